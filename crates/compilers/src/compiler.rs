@@ -117,7 +117,20 @@ impl Compiler {
             .arg(arguments::output_flag(family))
             .arg(&output);
         command.cwd.clone_from(&self.definition.folder);
-        workspace.run(&self.definition.name, &command)?;
+        let primed = match family {
+            Family::Glslang => self.tools.glslang.primed(&command, &request.source.text),
+            _ => None,
+        };
+        let tool = &self.definition.name;
+        match primed.map(|primed| workspace.run(tool, &primed)) {
+            Some(Err(ToolError::Failed { .. })) => {
+                // Only an ordinary start may make a test fail.
+                workspace.commands.pop();
+                workspace.run(tool, &command)?
+            }
+            Some(ran) => ran?,
+            None => workspace.run(tool, &command)?,
+        };
         Ok(self.adopt(name, self.read(&output, workspace)?, &words))
     }
 

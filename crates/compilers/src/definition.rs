@@ -263,6 +263,11 @@ impl Definition {
             .collect()
     }
 
+    /// Whether it is a `command` of the user's.
+    pub fn is_command(&self) -> bool {
+        matches!(self.method, Method::Command(_))
+    }
+
     /// Whether it is the built-in assembler.
     pub fn is_assembler(&self) -> bool {
         matches!(self.method, Method::Family(Family::Assembler))

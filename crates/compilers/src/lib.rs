@@ -6,6 +6,7 @@
 mod arguments;
 mod compiler;
 mod definition;
+mod glslang;
 mod locate;
 mod naga;
 mod output;

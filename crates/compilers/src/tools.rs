@@ -5,9 +5,12 @@ use std::sync::OnceLock;
 
 use process::{Command, Pool};
 
+use crate::glslang;
+
 #[derive(Debug)]
 pub struct Tools {
     pub(crate) workers: Pool,
+    pub(crate) glslang: glslang::Servers,
     spirv_val: OnceLock<Option<PathBuf>>,
     pub(crate) spirv_library: OnceLock<Option<PathBuf>>,
     dxv: OnceLock<Option<PathBuf>>,
@@ -20,6 +23,7 @@ impl Tools {
     pub fn new(worker: Command<'static>) -> Self {
         Self {
             workers: Pool::new(worker),
+            glslang: glslang::Servers::default(),
             spirv_val: OnceLock::new(),
             spirv_library: OnceLock::new(),
             dxv: OnceLock::new(),

@@ -18,11 +18,21 @@ pub struct ForkServers {
 impl ForkServers {
     /// `per_run` names the environment variables that differ in every run. A server starts without
     /// them, and each copy gets its own.
-    #[cfg_attr(not(fork_server), expect(unused_variables))]
     pub fn new(per_run: &'static [&'static str]) -> Self {
+        Self::with(per_run, None)
+    }
+
+    /// Each server loads the library `primer` (see [`shim::build`](crate::shim::build)), whose
+    /// constructor does once what every copy would otherwise do for itself.
+    pub fn primed(primer: &'static [u8]) -> Self {
+        Self::with(&[], Some(primer))
+    }
+
+    #[cfg_attr(not(fork_server), expect(unused_variables))]
+    fn with(per_run: &'static [&'static str], primer: Option<&'static [u8]>) -> Self {
         Self {
             #[cfg(fork_server)]
-            servers: crate::platform::warm::Servers::new(per_run),
+            servers: crate::platform::warm::Servers::new(per_run, primer),
         }
     }
 

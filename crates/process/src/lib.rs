@@ -38,6 +38,7 @@ mod orphans;
 mod platform;
 mod pool;
 mod quote;
+pub mod shim;
 mod streams;
 
 pub use command::{Command, Input, Sink, SpawnError, run_pipeline, which};

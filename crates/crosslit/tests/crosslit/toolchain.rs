@@ -56,3 +56,35 @@ fn spirv_val_judges_assembly() {
         "invalid.test spirv-asm FAIL validate",
     ]);
 }
+
+/// The later tests of each version start from a fork server, and those of `plain` never do.
+#[test]
+#[ignore = "needs the toolchain"]
+fn a_primed_glslang_gives_what_a_new_process_gives() {
+    let sandbox = Sandbox::with_toolchain();
+    let config = |table| format!("goldens = ['*.test']\n[compiler.glslang-spirv]\n{table}");
+    let plain = "command = 'glslang -V -S comp --target-env vulkan1.3 -o {output} {source}'";
+    let test = |version, value: &str| {
+        format!(
+            "//--- source.comp\n#version {version}\nlayout(binding = 0) buffer B {{ float r; }};\n\
+             void main() {{ r = {value}; }}\n"
+        )
+    };
+    for version in ["310 es", "450"] {
+        for number in 0..5 {
+            let value = format!("sin(r + {number}.0)");
+            sandbox.file(&format!("{version} {number}.test"), test(version, &value));
+        }
+    }
+    sandbox.file("crosslit.toml", config(plain));
+    sandbox.crosslit("bless").exits(0).says("10 files changed");
+    sandbox.file("crosslit.toml", config(""));
+    sandbox.run("-j1").exits(0);
+    // Only the other version has this builtin.
+    sandbox.file("z.test", test("310 es", "fma(r, r, r)"));
+    let finished = sandbox.run("-j1");
+    finished
+        .exits(1)
+        .says("z.test:4: 'fma'")
+        .says("10 PASS, 1 FAIL");
+}

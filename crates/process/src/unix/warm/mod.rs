@@ -27,6 +27,7 @@ const SERVER_LIMIT: usize = 100;
 #[derive(Debug)]
 pub(crate) struct Servers {
     per_run: &'static [&'static str],
+    primer: Option<&'static [u8]>,
     /// Files changed since then may be changed again, so no server may hold one.
     created: SystemTime,
     shim: OnceLock<Option<Shim>>,
@@ -55,9 +56,10 @@ enum State {
 }
 
 impl Servers {
-    pub(crate) fn new(per_run: &'static [&'static str]) -> Self {
+    pub(crate) fn new(per_run: &'static [&'static str], primer: Option<&'static [u8]>) -> Self {
         Self {
             per_run,
+            primer,
             created: SystemTime::now(),
             shim: OnceLock::new(),
             programs: Mutex::default(),
@@ -135,6 +137,10 @@ impl Servers {
         if self.started.fetch_add(1, Ordering::Relaxed) >= SERVER_LIMIT {
             return None;
         }
-        Server::start(shim, start, libraries, self.created).ok()
+        let server = Server::start(shim, start, libraries, self.created).ok()?;
+        if let Some(primer) = self.primer {
+            server.prime(primer).ok()?;
+        }
+        Some(server)
     }
 }

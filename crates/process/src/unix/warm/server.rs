@@ -168,11 +168,22 @@ impl Server {
                 .next()
                 .is_some_and(|name| named.contains(name))
             {
-                self.send(&[b"L", path, b"\0"].concat(), &[])?;
-                self.await_agreement()?;
+                self.load(path)?;
             }
         }
         self.require_plain()
+    }
+
+    pub(super) fn prime(&self, library: &[u8]) -> io::Result<()> {
+        let mut file = memory_file()?;
+        file.write_all(library)?;
+        self.load(path_of(&file).as_bytes())?;
+        self.require_plain()
+    }
+
+    fn load(&self, library: &[u8]) -> io::Result<()> {
+        self.send(&[b"L", library, b"\0"].concat(), &[])?;
+        self.await_agreement()
     }
 
     fn await_agreement(&self) -> io::Result<()> {
