@@ -30,7 +30,7 @@ impl Comparison {
 #[derive(Clone, Debug)]
 pub struct Mismatch {
     /// An index into the pipeline's expectations.
-    pub(crate) expectation: usize,
+    pub expectation: usize,
     /// `FILE:LINE` of the expectation.
     pub source: String,
     /// The name of the `Results` entry, if it is one.

@@ -1,7 +1,9 @@
 //! Pipelines as text, and what comes of them on a device whose results the test makes up.
 
+mod affecting;
 mod comparing;
 mod reading;
+mod rules;
 
 use crosslit_pipeline::device::{Api, Contents, Execution};
 use crosslit_pipeline::job::{Job, Module, Target};

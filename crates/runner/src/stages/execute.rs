@@ -182,7 +182,8 @@ impl Executor<'_> {
                 .collect();
             let how = messages.join("\n");
             outcome.fail(Failure::new(Stage::Compare, &how));
-            let near = is_near(pipeline, job, &execution);
+            let mut mismatches = comparison.mismatches.iter();
+            let near = mismatches.all(|it| is_near(it, pipeline, job, &execution));
             trace.values = Values::Wrong { how, near };
         } else if comparison.passed() && trace.values == Values::Unknown {
             trace.values = Values::Right;

@@ -15,7 +15,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
 use ::script::Features;
-use compilers::ToolError;
+use compilers::{Compiled, ToolError};
 use pipeline::device::{Execution, Stop};
 use pipeline::{ParseError, Pipeline};
 use process::Limits;
@@ -174,6 +174,15 @@ impl Attempt<'_> {
             }
         }
         result
+    }
+}
+
+impl Trace {
+    /// Keeps what was compiled, for a report to show and for `coverage` to count.
+    fn record_modules(&mut self, modules: &[&Compiled]) {
+        self.material.add_modules(modules.iter().copied());
+        let spirv = modules.iter().filter(|module| module.spirv.is_some());
+        self.evidence.modules = spirv.map(|module| module.bytes.clone()).collect();
     }
 }
 

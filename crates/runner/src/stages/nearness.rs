@@ -1,44 +1,36 @@
 //! Whether wrong values may yet be legal ones. It decides no verdict: it only keeps a difference
 //! that an API allows from being blamed on a compiler or a driver.
 
-use pipeline::Pipeline;
 use pipeline::device::Execution;
-use pipeline::expectation::{Accept, Expectation, Rule, Snapshot};
+use pipeline::expectation::{Accept, Rule, Snapshot};
 use pipeline::job::Job;
 use pipeline::scalar::Scalar;
+use pipeline::{Mismatch, Pipeline};
 
-/// Whether every element is right, or is a float near its expected value.
-pub(super) fn is_near(pipeline: &Pipeline, job: &Job, execution: &Execution) -> bool {
+/// Whether every element of a mismatch is right, or is a float near its expected value.
+pub(super) fn is_near(
+    mismatch: &Mismatch,
+    pipeline: &Pipeline,
+    job: &Job,
+    execution: &Execution,
+) -> bool {
     let bytes = |snapshot: Snapshot| match snapshot.read {
         Some(read) => (execution.reads.get(read)).map_or(&[][..], |read| &read.bytes),
         None => &job.resources[snapshot.resource.0].bytes,
     };
-    let mismatches = pipeline.compare(execution, &[]).mismatches;
-    let failed = |expectation: &&Expectation| {
-        let (name, line) = (
-            &job.resources[expectation.actual.resource.0].name,
-            expectation.line,
-        );
-        (mismatches.iter()).any(|m| m.buffer == *name && m.source.ends_with(&format!(":{line}")))
-    };
-    pipeline
-        .expectations()
-        .iter()
-        .filter(failed)
-        .all(|expectation| {
-            let (scalar, actual) = (expectation.scalar, bytes(expectation.actual));
-            scalar.float().is_some()
-                && match &expectation.rule {
-                    Rule::Values { offset, values, .. } => {
-                        let actual = elements(scalar, actual.get(*offset..).unwrap_or_default());
-                        (actual.zip(values)).all(|(bits, accept)| accepts(scalar, accept, bits))
-                    }
-                    Rule::SameAs(other, _) => (elements(scalar, actual))
-                        .zip(elements(scalar, bytes(*other)))
-                        .all(|(bits, wanted)| accepts(scalar, &Accept::Value(wanted), bits)),
-                    _ => true,
-                }
-        })
+    let expectation = &pipeline.expectations()[mismatch.expectation];
+    let (scalar, actual) = (expectation.scalar, bytes(expectation.actual));
+    scalar.float().is_some()
+        && match &expectation.rule {
+            Rule::Values { offset, values, .. } => {
+                let actual = elements(scalar, actual.get(*offset..).unwrap_or_default());
+                (actual.zip(values)).all(|(bits, accept)| accepts(scalar, accept, bits))
+            }
+            Rule::SameAs(other, _) => (elements(scalar, actual))
+                .zip(elements(scalar, bytes(*other)))
+                .all(|(bits, wanted)| accepts(scalar, &Accept::Value(wanted), bits)),
+            _ => true,
+        }
 }
 
 fn elements(scalar: Scalar, bytes: &[u8]) -> impl Iterator<Item = u64> {

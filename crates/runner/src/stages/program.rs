@@ -155,19 +155,16 @@ impl<'a> Builder<'a> {
             }
         }
         let outputs: Vec<_> = modules.iter().filter_map(Module::usable).collect();
-        let made = (
-            &outputs[..],
-            golden::Extent::of(outputs.len() == modules.len()),
-        );
+        self.trace.record_modules(&outputs);
         golden::run(
             self.attempt,
             self.compiler,
-            made,
+            &outputs,
+            golden::Extent::of(outputs.len(), modules.len()),
             &mut self.workspace,
             &mut self.trace,
         );
         self.trace.outcome.tool_time = self.workspace.tool_time;
-        (self.trace.material).add_modules(modules.iter().filter_map(Module::usable));
         if self.attempt.options.keep.is_some() {
             self.trace.artifacts = self.artifacts(&sources, &modules);
         }

@@ -24,10 +24,9 @@ impl Key {
         request: &Request<'_>,
         includes: &[Section],
     ) -> Option<Self> {
-        compiler
-            .program
-            .as_ref()
-            .and(compiler.definition.preset())?;
+        if compiler.program.is_none() || compiler.definition.is_command() {
+            return None;
+        }
         let Request {
             source,
             entry,

@@ -75,20 +75,24 @@ pub(crate) fn plain(text: &str) -> String {
 }
 
 impl Extent {
-    pub(super) fn of(is_whole: bool) -> Self {
-        if is_whole { Self::Whole } else { Self::Part }
+    /// Of a test that made `made` of the modules that it asks for.
+    pub(super) fn of(made: usize, asked: usize) -> Self {
+        if made < asked {
+            Self::Part
+        } else {
+            Self::Whole
+        }
     }
 }
 
 pub(super) fn run(
     attempt: &Attempt<'_>,
     compiler: &Compiler,
-    (outputs, extent): (&[&Compiled], Extent),
+    outputs: &[&Compiled],
+    extent: Extent,
     workspace: &mut Workspace,
     trace: &mut Trace,
 ) {
-    let spirv = outputs.iter().filter(|output| output.spirv.is_some());
-    trace.evidence.modules = spirv.map(|output| output.bytes.clone()).collect();
     let outcome = &mut trace.outcome;
     // What a device lacks is nothing to a compiler's output.
     let can_run = !outputs.is_empty() && matches!(outcome.end, End::Finished | End::Unsupported(_));
