@@ -50,7 +50,7 @@ impl Command {
                 FileKind::Results => include_bytes!("../schemas/results.json"),
             })?,
         }
-        crate::suite::print(&String::from_utf8(text)?)?;
+        crate::files::print(&String::from_utf8(text)?)?;
         Ok(ExitCode::SUCCESS)
     }
 }

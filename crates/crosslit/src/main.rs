@@ -2,6 +2,7 @@
 
 mod describe;
 mod dropin;
+mod files;
 mod merge;
 mod module;
 mod suite;

@@ -20,4 +20,4 @@ pub use json::{ReadError, Results};
 pub use merge::Merged;
 pub use options::Reports;
 pub use terminal::{Detail, Terminal};
-pub use text::printable;
+pub use text::{counted, printable};

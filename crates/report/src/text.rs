@@ -60,7 +60,7 @@ pub(crate) fn json(value: &impl serde::Serialize) -> serde_json::Result<String> 
 }
 
 /// Such as `1 result` and `2 results`.
-pub(crate) fn counted(count: usize, noun: &str) -> String {
+pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 

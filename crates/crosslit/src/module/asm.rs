@@ -6,7 +6,8 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, anyhow};
 use spirv::{AssembleOptions, Environment, Module, TextVersion, Version};
 
-use super::files;
+use super::input;
+use crate::files;
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -35,13 +36,13 @@ pub(super) fn run(arguments: &Arguments) -> Result<ExitCode> {
         version: version.map_or(TextVersion::HeaderOrLatest, TextVersion::Exactly),
         preserve_numeric_ids: arguments.preserve_numeric_ids,
     };
-    let (input, file) = (files::read(&arguments.file)?, arguments.file.display());
-    let bytes = if Module::is_binary(&input) {
-        Module::parse(&input)
+    let (text, file) = (input::read(&arguments.file)?, arguments.file.display());
+    let bytes = if Module::is_binary(&text) {
+        Module::parse(&text)
             .with_context(|| file.to_string())?
             .to_bytes()
     } else {
-        let words = spirv::assemble_words(&input, &options);
+        let words = spirv::assemble_words(&text, &options);
         let words = words.map_err(|error| anyhow!("{file}:{error}"))?;
         words.into_iter().flat_map(u32::to_le_bytes).collect()
     };

@@ -8,7 +8,8 @@ use serde_json::{Value, json};
 use spirv::capabilities::{self, DeviceNeed, Remark, Report};
 use spirv::{AssembleOptions, Environment, ListingOptions, Module, TextVersion, Version};
 
-use super::files;
+use super::input;
+use crate::files;
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -33,7 +34,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<ExitCode> {
     let version = arguments
         .spirv_version
         .map_or(unstated, TextVersion::Exactly);
-    let module = files::load_whole(
+    let module = input::load_whole(
         &arguments.module,
         &AssembleOptions {
             version,

@@ -12,7 +12,8 @@ use spirv::coverage::{Coverage, Row, Usage};
 use spirv::{AssembleOptions, Environment, Module, Version};
 use walkdir::WalkDir;
 
-use super::files;
+use super::input;
+use crate::files;
 use crate::suite::Survey;
 
 #[derive(clap::Args)]
@@ -136,7 +137,7 @@ fn record_module_files(
             0 => Path::new(entry.file_name()),
             _ => entry.path().strip_prefix(root)?,
         };
-        match files::load_whole(entry.path(), options) {
+        match input::load_whole(entry.path(), options) {
             Ok(module) => tally.record(&name.to_string_lossy(), &Usage::of(&module, &[])),
             Err(error) => {
                 eprintln!("error: {error:#}");

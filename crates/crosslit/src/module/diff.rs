@@ -6,7 +6,8 @@ use std::process::ExitCode;
 use anyhow::Result;
 use spirv::{AssembleOptions, TextVersion, Version};
 
-use super::files;
+use super::input;
+use crate::files;
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -29,8 +30,8 @@ pub(super) fn run(arguments: &Arguments) -> Result<ExitCode> {
         preserve_numeric_ids: true,
     };
     let (old, new) = (
-        files::load(&arguments.old, &options)?,
-        files::load(&arguments.new, &options)?,
+        input::load(&arguments.old, &options)?,
+        input::load(&arguments.new, &options)?,
     );
     let Some(difference) = spirv::diff::diff(&old, &new) else {
         return Ok(ExitCode::SUCCESS);

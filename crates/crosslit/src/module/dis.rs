@@ -6,7 +6,8 @@ use std::process::ExitCode;
 use anyhow::{Result, bail};
 use spirv::{AssembleOptions, ListingOptions};
 
-use super::files;
+use super::input;
+use crate::files;
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -40,7 +41,7 @@ pub(crate) struct Arguments {
 }
 
 pub(super) fn run(arguments: &Arguments) -> Result<ExitCode> {
-    let module = files::load(&arguments.file, &AssembleOptions::default())?;
+    let module = input::load(&arguments.file, &AssembleOptions::default())?;
     if !arguments.handle_unknown_opcodes
         && let Err(error) = module.check_operands()
     {

@@ -5,7 +5,7 @@ mod caps;
 mod coverage;
 mod diff;
 mod dis;
-mod files;
+mod input;
 
 use std::process::ExitCode;
 

@@ -1,14 +1,18 @@
 //! `crosslit bless`.
 
-use std::fmt::Write;
+use std::fmt::{self, Write};
 use std::process::ExitCode;
 
-use report::{Detail, Terminal, printable};
+use report::{Detail, Terminal, counted, printable};
 use runner::event::Status;
-use runner::suite::{BlessError, BlessOptions, Blessing};
+use runner::suite::{BlessError, BlessOptions, Blessing, Change, LineChange};
 
 use super::attempt::AttemptArguments;
 use super::selection::SelectionArguments;
+use crate::files;
+
+/// More goldens than this are summed up, and not listed.
+const LISTED: usize = 20;
 
 #[derive(clap::Args)]
 pub(crate) struct Bless {
@@ -26,6 +30,9 @@ pub(crate) struct Bless {
     /// Show the changes, and write nothing
     #[arg(short = 'n', long)]
     dry_run: bool,
+    /// List every golden, however many change
+    #[arg(short, long)]
+    verbose: bool,
     #[command(flatten)]
     attempt: AttemptArguments,
 }
@@ -59,13 +66,17 @@ impl Bless {
         if !self.dry_run {
             blessing.write()?;
         }
-        super::print(&printable(&self.describe(&blessing)?))?;
+        files::print(&printable(&self.describe(&blessing)?))?;
         Ok(ExitCode::from(u8::from(!blessing.refusals.is_empty())))
     }
 
-    fn describe(&self, blessing: &Blessing) -> Result<String, std::fmt::Error> {
+    fn describe(&self, blessing: &Blessing) -> Result<String, fmt::Error> {
         let mut text = String::new();
-        for change in &blessing.changes {
+        let is_written = |change: &&Change| change.is_golden() && change.new.is_some();
+        let goldens = Vec::from_iter(blessing.changes.iter().filter(is_written));
+        let is_brief = goldens.len() > LISTED && !self.verbose;
+        let changes = blessing.changes.iter();
+        for change in changes.filter(|change| !(is_brief && is_written(change))) {
             let verb = match (&change.old, &change.new) {
                 (None, _) => "new",
                 (_, None) => "removed",
@@ -79,6 +90,9 @@ impl Bless {
                 text += &change.diff().replace("\r\n", "\n");
             }
         }
+        if goldens.len() > LISTED {
+            sum_up(&goldens, &blessing.digest(), &mut text)?;
+        }
         for refusal in &blessing.refusals {
             writeln!(text, "not accepted: {refusal}")?;
         }
@@ -87,14 +101,38 @@ impl Bless {
         } else {
             "changed"
         };
-        match blessing.changes.len() {
-            1 => write!(text, "1 file {tense}")?,
-            count => write!(text, "{count} files {tense}")?,
-        }
+        write!(text, "{} {tense}", counted(blessing.changes.len(), "file"))?;
         match blessing.refusals.len() {
             0 => writeln!(text, ".")?,
             count => writeln!(text, "; {count} not accepted.")?,
         }
         Ok(text)
     }
+}
+
+fn sum_up(goldens: &[&Change], digest: &[LineChange<'_>], text: &mut String) -> fmt::Result {
+    let changed = goldens.iter().filter(|it| it.old.is_some()).count();
+    if changed < goldens.len() {
+        writeln!(text, "new: {}", counted(goldens.len() - changed, "golden"))?;
+    }
+    if changed > 0 {
+        writeln!(
+            text,
+            "changed: {}, by lines such as these",
+            counted(changed, "golden")
+        )?;
+    }
+    for LineChange {
+        line,
+        forms,
+        goldens,
+    } in digest
+    {
+        write!(text, "{:>7}  {line}", goldens.len())?;
+        if *forms > 1 {
+            write!(text, "  (one of {forms} forms)")?;
+        }
+        writeln!(text, "\n{:11}in {}", "", goldens[0].display())?;
+    }
+    Ok(())
 }

@@ -10,6 +10,7 @@ use runner::event::Status;
 use runner::suite::{Config, Devices};
 
 use super::devices::Machine;
+use crate::files;
 
 #[derive(clap::Args)]
 pub(crate) struct Doctor {
@@ -54,7 +55,7 @@ impl Doctor {
                 };
             }
         }
-        super::print(&report::printable(&text))?;
+        files::print(&report::printable(&text))?;
         let mut status = Status::AsExpected;
         for row in rows().filter(|row| row.named && row.state.is_err()) {
             eprintln!(

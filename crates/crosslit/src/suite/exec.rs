@@ -1,6 +1,5 @@
 //! `crosslit exec`.
 
-use std::io::{self, Read};
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::{Arc, PoisonError};
@@ -15,6 +14,7 @@ use runner::offloader::{Arguments, Inputs};
 use runner::suite::{Config, Devices};
 
 use super::devices::DeviceArguments;
+use crate::files;
 
 #[derive(clap::Args)]
 pub(crate) struct Exec {
@@ -51,6 +51,7 @@ fn invocation(text: &str) -> Result<[u32; 3], &'static str> {
 
 impl Exec {
     pub(super) fn run(self) -> anyhow::Result<ExitCode> {
+        let read = |file: &str| files::read(file.as_ref());
         let inputs = match self.offloader.load(read, |_| None) {
             Ok(inputs) => inputs,
             Err(error) => {
@@ -75,21 +76,21 @@ impl Exec {
             trace: self.trace,
             ..self.devices.options()
         };
-        super::print(&inputs.banner())?;
+        files::print(&inputs.banner())?;
         let result = execute(&inputs, &*device, &*machine.reference(), &options);
         let trace = options.trace_to.lock();
         eprint!(
             "{}",
             printable(&trace.unwrap_or_else(PoisonError::into_inner))
         );
-        match (result, self.offloader.output.as_deref()) {
-            (Ok(_), _) if self.offloader.quiet => {}
-            (Ok(execution), None | Some("-")) => super::print(&inputs.pipeline.print(&execution))?,
-            (Ok(execution), Some(file)) => {
+        match result {
+            Ok(_) if self.offloader.quiet => {}
+            Ok(execution) => {
+                let file = self.offloader.output.as_deref().unwrap_or("-");
                 let text = inputs.pipeline.print(&execution);
-                std::fs::write(file, text).with_context(|| format!("cannot write {file}"))?;
+                files::write(file.as_ref(), |out| out.write_all(text.as_bytes()))?;
             }
-            (Err(error), _) => {
+            Err(error) => {
                 eprintln!("gpu-exec: error: {}", printable(&error.to_string()));
                 return Ok(ExitCode::from(match error {
                     DeviceError::Setup(_) | DeviceError::InvalidModule(_) => Status::SetupError,
@@ -114,14 +115,6 @@ impl Exec {
         let mut installed = machine.installed().into_iter().map(|driver| driver.device);
         (installed.find(|device| device.name() == name))
             .with_context(|| format!("there is no device `{name}`; see `crosslit doctor`"))
-    }
-}
-
-fn read(file: &str) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    match file {
-        "-" => io::stdin().read_to_end(&mut bytes).map(|_| bytes),
-        _ => std::fs::read(file),
     }
 }
 

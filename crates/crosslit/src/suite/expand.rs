@@ -4,8 +4,11 @@ use std::fs;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, bail};
+use anyhow::bail;
 use regex::Regex;
+use report::counted;
+
+use crate::files;
 
 #[derive(clap::Args)]
 pub(crate) struct Expand {
@@ -45,14 +48,10 @@ impl Expand {
             bail!("{} has no tests to write", self.table.display());
         }
         for (member, path) in &members {
-            let text = table.text(member)?;
-            fs::create_dir_all(path.parent().unwrap_or(&self.folder))
-                .and_then(|()| fs::write(path, text))
-                .with_context(|| format!("cannot write {}", path.display()))?;
+            files::create(path, table.text(member)?.as_bytes())?;
         }
-        let (count, folder) = (members.len(), self.folder.display());
-        let plural = if count == 1 { "" } else { "s" };
-        super::print(&format!("Wrote {count} test{plural} in {folder}\n"))?;
+        let (tests, folder) = (counted(members.len(), "test"), self.folder.display());
+        files::print(&format!("Wrote {tests} in {folder}\n"))?;
         Ok(ExitCode::SUCCESS)
     }
 }

@@ -2,11 +2,13 @@
 
 use std::fs;
 use std::io::ErrorKind;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, bail};
+use anyhow::bail;
 use clap::builder::PossibleValuesParser;
+
+use crate::files;
 
 /// The files of the smoke suite that a starter suite has.
 const STARTER: [&str; 4] = [
@@ -48,11 +50,11 @@ impl Init {
             }
         }
         for (path, bytes) in files.iter().filter(|(path, _)| !path.exists()) {
-            write(path, bytes).with_context(|| format!("cannot write {}", path.display()))?;
+            files::create(path, bytes)?;
         }
         let folder = self.folder.to_string_lossy();
         let (count, folder) = (files.len(), process::quote(&folder));
-        super::print(&report::printable(&format!(
+        files::print(&report::printable(&format!(
             "Wrote {count} files. To run the tests:\n\n  crosslit run {folder}\n"
         )))?;
         Ok(ExitCode::SUCCESS)
@@ -71,9 +73,4 @@ impl Init {
         let config = (self.folder.join("crosslit.toml"), CONFIG.as_bytes());
         (files.chain(self.suite.is_none().then_some(config))).collect()
     }
-}
-
-fn write(path: &Path, bytes: &[u8]) -> std::io::Result<()> {
-    fs::create_dir_all(path.parent().unwrap_or(path))?;
-    fs::write(path, bytes)
 }

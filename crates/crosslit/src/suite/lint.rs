@@ -3,10 +3,13 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, bail};
+use anyhow::bail;
 use lint::{Kind, Report};
 use pipeline::device::{Api, Device};
+use report::{counted, printable};
 use runner::suite::Selection;
+
+use crate::files;
 
 #[derive(clap::Args)]
 pub(crate) struct Lint {
@@ -22,7 +25,7 @@ pub(crate) struct Lint {
     /// Look at the rules of this file too (repeatable)
     #[arg(long, value_name = "FILE")]
     expectations: Vec<PathBuf>,
-    /// Write the findings as JSON
+    /// Write the findings as JSON; `-` is standard output
     #[arg(long, value_name = "FILE")]
     json: Option<PathBuf>,
 }
@@ -45,12 +48,10 @@ impl Lint {
         findings.retain(|finding| !self.allow.contains(&finding.kind));
         if let Some(file) = &self.json {
             let json = serde_json::json!({ "format": 1, "tests": tests, "findings": findings });
-            std::fs::write(file, format!("{json:#}\n"))
-                .with_context(|| format!("cannot write {}", file.display()))?;
+            files::write(file, |out| writeln!(out, "{json:#}"))?;
         }
         let lines: String = findings.iter().map(|it| format!("{it}\n")).collect();
-        super::print(&report::printable(&lines))?;
-        let counted = |count, noun| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
+        files::print_beside([&self.json], &printable(&lines))?;
         eprintln!(
             "{} in {}",
             counted(findings.len(), "finding"),

@@ -4,6 +4,7 @@ use std::process::ExitCode;
 
 use super::devices::Machine;
 use super::selection::SelectionArguments;
+use crate::files;
 
 #[derive(clap::Args)]
 pub(crate) struct List {
@@ -21,7 +22,7 @@ impl List {
                 text += &format!("{name} {}\n", lane.backend);
             }
         }
-        super::print(&text)?;
+        files::print(&text)?;
         Ok(ExitCode::SUCCESS)
     }
 }

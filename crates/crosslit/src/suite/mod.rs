@@ -103,11 +103,3 @@ fn worker(command: &str) -> anyhow::Result<process::Command<'static>> {
 fn tools() -> anyhow::Result<Arc<Tools>> {
     Ok(Arc::new(Tools::new(worker("compiler-worker")?)))
 }
-
-/// Writes to standard output, whose reader may leave early.
-pub(crate) fn print(text: &str) -> std::io::Result<()> {
-    match std::io::Write::write_all(&mut std::io::stdout(), text.as_bytes()) {
-        Err(error) if error.kind() == std::io::ErrorKind::BrokenPipe => Ok(()),
-        written => written,
-    }
-}

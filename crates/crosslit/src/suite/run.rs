@@ -16,6 +16,7 @@ use super::attempt::AttemptArguments;
 use super::rerun::Earlier;
 use super::selection::SelectionArguments;
 use super::watch::{self, Watcher};
+use crate::files;
 
 #[derive(clap::Args)]
 pub(crate) struct Run {
@@ -93,7 +94,7 @@ impl Run {
         let file = file.display();
         match (plan.results(), earlier.failures()) {
             (0, 0) => {
-                super::print(&format!("Nothing failed in {file}.\n"))?;
+                files::print(&format!("Nothing failed in {file}.\n"))?;
                 Ok(Status::AsExpected)
             }
             (0, failures) => {
@@ -116,7 +117,7 @@ impl Run {
         };
         round(&mut watcher, None)?;
         while !options.schedule.cancelled.load(Ordering::Relaxed) {
-            super::print("\nWatching for changes; Ctrl-C ends.\n\n")?;
+            files::print("\nWatching for changes; Ctrl-C ends.\n\n")?;
             if let Some(changed) = watcher.wait(&options.schedule.cancelled)
                 && let Err(error) = round(&mut watcher, Some(&changed))
             {
@@ -129,7 +130,7 @@ impl Run {
     fn run_plan(&self, plan: &Plan, options: &RunOptions) -> anyhow::Result<Status> {
         let detail = Detail::of(self.quiet, self.verbose);
         if detail > Detail::Quiet {
-            super::print(&describe(plan))?;
+            files::print(&describe(plan))?;
         }
         let mut reporters = self.reports.with_screen(Terminal::new(detail))?;
         Ok(plan.run(options, &mut reporters)?.status())

@@ -16,7 +16,7 @@ mod run;
 mod subset;
 mod tables;
 
-pub use bless::{BlessError, BlessOptions, Blessing, Change, Refusal, WriteError};
+pub use bless::{BlessError, BlessOptions, Blessing, Change, LineChange, Refusal, WriteError};
 pub use config::{Config, DeviceSettings, DriverApi};
 pub use devices::{Devices, Driver};
 pub use discover::{Found, Text, survey};

@@ -50,6 +50,7 @@ fn filled(planned: &Planned, observations: &[Observation<'_>]) -> Result<Option<
         old: Some(old),
         new: Some(new),
         notes: vec![format!("`Expect` has the values of {agreeing}")],
+        difference: None,
     }))
 }
 

@@ -8,9 +8,9 @@ use tempfile::TempPath;
 
 use super::Blessing;
 use crate::document::shorten;
-use crate::stages::golden::{changed_lines, read};
+use crate::stages::golden::{SUFFIX, changed_lines, read};
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Change {
     pub path: PathBuf,
     /// What the file holds now, if it exists.
@@ -19,6 +19,8 @@ pub struct Change {
     pub new: Option<String>,
     /// What the change is for, a line each.
     pub notes: Vec<String>,
+    /// How the output differs from the golden that this replaces, ids aside.
+    pub(super) difference: Option<String>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -34,6 +36,10 @@ pub enum WriteError {
 impl Change {
     pub fn shown(&self) -> &Path {
         shorten(&self.path)
+    }
+
+    pub fn is_golden(&self) -> bool {
+        self.path.to_string_lossy().ends_with(SUFFIX)
     }
 
     /// The change as a unified diff.

@@ -68,6 +68,8 @@ fn update(goldens: &[&Golden]) -> Result<Change, String> {
     let path = &goldens.first().ok_or("the output cannot be listed")?.path;
     let old = golden::read(path).map_err(|error| format!("cannot read its golden: {error}"))?;
     let mut text = old.as_deref().map(plain);
+    let difference =
+        (text.as_deref()).and_then(|old| goldens.iter().find_map(|it| it.difference(old)));
     for golden in goldens {
         if let Standing::Unvalidated(why) = &golden.standing {
             return Err(format!("unvalidated output cannot be a golden: {why}"));
@@ -89,5 +91,6 @@ fn update(goldens: &[&Golden]) -> Result<Change, String> {
         old,
         new: Some(text),
         notes: Vec::new(),
+        difference,
     })
 }

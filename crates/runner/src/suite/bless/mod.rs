@@ -2,6 +2,7 @@
 //!
 //! Nothing is written until [`Blessing::write`], and nothing changes that the run did not cover.
 
+mod digest;
 mod expect;
 mod files;
 mod goldens;
@@ -14,6 +15,7 @@ use std::path::PathBuf;
 use std::sync::Mutex;
 use std::{fmt, io};
 
+pub use digest::LineChange;
 pub use files::{Change, WriteError};
 
 use super::discover::Text;

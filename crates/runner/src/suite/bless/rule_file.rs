@@ -112,6 +112,7 @@ impl Edits {
                 old: file.old,
                 new: Some(new),
                 notes: file.notes,
+                difference: None,
             })
         };
         edited.map(change).collect()

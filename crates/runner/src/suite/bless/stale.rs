@@ -69,8 +69,7 @@ pub(super) fn remove(
         blessing.changes.push(Change {
             path: path.clone(),
             old: golden::read(path).map_err(unreadable)?,
-            new: None,
-            notes: Vec::new(),
+            ..Change::default()
         });
     }
     for rule in plan.expectations.files().flat_map(|file| &file.rules) {
