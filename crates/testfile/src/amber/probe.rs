@@ -158,7 +158,14 @@ pub(super) fn texels(
     let checked = (layout.fields.iter().zip(order)).filter_map(|(field, channel)| {
         let value = *colour.get(channel)?;
         let margin = margins.get(if margins.len() == 4 { channel } else { 0 });
-        let distance = margin.unwrap_or(&USUAL_FOR_TEXELS).around(value);
+        let (low, high) = match *margin.unwrap_or(&USUAL_FOR_TEXELS) {
+            // Here Amber takes the percentage of the actual value.
+            Margin::Percent(percent) if percent < 100.0 => (
+                value / (1.0 + percent / 100.0),
+                value / (1.0 - percent / 100.0),
+            ),
+            margin => (value - margin.around(value), value + margin.around(value)),
+        };
         let largest = field.scalar.mask() as f64;
         let stored = |value: f64| match format.numeric {
             Numeric::Srgb if channel < 3 => to_srgb(value) * largest,
@@ -166,8 +173,7 @@ pub(super) fn texels(
             Numeric::SNorm => value * (largest - 1.0) / 2.0,
             Numeric::UInt | Numeric::SInt | Numeric::Float => value,
         };
-        let (low, high) = (stored(value - distance), stored(value + distance));
-        Some((*field, between(field.scalar, low, high)))
+        Some((*field, between(field.scalar, stored(low), stored(high))))
     });
     let checked: Vec<_> = checked.collect();
     let mut runs = Runs::default();

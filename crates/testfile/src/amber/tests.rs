@@ -40,7 +40,7 @@ fn passes(text: &str, bytes: &[u8]) -> bool {
     let (bytes, undefined) = (bytes.to_vec(), Vec::new());
     let execution = Execution {
         reads: vec![Contents { bytes, undefined }],
-        executed: Vec::new(),
+        ..Execution::default()
     };
     pipeline(&parse(text)).compare(&execution, &[]).passed()
 }
@@ -180,6 +180,12 @@ fn each_expectation_tells_right_from_wrong() {
             vec![12; 4],
         ),
         (
+            "R8G8B8A8_UNORM",
+            "IDX 0 0 SIZE 1 1 EQ_RGB 100 100 100 TOLERANCE 20%",
+            vec![124; 4],
+            vec![82; 4],
+        ),
+        (
             "R32_SFLOAT",
             "IDX 0 0 SIZE 1 1 EQ_RGB 255 0 0",
             float(1.001),
@@ -252,6 +258,48 @@ fn a_derived_pipeline_replaces_what_it_binds_again() {
         assert_eq!(last.subgroup_choice, SubgroupChoice::Largest);
         let ranges = Vec::from_iter(last.descriptors().map(|it| it.range.clone()));
         assert_eq!(ranges, [Some(1..4), Some(0..2), None]);
+    }
+}
+
+#[test]
+fn a_derived_pipeline_keeps_its_entry_point_and_constants_for_another_shader() {
+    let rest = "SHADER compute t GLSL\nvoid other() {} END\nDERIVE_PIPELINE q FROM p\nATTACH t\nEND\nRUN q 1 1 1";
+    let text = script("DATA_TYPE uint8 SIZE 4 FILL 0", rest).replace(
+        "ATTACH s",
+        "ATTACH s ENTRY_POINT other SPECIALIZE 1 AS uint32 7",
+    );
+    let program = parse(&text);
+    assert_eq!(pipeline(&program).entries()[1].as_deref(), Some("other"));
+    let module = Module {
+        target: Target::SpirV,
+        bytes: [].into(),
+    };
+    let job = pipeline(&program)
+        .job(Api::Vulkan, vec![module; 2])
+        .unwrap();
+    let [Step::Dispatch(dispatch)] = &job.steps[..] else {
+        panic!("{:?}", job.steps);
+    };
+    assert_eq!(dispatch.specialization[0].bytes, [7, 0, 0, 0]);
+}
+
+#[test]
+fn a_pipeline_that_never_runs_reaches_the_device_only_if_none_does() {
+    let steps = |rest: &str| {
+        let rest = format!("PIPELINE compute q\nATTACH s\nEND\n{rest}");
+        job(&parse(&script("DATA_TYPE uint8 SIZE 4 FILL 0", &rest)))
+            .steps
+            .len()
+    };
+    assert_eq!([steps(""), steps("RUN p 1 1 1")], [2, 1]);
+}
+
+#[test]
+fn the_target_of_a_copy_takes_the_size_of_its_source() {
+    for size in [1, 9] {
+        let rest = format!("BUFFER c DATA_TYPE uint8 SIZE {size} FILL 0\nCOPY b TO c");
+        let job = job(&parse(&script("DATA_TYPE uint8 SIZE 4 FILL 0", &rest)));
+        assert_eq!(job.resources[1].bytes.len(), 4);
     }
 }
 
@@ -339,6 +387,7 @@ fn a_mistake_is_refused_with_its_line() {
             "past the limit",
         ),
         ("REPEAT 4000000000 RUN p 1 1 1\nEND", "the limit is"),
+        ("REPEAT 0\nEXPECT b IDX 0 EQ 1\nEND", "a count above 0"),
         ("VIRTUAL_FILE ../a\nEND", "plain relative name"),
     ] {
         let text = script("DATA_TYPE int32 SIZE 2 FILL 0", rest);

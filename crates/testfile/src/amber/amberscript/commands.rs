@@ -17,7 +17,8 @@ impl Parser<'_> {
         if !self.lexer.eat("REPEAT") {
             return self.repeatable("a statement of AmberScript");
         }
-        let (count, mut body) = (self.lexer.count()?, Vec::new());
+        let positive = |word| count(word).filter(|count| *count > 0);
+        let (count, mut body) = (self.lexer.require("a count above 0", positive)?, Vec::new());
         while self.lexer.is_inside(line)? {
             body.push(self.repeatable("RUN, COPY, EXPECT or END")?);
             self.lexer.end_of_statement()?;
@@ -44,15 +45,17 @@ impl Parser<'_> {
         let lexer = &mut self.lexer;
         lexer.eat("TIMED_EXECUTION");
         let pipeline = self.pipelines.find(lexer)?;
-        pipeline.has_run = true;
+        self.has_run = true;
         self.recipe.reserve(pipeline.weight(), lexer.line)?;
         let mut dispatch = Box::new(pipeline.dispatch.clone());
         dispatch.groups = [lexer.count()?, lexer.count()?, lexer.count()?];
         Ok(Action::Dispatch(dispatch, pipeline.push_constants))
     }
 
-    fn named_buffer(&mut self) -> Result<Buffer> {
-        self.buffers.find(&mut self.lexer).cloned()
+    pub(super) fn named_buffer(&mut self) -> Result<Buffer> {
+        let buffer = self.buffers.find(&mut self.lexer)?.clone();
+        self.in_use.insert(buffer.id);
+        Ok(buffer)
     }
 
     fn resource(&self, buffer: &Buffer) -> &Resource {
@@ -62,9 +65,10 @@ impl Parser<'_> {
     fn copy(&mut self) -> Result<Action> {
         let from = self.named_buffer()?;
         self.lexer.keyword("TO")?;
-        let to = self.named_buffer()?;
+        let to = self.buffers.find(&mut self.lexer)?.clone();
         let (size, image) = (self.resource(&from).bytes.len(), self.resource(&from).image);
-        if self.resource(&to).bytes.is_empty() {
+        // A buffer that is there only to be copied to takes the size of its source.
+        if self.in_use.insert(to.id) || self.resource(&to).bytes.is_empty() {
             self.recipe.reserve(size, self.lexer.line)?;
             let target = self.recipe.builder.resource_mut(to.id);
             (target.bytes, target.image) = (vec![0; size], image);

@@ -6,10 +6,10 @@ mod pipelines;
 mod samplers;
 mod structs;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Component, Path};
 
-use pipeline::job::Dispatch;
+use pipeline::job::{Dispatch, ResourceId};
 use pipeline::quote;
 use pipeline::resource::Sampler;
 use spirv::Environment;
@@ -62,8 +62,11 @@ struct Parser<'a> {
     /// Each as std140 and as std430.
     structs: Names<'a, [Layout; 2]>,
     buffers: Names<'a, Buffer>,
+    /// The buffers that a pipeline or a command has named.
+    in_use: HashSet<ResourceId>,
     samplers: Names<'a, Sampler>,
     pipelines: Names<'a, Pipeline>,
+    has_run: bool,
 }
 
 const OTHER_STAGES: [&str; 13] = [
@@ -90,8 +93,10 @@ pub(super) fn parse(text: &str, recipe: &mut Recipe) -> Result<Vec<Command>> {
         virtual_files: Names::new("virtual file"),
         structs: Names::new("struct"),
         buffers: Names::new("buffer"),
+        in_use: HashSet::new(),
         samplers: Names::new("sampler"),
         pipelines: Names::new("pipeline"),
+        has_run: false,
     };
     let mut commands = Vec::new();
     // One more than the limit is enough for the recipe to refuse.
@@ -101,9 +106,9 @@ pub(super) fn parse(text: &str, recipe: &mut Recipe) -> Result<Vec<Command>> {
         }
         parser.lexer.end_of_statement()?;
     }
-    // Amber creates even a pipeline that never runs, and some tests are about just that.
+    // A script that runs nothing can only be about compiling its pipelines.
     let mut idle: Vec<_> = parser.pipelines.known.into_values().collect();
-    idle.retain(|pipeline| !pipeline.has_run);
+    idle.retain(|pipeline| !parser.has_run && !pipeline.is_parent);
     idle.sort_by_key(|pipeline| pipeline.line);
     commands.extend(idle.into_iter().map(|pipeline| {
         let dispatch = Dispatch {

@@ -15,8 +15,9 @@ pub(super) struct Pipeline {
     pub(super) dispatch: Dispatch,
     pub(super) push_constants: Option<ResourceId>,
     pub(super) line: usize,
-    pub(super) has_run: bool,
-    has_shader: bool,
+    pub(super) is_parent: bool,
+    /// That of its shader, once it has one.
+    entry: Option<String>,
 }
 
 /// How many bindings, and how many specialisation constants, one pipeline may have.
@@ -68,13 +69,13 @@ impl<'a> Parser<'a> {
         let parent = self.pipelines.find(&mut self.lexer)?;
         self.recipe.reserve(parent.weight(), self.lexer.line)?;
         // A parent is often incomplete, and there only to be derived from.
-        parent.has_run = true;
+        parent.is_parent = true;
         let pipeline = parent.clone();
         self.pipeline_body(name, pipeline)
     }
 
     fn pipeline_body(&mut self, name: &'a str, mut pipeline: Pipeline) -> Result<()> {
-        (pipeline.line, pipeline.has_run) = (self.lexer.line, false);
+        (pipeline.line, pipeline.is_parent) = (self.lexer.line, false);
         self.lexer.end_of_statement()?;
         while self.lexer.is_inside(pipeline.line)? {
             let before = self.lexer.clone();
@@ -90,13 +91,14 @@ impl<'a> Parser<'a> {
             }
             self.lexer.end_of_statement()?;
         }
-        if !pipeline.has_shader {
+        if pipeline.entry.is_none() {
             return Err(invalid(pipeline.line, "the pipeline has no shader"));
         }
         self.pipelines.known.insert(name, pipeline);
         Ok(())
     }
 
+    /// A derived pipeline keeps the entry point and the constants that it does not give again.
     fn attach(&mut self, pipeline: &mut Pipeline) -> Result<()> {
         let lexer = &mut self.lexer;
         let shader = *self.shaders.find(lexer)?;
@@ -104,14 +106,12 @@ impl<'a> Parser<'a> {
         if lexer.eat("TYPE") {
             lexer.keyword("compute")?;
         }
-        let entry = match lexer.eat("ENTRY_POINT") {
-            true => lexer.word("an entry point")?,
-            false => "main",
-        };
-        pipeline.has_shader = true;
+        if lexer.eat("ENTRY_POINT") {
+            pipeline.entry = Some(lexer.word("an entry point")?.into());
+        }
+        let entry = pipeline.entry.get_or_insert_with(|| "main".into());
         pipeline.dispatch.module = self.recipe.shaders.module(shader, entry, lexer.line)?;
         let constants = &mut pipeline.dispatch.specialization;
-        constants.clear();
         while lexer.eat("SPECIALIZE") {
             let id = lexer.count()?;
             lexer.keyword("AS")?;
@@ -172,7 +172,7 @@ impl<'a> Parser<'a> {
             let mut element = Descriptor::default();
             match is_sampler {
                 true => element.sampler = Some(*self.samplers.find(&mut self.lexer)?),
-                false => element.resource = Some(self.buffers.find(&mut self.lexer)?.id),
+                false => element.resource = Some(self.named_buffer()?.id),
             }
             elements.push(element);
         }
