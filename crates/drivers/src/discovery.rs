@@ -30,7 +30,7 @@ pub fn possible_features() -> Vec<String> {
         .iter()
         .chain(OPENCL_NAMES)
         .map(|&(_, name)| name);
-    let opencl = ["pocl", "rusticl", "images", "read_write_images", "pipes"];
+    let opencl = ["pocl", "rusticl"];
     let names = usual
         .chain(opencl)
         .chain(crate::vulkan::physical::possible_features());

@@ -117,8 +117,10 @@ impl Driver {
             output: usize::MAX,
         };
         let is_robust = (job.features.iter()).any(|name| name.starts_with("robustBufferAccess"));
-        let bounds = if is_robust || options.allow.contains(&FindingKind::OutOfBounds) {
+        let bounds = if options.allow.contains(&FindingKind::OutOfBounds) {
             Bounds::Robust
+        } else if is_robust {
+            Bounds::AsRequired
         } else {
             Bounds::Guarded
         };

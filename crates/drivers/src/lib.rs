@@ -40,4 +40,17 @@ pub use discovery::{installed, possible_features};
 pub use driver::{Description, Driver, Settings};
 pub use worker::serve;
 
-type Result<T> = std::result::Result<T, pipeline::device::DeviceError>;
+use pipeline::device::DeviceError;
+
+type Result<T> = std::result::Result<T, DeviceError>;
+
+/// A test that is past one of the device's limits is unsupported.
+fn within(name: &str, used: u64, limit: impl Into<u64>) -> Result<()> {
+    let limit = limit.into();
+    if used > limit {
+        return Err(DeviceError::Unsupported(format!(
+            "the device's {name} is {limit}, and the test needs {used}"
+        )));
+    }
+    Ok(())
+}

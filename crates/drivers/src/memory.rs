@@ -11,8 +11,7 @@ use pipeline::resource::{ImageShape, Resource};
 use crate::Result;
 use crate::worker::Bounds;
 
-/// The least gap between resources, and their alignment: a multiple of every texel's size and of
-/// every API's alignment for a buffer.
+/// The least gap between resources, and their least alignment: a multiple of every texel's size.
 const GAP: usize = 3 << 10;
 /// No multiple of it is a small or round number, as an integer or as a float.
 const GUARD: u8 = 0xa7;
@@ -24,11 +23,13 @@ pub(crate) struct Arena<'a> {
 }
 
 impl<'a> Arena<'a> {
-    pub(crate) fn new(job: &'a Job) -> Self {
-        let mut size = GAP;
+    /// `alignment` is what the device asks of a buffer's start, a power of two.
+    pub(crate) fn new(job: &'a Job, alignment: usize) -> Self {
+        let gap = GAP.max(3 * alignment);
+        let mut size = gap;
         let place = |resource: &Resource| {
             let place = size..size + resource.bytes.len();
-            size = place.end.next_multiple_of(GAP) + GAP;
+            size = place.end.next_multiple_of(gap) + gap;
             place
         };
         let places = job.resources.iter().map(place).collect();
@@ -200,4 +201,26 @@ pub(crate) trait Memory {
 
     /// Returns when all that the dispatch wrote is in [`Memory::bytes`].
     fn dispatch(&mut self, dispatch: &Dispatch) -> Result<()>;
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_resource_starts_where_the_device_and_any_texel_can() {
+        let resource = |size| Resource {
+            bytes: vec![0; size],
+            ..Resource::default()
+        };
+        let job = Job {
+            resources: [1, 5000, 3].map(resource).into(),
+            ..Job::default()
+        };
+        for alignment in [1, 256, 2048, 4096] {
+            for Range { start, .. } in Arena::new(&job, alignment).places {
+                assert!(start % alignment == 0 && start % 96 == 0, "{start}");
+            }
+        }
+    }
 }

@@ -3,8 +3,11 @@
 use std::collections::{BTreeSet, HashMap};
 
 use pipeline::device::DeviceError;
-use pipeline::job::Dispatch;
-use spirv::{BuiltIn, Decoration, Dim, ExecutionMode, ExecutionModel, Instruction, Module, Op};
+use pipeline::job::{Dispatch, Specialization};
+use spirv::{
+    AccessQualifier, BuiltIn, Decoration, Dim, ExecutionMode, ExecutionModel, ImageFormat,
+    Instruction, Module, Op,
+};
 
 use crate::Result;
 
@@ -14,23 +17,39 @@ pub(crate) struct Entry<'a> {
     pub dispatch: &'a Dispatch,
     pub name: String,
     pub function: u32,
+    /// Its own function, and all that it may call.
+    pub functions: BTreeSet<u32>,
     /// The first operand of each decoration, or 0.
     decorations: HashMap<(u32, Decoration), u32>,
 }
 
 /// The operands of an `OpTypeImage` that decide how an image is made and viewed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct ImageType {
     pub dim: Dim,
     pub arrayed: bool,
     pub multisampled: bool,
     pub storage: bool,
+    pub format: ImageFormat,
+    /// Only a kernel says.
+    pub access: Option<AccessQualifier>,
 }
 
 impl ImageType {
     pub(crate) fn of(declaration: Instruction) -> Option<Self> {
-        let (Op::TypeImage, &[_, dim, _, arrayed, multisampled, sampled, ..]) =
-            (declaration.opcode, declaration.operands)
+        let (
+            Op::TypeImage,
+            &[
+                _,
+                dim,
+                _,
+                arrayed,
+                multisampled,
+                sampled,
+                format,
+                ref access @ ..,
+            ],
+        ) = (declaration.opcode, declaration.operands)
         else {
             return None;
         };
@@ -39,6 +58,8 @@ impl ImageType {
             arrayed: arrayed == 1,
             multisampled: multisampled == 1,
             storage: sampled == 2,
+            format: ImageFormat(format),
+            access: access.first().copied().map(AccessQualifier),
         })
     }
 
@@ -99,13 +120,66 @@ impl<'a> Entry<'a> {
                 ));
             }
         };
-        Ok(Self {
+        let mut found = Self {
             module,
             dispatch,
             name: entry.name,
             function: entry.function,
+            functions: BTreeSet::new(),
             decorations: decorations(module),
-        })
+        };
+        found.functions = found.call_tree();
+        found.check_specialization()?;
+        Ok(found)
+    }
+
+    fn call_tree(&self) -> BTreeSet<u32> {
+        let (mut seen, mut pending) = (BTreeSet::from([self.function]), vec![self.function]);
+        while let Some(function) = pending.pop() {
+            let calls = self
+                .body(function)
+                .filter(|it| it.opcode == Op::FunctionCall);
+            let callees = calls.filter_map(|call| call.operands.first());
+            pending.extend(callees.filter(|callee| seen.insert(**callee)));
+        }
+        seen
+    }
+
+    /// A Vulkan driver would take the bytes that a value lacks from whatever follows it.
+    fn check_specialization(&self) -> Result<()> {
+        for (constant, given) in self.specialized() {
+            let ty = self.definition(constant.result_type.unwrap_or_default())?;
+            if let (Op::TypeInt | Op::TypeFloat, [bits, ..]) = (ty.opcode, ty.operands)
+                && *bits as usize != 8 * given.bytes.len()
+            {
+                return Err(DeviceError::InvalidJob(format!(
+                    "specialization constant {} has {} bytes, but the pipeline gives it {}",
+                    given.id,
+                    bits / 8,
+                    given.bytes.len()
+                )));
+            }
+        }
+        Ok(())
+    }
+
+    /// The module's constants that the dispatch gives a value.
+    pub(crate) fn specialized(
+        &self,
+    ) -> impl Iterator<Item = (Instruction<'a>, &'a Specialization)> {
+        let declarations = self
+            .module
+            .instructions()
+            .take_while(|it| it.opcode != Op::Function);
+        declarations.filter_map(|constant| Some((constant, self.given(constant.result?)?)))
+    }
+
+    fn given(&self, constant: u32) -> Option<&'a Specialization> {
+        let id = self.decoration(constant, Decoration::SpecId)?;
+        self.dispatch
+            .specialization
+            .iter()
+            .find(|given| given.id == id)
     }
 
     pub(crate) fn decoration(&self, id: u32, decoration: Decoration) -> Option<u32> {
@@ -129,32 +203,28 @@ impl<'a> Entry<'a> {
             .take_while(|instruction| !matches!(instruction.opcode, Op::FunctionEnd | Op::Function))
     }
 
+    pub(crate) fn parameters(
+        &self,
+        function: u32,
+    ) -> impl Iterator<Item = Instruction<'a>> + use<'a> {
+        self.body(function)
+            .take_while(|instruction| instruction.opcode != Op::Label)
+            .filter(|instruction| instruction.opcode == Op::FunctionParameter)
+    }
+
     /// The variables that the entry point and the functions that it calls name.
     pub(crate) fn variables(&self) -> Vec<Instruction<'a>> {
-        let (mut seen, mut pending, mut variables) = (
-            BTreeSet::from([self.function]),
-            vec![self.function],
-            Vec::new(),
-        );
-        while let Some(function) = pending.pop() {
-            for instruction in self.body(function) {
-                let ids = self
-                    .module
-                    .operands(instruction)
-                    .map_while(|operand| operand.ok())
-                    .filter_map(|operand| operand.id());
-                for (id, named) in ids.filter_map(|id| Some((id, self.module.definition(id)?))) {
-                    match named.opcode {
-                        Op::Function if seen.insert(id) => pending.push(id),
-                        Op::Variable | Op::UntypedVariableKHR if seen.insert(id) => {
-                            variables.push(named)
-                        }
-                        _ => {}
-                    }
-                }
-            }
-        }
-        variables
+        let instructions = self
+            .functions
+            .iter()
+            .flat_map(|function| self.body(*function));
+        let operands = instructions.flat_map(|it| self.module.operands(it).map_while(|it| it.ok()));
+        let mut seen = BTreeSet::new();
+        operands
+            .filter_map(|operand| self.module.definition(operand.id()?))
+            .filter(|named| matches!(named.opcode, Op::Variable | Op::UntypedVariableKHR))
+            .filter(|variable| seen.insert(variable.index))
+            .collect()
     }
 
     /// The value of an integer constant, unless an operation computes it.
@@ -163,12 +233,7 @@ impl<'a> Entry<'a> {
             .module
             .definition(id)
             .filter(|constant| matches!(constant.opcode, Op::Constant | Op::SpecConstant))?;
-        let given = self
-            .dispatch
-            .specialization
-            .iter()
-            .find(|given| Some(given.id) == self.decoration(id, Decoration::SpecId));
-        match given {
+        match self.given(id) {
             Some(given) => Some(
                 given
                     .bytes

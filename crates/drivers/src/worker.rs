@@ -35,6 +35,8 @@ pub(crate) enum Action<'a> {
 pub(crate) enum Bounds {
     /// A write that reaches the guard bytes fails the job.
     Guarded,
+    /// The test requires a feature that defines it, and gets no stronger one.
+    AsRequired,
     /// The test allows it, and the driver is asked to make it harmless.
     Robust,
 }

@@ -81,6 +81,8 @@ pub struct Execution {
     pub reads: Vec<Contents>,
     /// For each SPIR-V module, the sorted indices of the instructions in the blocks that ran.
     pub executed: Vec<Vec<u32>>,
+    /// Where a driver was given something other than the job has.
+    pub notes: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

@@ -17,7 +17,7 @@
 //!
 //! // A device would give this: `device.execute(&job, &options)?`.
 //! let reads = vec![Contents { bytes: vec![1, 3], undefined: vec![] }];
-//! let execution = Execution { reads, executed: vec![] };
+//! let execution = Execution { reads, ..Execution::default() };
 //! let comparison = pipeline.compare(&execution, &[]);
 //! assert_eq!(
 //!     comparison.mismatches[0].to_string(),

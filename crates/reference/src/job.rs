@@ -100,8 +100,8 @@ impl<'a> Attempt<'a> {
             .map(|resource| Memory::from_bytes(&resource.bytes, !resource.poisoned))
             .collect();
         let execution = Execution {
-            reads: Vec::new(),
             executed: vec![Vec::new(); sources.len()],
+            ..Execution::default()
         };
         Self {
             job,

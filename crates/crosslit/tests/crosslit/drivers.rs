@@ -171,7 +171,7 @@ fn every_kind_of_resource_reaches_every_device() {
     // The toolchain's dxc finds no included file in a folder whose name is not ASCII.
     let run = sandbox.finished(command.env_remove("TMPDIR").output().unwrap());
     let verdicts = run.exits(0).results().iter().map(|it| &it["verdict"]);
-    assert_eq!(Vec::from_iter(verdicts), ["PASS"; 27], "{}", run.text);
+    assert_eq!(Vec::from_iter(verdicts), ["PASS"; 30], "{}", run.text);
 }
 
 #[test]
@@ -217,6 +217,98 @@ fn a_device_without_a_feature_names_it() {
         run.json
             .to_string()
             .contains("the device lacks shaderFloat64")
+    );
+}
+
+/// A test in GLSL whose `body` sets `r` to 1, given `declaration` and the rest of a pipeline.
+fn shader(declaration: &str, body: &str, pipeline: &str) -> String {
+    format!(
+        "//--- source.comp\n#version 450\n{declaration}
+layout(binding = 0) buffer R {{ uint r; }};\nvoid main() {{ {body} }}
+//--- pipeline.yaml\nBuffers:\n  - {{ Name: r, Format: UInt32, Expect: [1] }}\n{pipeline}"
+    )
+}
+
+#[test]
+#[ignore = "needs the toolchain"]
+fn a_driver_is_not_given_what_vulkan_leaves_undefined() {
+    let sandbox = with_drivers();
+    let image = |format, more| {
+        format!(
+            "  - {{ Name: image, Format: {format}, Data: [1, 1, 1], OutputProps: {{ Width: {more} }} }}\n"
+        )
+    };
+    let sampled = |format, more, sampler| {
+        image(format, more) + &format!("Samplers: [{{ Name: image, {sampler} }}]")
+    };
+    let floats = "layout(binding = 1) uniform sampler2D image;";
+    let sample = "r = uint(textureLod(image, vec2(0.5), 0).x);";
+    for (text, verdict, words) in [
+        (
+            shader(
+                "layout(binding = 1, r8ui) uniform uimage2D image;",
+                "r = imageLoad(image, ivec2(0)).x;",
+                &image("UInt32", "3"),
+            ),
+            "FAIL execute",
+            "declares the format R8ui for image, which is R32_UINT",
+        ),
+        (
+            shader(
+                "layout(binding = 1) uniform usampler2D image;",
+                sample,
+                &sampled("UInt32", "3", "MagFilter: Linear"),
+            ),
+            "UNSUPPORTED",
+            "lacks SAMPLED_IMAGE_FILTER_LINEAR",
+        ),
+        (
+            shader(floats, sample, &sampled("Float32", "3", "MipLODBias: 1000")),
+            "UNSUPPORTED",
+            "maxSamplerLodBias",
+        ),
+        (
+            shader(
+                floats,
+                sample,
+                &sampled("Float32", "2, MipLevels: 2", "Normalized: false"),
+            ),
+            "UNSUPPORTED",
+            "one layer and one mip level",
+        ),
+        (
+            shader(
+                "layout(constant_id = 0) const uint one = 0;",
+                "r = one;",
+                "Shaders: [{ SpecializationConstants: [{ ConstantID: 0, Type: UInt16, Value: 1 }] }]",
+            ),
+            "FAIL execute",
+            "has 4 bytes, but the pipeline gives it 2",
+        ),
+    ] {
+        let run = sandbox.run(&between_others(&sandbox, &text, "swiftshader"));
+        only_b_is(&run, verdict, "swiftshader");
+        assert!(run.json.to_string().contains(words), "{}", run.json);
+        assert!(!run.text.contains("at fault: the driver"), "{}", run.text);
+    }
+}
+
+#[test]
+#[ignore = "needs the toolchain"]
+fn a_result_says_where_the_driver_was_given_something_else() {
+    let sandbox = with_drivers();
+    sandbox.file(
+        "a.amber",
+        "#!amber\nSHADER compute s GLSL TARGET_ENV spv1.3\n#version 450
+#extension GL_EXT_subgroup_uniform_control_flow : require
+void main() [[subgroup_uniform_control_flow]] {}\nEND
+PIPELINE compute p\nATTACH s\nSUBGROUP s\nFULLY_POPULATED on\nEND\nEND\nRUN p 1 1 1",
+    );
+    let run = sandbox.run("--backend glslang-spirv/lavapipe");
+    let log = run.exits(0).results()[0]["log"].to_string();
+    assert!(
+        log.contains("maximal reconvergence") && log.contains("width is odd"),
+        "{log}"
     );
 }
 

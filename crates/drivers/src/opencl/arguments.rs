@@ -13,9 +13,9 @@ use spirv::{Instruction, Op, StorageClass};
 
 use super::image::{self, Image};
 use super::{OpenCl, Owned, failed};
-use crate::Result;
 use crate::memory::Arena;
 use crate::reflect::{Entry, ImageType};
+use crate::{Result, within};
 
 /// The objects that one dispatch's arguments name.
 pub(super) struct Arguments<'a> {
@@ -44,12 +44,7 @@ impl<'a> Arguments<'a> {
         kernel: &Owned,
     ) -> Result<Self> {
         let most = opencl.number(device::CL_DEVICE_MAX_MEM_ALLOC_SIZE);
-        if bytes.len() as u64 > most {
-            return Err(DeviceError::Unsupported(format!(
-                "the device allocates at most {most} bytes, and the test needs {}",
-                bytes.len()
-            )));
-        }
+        within("CL_DEVICE_MAX_MEM_ALLOC_SIZE", bytes.len() as u64, most)?;
         let flags = memory::CL_MEM_READ_WRITE | memory::CL_MEM_COPY_HOST_PTR;
         // SAFETY: the driver only reads the slice, during the call.
         let made = unsafe {
@@ -70,10 +65,7 @@ impl<'a> Arguments<'a> {
             whole,
         };
 
-        let parameters = entry
-            .body(entry.function)
-            .filter(|instruction| instruction.opcode == Op::FunctionParameter);
-        for (index, parameter) in (0..).zip(parameters) {
+        for (index, parameter) in (0..).zip(entry.parameters(entry.function)) {
             let invalid = |problem| {
                 DeviceError::InvalidJob(format!(
                     "argument {index} of kernel {} {problem}",
@@ -147,12 +139,20 @@ impl<'a> Arguments<'a> {
             Some(StorageClass::Workgroup) => {
                 Value::LocalMemory(self.arena.bound(descriptor, 1)?.len())
             }
+            Some(StorageClass::UniformConstant) => {
+                let size = self.arena.bound(descriptor, 1)?.len() as u64;
+                let most = self
+                    .opencl
+                    .number(device::CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE);
+                within("CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE", size, most)?;
+                Value::Object(self.buffer(descriptor)?)
+            }
             Some(_) => Value::Object(self.buffer(descriptor)?),
         })
     }
 
     fn buffer(&mut self, descriptor: &Descriptor) -> Result<*mut c_void> {
-        let alignment = self.opencl.number(device::CL_DEVICE_MEM_BASE_ADDR_ALIGN) / 8;
+        let alignment = self.opencl.alignment();
         let buffer = match self.buffers.entry(self.arena.bound(descriptor, alignment)?) {
             Occupied(made) => made.into_mut(),
             Vacant(place) => {

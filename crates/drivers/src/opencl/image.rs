@@ -8,12 +8,12 @@ use numerics::texel::{Layout, Numeric, TexelFormat};
 use pipeline::device::DeviceError;
 use pipeline::job::Descriptor;
 use pipeline::resource::{AddressMode, Border, Filter};
-use spirv::Dim;
+use spirv::{AccessQualifier, Dim};
 
 use super::{OpenCl, Owned};
-use crate::Result;
 use crate::memory::Arena;
 use crate::reflect::ImageType;
+use crate::{Result, within};
 
 pub(super) struct Image {
     pub object: Owned,
@@ -50,8 +50,13 @@ impl Image {
             (_, true) => (cl::CL_MEM_OBJECT_IMAGE2D_ARRAY, [width, height, layers]),
         };
         let (context, flags) = (opencl.context.handle, cl::CL_MEM_READ_WRITE);
-        let offered =
-            memory::get_supported_image_formats(context, flags, image_type).unwrap_or_default();
+        check_size(opencl, declared.dim, shape.extent, layers)?;
+        let use_by_kernel = match declared.access {
+            Some(AccessQualifier::ReadWrite) => cl::CL_MEM_KERNEL_READ_AND_WRITE,
+            _ => flags,
+        };
+        let offered = memory::get_supported_image_formats(context, use_by_kernel, image_type)
+            .unwrap_or_default();
         let found = offered.into_iter().find(|offer| {
             format(texel) == Some((offer.image_channel_order, offer.image_channel_data_type))
         });
@@ -123,6 +128,32 @@ impl Image {
     }
 }
 
+fn check_size(opencl: &OpenCl, dim: Dim, extent: [u32; 3], layers: usize) -> Result<()> {
+    let limits: &[_] = match dim {
+        Dim::Buffer => &[(
+            "texels in an image buffer",
+            cl::CL_DEVICE_IMAGE_MAX_BUFFER_SIZE,
+        )],
+        Dim::Dim3D => &[
+            ("width of a 3D image", cl::CL_DEVICE_IMAGE3D_MAX_WIDTH),
+            ("height of a 3D image", cl::CL_DEVICE_IMAGE3D_MAX_HEIGHT),
+            ("depth of a 3D image", cl::CL_DEVICE_IMAGE3D_MAX_DEPTH),
+        ],
+        _ => &[
+            ("width of an image", cl::CL_DEVICE_IMAGE2D_MAX_WIDTH),
+            ("height of an image", cl::CL_DEVICE_IMAGE2D_MAX_HEIGHT),
+        ],
+    };
+    let uses = (limits.iter().zip(extent.map(u64::from))).chain([(
+        &("layers", cl::CL_DEVICE_IMAGE_MAX_ARRAY_SIZE),
+        layers as u64,
+    )]);
+    for ((name, query), used) in uses {
+        within(&format!("limit on the {name}"), used, opencl.number(*query))?;
+    }
+    Ok(())
+}
+
 /// The channel order and the channel type.
 fn format(texel: TexelFormat) -> Option<(u32, u32)> {
     let (order, bits) = match texel.layout {
@@ -169,11 +200,12 @@ pub(super) fn sampler(opencl: &OpenCl, descriptor: &Descriptor) -> Result<Owned>
         AddressMode::None => Some(cl::CL_ADDRESS_NONE),
         AddressMode::ClampToEdge => Some(cl::CL_ADDRESS_CLAMP_TO_EDGE),
         AddressMode::ClampToBorder => Some(cl::CL_ADDRESS_CLAMP),
+        AddressMode::Repeat | AddressMode::MirroredRepeat if !sampler.normalized => None,
         AddressMode::Repeat => Some(cl::CL_ADDRESS_REPEAT),
         AddressMode::MirroredRepeat => Some(cl::CL_ADDRESS_MIRRORED_REPEAT),
         AddressMode::MirrorOnce => None,
     };
-    let rule = "an OpenCL sampler has one filter and one address mode, and no MirrorOnce, border colour or comparison";
+    let rule = "an OpenCL sampler has one filter and one address mode, repeats only with normalised coordinates, and has no MirrorOnce, border colour or comparison";
     let address = address
         .filter(|_| is_plain)
         .ok_or_else(|| DeviceError::Unsupported(rule.to_owned()))?;

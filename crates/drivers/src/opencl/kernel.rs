@@ -7,8 +7,8 @@ use std::ptr;
 
 use cl3::{command_queue, device, event, kernel, program};
 use pipeline::device::DeviceError;
-use pipeline::job::{Dispatch, ModuleId};
-use spirv::{Decoration, ExecutionModel, Module, Op};
+use pipeline::job::{Dispatch, ModuleId, Specialization};
+use spirv::{ExecutionModel, Instruction, Module, Op};
 
 use super::arguments::Arguments;
 use super::{OpenCl, Owned, failed, text};
@@ -72,6 +72,13 @@ impl<'a> Session<'a> {
         if size > most {
             return unsupported(format!(
                 "the device runs this kernel in groups of at most {most}, and the test needs {size}"
+            ));
+        }
+        let sides = device::get_device_info(device, device::CL_DEVICE_MAX_WORK_ITEM_SIZES);
+        let sides = sides.map_err(failed("clGetDeviceInfo"))?.to_vec_size();
+        if local.iter().zip(&sides).any(|(side, most)| side > most) {
+            return unsupported(format!(
+                "the device's groups are at most {sides:?}, and the test needs {local:?}"
             ));
         }
         let (used, most) = (
@@ -146,21 +153,14 @@ impl Memory for Session<'_> {
 
 /// The dispatch's values for the constants that the module has. In OpenCL a boolean has one byte.
 fn constants(entry: &Entry) -> Vec<(u32, Vec<u8>)> {
-    let declared = entry.module.instructions().filter_map(|constant| {
-        let id = entry.decoration(constant.result?, Decoration::SpecId)?;
-        let given = entry
-            .dispatch
-            .specialization
-            .iter()
-            .find(|given| given.id == id)?;
-        Some(match constant.opcode {
-            Op::SpecConstantTrue | Op::SpecConstantFalse => {
-                (id, vec![given.bytes.iter().any(|byte| *byte != 0).into()])
-            }
-            _ => (id, given.bytes.clone()),
-        })
-    });
-    declared.collect()
+    let value = |(constant, given): (Instruction, &Specialization)| match constant.opcode {
+        Op::SpecConstantTrue | Op::SpecConstantFalse => (
+            given.id,
+            vec![given.bytes.iter().any(|byte| *byte != 0).into()],
+        ),
+        _ => (given.id, given.bytes.clone()),
+    };
+    entry.specialized().map(value).collect()
 }
 
 fn build(opencl: &OpenCl, module: &Module, constants: &[(u32, Vec<u8>)]) -> Result<Owned> {

@@ -205,6 +205,11 @@ impl OpenCl {
             .fold(0, |number, byte| number << 8 | u64::from(*byte))
     }
 
+    /// That of a buffer within another, in bytes.
+    fn alignment(&self) -> u64 {
+        self.number(info::CL_DEVICE_MEM_BASE_ADDR_ALIGN) / 8
+    }
+
     /// Refuses a module that needs what the device does not advertise.
     fn admit(&self, module: &Module) -> Result<()> {
         let lacks = |what| Err(DeviceError::Unsupported(format!("the device lacks {what}")));
@@ -243,7 +248,7 @@ impl OpenCl {
 
     fn run(&self, job: &Job, modules: &[Module], bounds: Bounds) -> Result<Execution> {
         modules.iter().try_for_each(|module| self.admit(module))?;
-        let arena = Arena::new(job);
+        let arena = Arena::new(job, self.alignment() as usize);
         arena.run(&mut Session::new(self, &arena, modules), bounds)
     }
 

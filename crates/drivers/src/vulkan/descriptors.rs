@@ -1,13 +1,11 @@
 //! From a dispatch's descriptors to Vulkan's descriptor sets.
 
 use std::collections::BTreeMap;
-use std::fmt::Debug;
 
 use ash::vk::{self, DescriptorType};
-use numerics::texel::{Numeric, TexelFormat};
+use numerics::texel::Numeric;
 use pipeline::device::DeviceError;
 use pipeline::job::{Descriptor, ResourceId};
-use pipeline::resource::Filter;
 use spirv::Dim;
 
 use super::device::Scope;
@@ -15,9 +13,9 @@ use super::dispatch::Session;
 use super::failed;
 use super::format::format;
 use super::image::{Image, Plan};
-use super::interface::{Slot, Slots, within};
+use super::interface::{Place, Slot, Slots};
 use super::sampler::{self, Texels};
-use crate::Result;
+use crate::{Result, within};
 
 /// The elements of one binding.
 pub(super) enum Write {
@@ -27,7 +25,7 @@ pub(super) enum Write {
 }
 
 /// A set and binding, and what goes there.
-pub(super) type Placed = ((u32, u32), DescriptorType, Write);
+pub(super) type Placed = (Place, DescriptorType, Write);
 
 /// Descriptor sets that are ready to be bound, from set 0 on.
 pub(super) struct Bound {
@@ -45,47 +43,65 @@ impl Write {
     }
 }
 
-impl Bound {
-    pub(super) fn new(scope: &Scope, writes: &[Placed], push_constant_bytes: u32) -> Result<Self> {
-        let (device, stage) = (scope.device, vk::ShaderStageFlags::COMPUTE);
-        let set_count = writes
-            .iter()
-            .map(|((set, _), ..)| set + 1)
-            .max()
-            .unwrap_or(1);
-        let set_layout = |wanted| {
-            let own = writes.iter().filter(|((set, _), ..)| *set == wanted);
-            let bindings: Vec<_> = own
-                .map(|((_, binding), ty, write)| {
-                    vk::DescriptorSetLayoutBinding::default()
-                        .binding(*binding)
-                        .descriptor_type(*ty)
-                        .descriptor_count(write.count())
-                        .stage_flags(stage)
-                })
-                .collect();
-            // SAFETY: the bindings outlive the call.
-            let made = unsafe {
-                device.create_descriptor_set_layout(
-                    &vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings),
-                    None,
-                )
-            };
-            scope.own(
-                "vkCreateDescriptorSetLayout",
-                made,
-                ash::Device::destroy_descriptor_set_layout,
+/// The layouts of a pipeline that takes `writes`, and of its sets from set 0 on.
+pub(super) fn layouts(
+    scope: &Scope,
+    writes: &[Placed],
+    push_constant_bytes: u32,
+) -> Result<(vk::PipelineLayout, Vec<vk::DescriptorSetLayout>)> {
+    let (device, stage) = (scope.device, vk::ShaderStageFlags::COMPUTE);
+    let set_count = writes
+        .iter()
+        .map(|((set, _), ..)| set + 1)
+        .max()
+        .unwrap_or(1);
+    let set_layout = |wanted| {
+        let own = writes.iter().filter(|((set, _), ..)| *set == wanted);
+        let bindings: Vec<_> = own
+            .map(|((_, binding), ty, write)| {
+                vk::DescriptorSetLayoutBinding::default()
+                    .binding(*binding)
+                    .descriptor_type(*ty)
+                    .descriptor_count(write.count())
+                    .stage_flags(stage)
+            })
+            .collect();
+        // SAFETY: the bindings outlive the call.
+        let made = unsafe {
+            device.create_descriptor_set_layout(
+                &vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings),
+                None,
             )
         };
-        let set_layouts = (0..set_count).map(set_layout).collect::<Result<Vec<_>>>()?;
-        let push_range = Vec::from_iter((push_constant_bytes > 0).then(|| {
-            vk::PushConstantRange::default()
-                .stage_flags(stage)
-                .size(push_constant_bytes)
-        }));
-        let layout = vk::PipelineLayoutCreateInfo::default()
-            .set_layouts(&set_layouts)
-            .push_constant_ranges(&push_range);
+        scope.own(
+            "vkCreateDescriptorSetLayout",
+            made,
+            ash::Device::destroy_descriptor_set_layout,
+        )
+    };
+    let set_layouts = (0..set_count).map(set_layout).collect::<Result<Vec<_>>>()?;
+    let push_range = Vec::from_iter((push_constant_bytes > 0).then(|| {
+        vk::PushConstantRange::default()
+            .stage_flags(stage)
+            .size(push_constant_bytes)
+    }));
+    let layout = vk::PipelineLayoutCreateInfo::default()
+        .set_layouts(&set_layouts)
+        .push_constant_ranges(&push_range);
+    // SAFETY: the layouts of the sets are alive.
+    let made = unsafe { device.create_pipeline_layout(&layout, None) };
+    let layout = scope.own(
+        "vkCreatePipelineLayout",
+        made,
+        ash::Device::destroy_pipeline_layout,
+    )?;
+    Ok((layout, set_layouts))
+}
+
+impl Bound {
+    pub(super) fn new(scope: &Scope, writes: &[Placed], push_constant_bytes: u32) -> Result<Self> {
+        let device = scope.device;
+        let (layout, set_layouts) = layouts(scope, writes, push_constant_bytes)?;
         let sizes: Vec<_> = writes
             .iter()
             .map(|(_, ty, write)| vk::DescriptorPoolSize {
@@ -94,15 +110,10 @@ impl Bound {
             })
             .collect();
         let pool = vk::DescriptorPoolCreateInfo::default()
-            .max_sets(set_count)
+            .max_sets(set_layouts.len() as u32)
             .pool_sizes(&sizes);
         // SAFETY: the pool has room for exactly these sets, and each write matches its set's layout.
         unsafe {
-            let layout = scope.own(
-                "vkCreatePipelineLayout",
-                device.create_pipeline_layout(&layout, None),
-                ash::Device::destroy_pipeline_layout,
-            )?;
             let pool = scope.own(
                 "vkCreateDescriptorPool",
                 device.create_descriptor_pool(&pool, None),
@@ -135,6 +146,7 @@ impl Bound {
 pub(super) struct Binder<'a> {
     session: &'a Session<'a>,
     scope: &'a Scope<'a>,
+    slots: &'a Slots<'a>,
     pub images: BTreeMap<ResourceId, Image>,
 }
 
@@ -142,7 +154,7 @@ impl<'a> Binder<'a> {
     pub(super) fn new(
         session: &'a Session<'a>,
         scope: &'a Scope<'a>,
-        slots: &Slots,
+        slots: &'a Slots<'a>,
     ) -> Result<Self> {
         let mut plans = BTreeMap::new();
         for slot in slots.values() {
@@ -164,32 +176,33 @@ impl<'a> Binder<'a> {
                 plan.flags |= wanted.flags;
             }
         }
+        // The arena has one more.
+        let most = session.physical.limits.max_memory_allocation_count;
+        within("maxMemoryAllocationCount", plans.len() as u64 + 1, most)?;
         let images = plans
             .into_iter()
             .map(|(id, plan)| Ok((id, Image::create(session, scope, plan)?)));
         Ok(Self {
             session,
             scope,
+            slots,
             images: images.collect::<Result<_>>()?,
         })
     }
 
-    pub(super) fn write(&self, slot: &Slot) -> Result<Write> {
+    pub(super) fn write(&self, place: Place, slot: &Slot) -> Result<Write> {
         let elements = slot.elements.iter();
-        if !slot.unformatted.is_empty() {
-            (elements.clone()).try_for_each(|it| self.require_unformatted(slot, it))?;
-        }
         match slot.ty {
             DescriptorType::UNIFORM_BUFFER | DescriptorType::STORAGE_BUFFER => elements
                 .map(|descriptor| self.buffer(slot.ty, descriptor))
                 .collect::<Result<_>>()
                 .map(Write::Buffers),
             DescriptorType::UNIFORM_TEXEL_BUFFER | DescriptorType::STORAGE_TEXEL_BUFFER => elements
-                .map(|descriptor| self.texel_buffer(slot.ty, descriptor))
+                .map(|descriptor| self.texel_buffer(descriptor))
                 .collect::<Result<_>>()
                 .map(Write::TexelBuffers),
             _ => elements
-                .map(|descriptor| self.image(slot, descriptor))
+                .map(|descriptor| self.image(place, slot, descriptor))
                 .collect::<Result<_>>()
                 .map(Write::Images),
         }
@@ -218,7 +231,7 @@ impl<'a> Binder<'a> {
         Ok(self.session.buffer_info(bytes))
     }
 
-    fn texel_buffer(&self, ty: DescriptorType, descriptor: &Descriptor) -> Result<vk::BufferView> {
+    fn texel_buffer(&self, descriptor: &Descriptor) -> Result<vk::BufferView> {
         let (arena, limits) = (self.session.arena, &self.session.physical.limits);
         let (_, resource) = arena.resource(descriptor, "a texel buffer")?;
         let bytes = arena.bound(descriptor, limits.min_texel_buffer_offset_alignment)?;
@@ -235,11 +248,6 @@ impl<'a> Binder<'a> {
             texels as u64,
             limits.max_texel_buffer_elements,
         )?;
-        let needed = match ty {
-            DescriptorType::UNIFORM_TEXEL_BUFFER => vk::FormatFeatureFlags::UNIFORM_TEXEL_BUFFER,
-            _ => vk::FormatFeatureFlags::STORAGE_TEXEL_BUFFER,
-        };
-        self.require(texel, needed, |properties| properties.buffer_features)?;
         let info = vk::BufferViewCreateInfo::default()
             .buffer(self.session.buffer)
             .format(format(texel)?)
@@ -251,7 +259,12 @@ impl<'a> Binder<'a> {
             .own("vkCreateBufferView", made, ash::Device::destroy_buffer_view)
     }
 
-    fn image(&self, slot: &Slot, descriptor: &Descriptor) -> Result<vk::DescriptorImageInfo> {
+    fn image(
+        &self,
+        place: Place,
+        slot: &Slot,
+        descriptor: &Descriptor,
+    ) -> Result<vk::DescriptorImageInfo> {
         let mut info = vk::DescriptorImageInfo::default().image_layout(vk::ImageLayout::GENERAL);
         let own = slot
             .image
@@ -281,93 +294,31 @@ impl<'a> Binder<'a> {
                     "the module takes a sampler where the pipeline binds none".to_owned(),
                 )
             })?;
-            // A sampler that stands alone may be used with any sampled image.
-            let sampled = self
-                .images
-                .values()
-                .filter(|image| image.plan.usage.contains(vk::ImageUsageFlags::SAMPLED));
-            let partners: Vec<_> = own.map_or_else(
-                || sampled.map(|image| image.plan.texel).collect(),
-                |image| vec![image.plan.texel],
-            );
-            if let [only] = partners[..]
-                && sampler.compare.is_none()
-                && [sampler.min_filter, sampler.mag_filter, sampler.mip_filter]
-                    .contains(&Filter::Linear)
-                && !is_integer(&only)
-            {
-                self.require(
-                    only,
-                    vk::FormatFeatureFlags::SAMPLED_IMAGE_FILTER_LINEAR,
-                    |properties| properties.optimal_tiling_features,
-                )?;
-            }
-            let texels = if partners.iter().all(is_integer) {
-                Texels::Integers
-            } else {
-                Texels::Floats
-            };
-            info.sampler = sampler::create(self.scope, sampler, texels)?;
+            let limits = &self.session.physical.limits;
+            let texels = self.sampled_by(place, descriptor);
+            info.sampler = sampler::create(self.scope, limits, sampler, texels)?;
         }
         Ok(info)
     }
 
-    /// From Vulkan 1.3 on, each format says whether a shader may leave it unnamed.
-    fn require_unformatted(&self, slot: &Slot, descriptor: &Descriptor) -> Result<()> {
-        let physical = self.session.physical;
-        let (_, resource) = self.session.arena.resource(descriptor, "an image")?;
-        let Some(texel) = resource
-            .texel
-            .filter(|_| physical.features.minor_version >= 3)
-        else {
-            return Ok(());
-        };
-        let (format, mut offered) = (format(texel)?, vk::FormatProperties3::default());
-        let mut all = vk::FormatProperties2::default().push_next(&mut offered);
-        // SAFETY: this only queries the device, which knows the structure.
-        unsafe {
-            (physical.instance).get_physical_device_format_properties2(
-                physical.handle,
-                format,
-                &mut all,
-            )
-        };
-        let offered = match slot.ty {
-            DescriptorType::STORAGE_TEXEL_BUFFER => offered.buffer_features,
-            _ => offered.optimal_tiling_features,
-        };
-        match slot.unformatted & !offered {
-            missing if missing.is_empty() => Ok(()),
-            missing => Err(lacks(missing, format)),
-        }
+    /// What the images hold with which the shader may use a descriptor's sampler.
+    fn sampled_by(&self, place: Place, own: &Descriptor) -> Texels {
+        let partners = self.slots.iter().filter(|(_, slot)| {
+            (slot.accesses.iter()).any(|access| access.samplers.contains(&place))
+        });
+        let descriptors = partners.flat_map(|(other, slot)| {
+            if *other == place {
+                std::slice::from_ref(own)
+            } else {
+                slot.elements
+            }
+        });
+        let images = descriptors.filter_map(|it| self.images.get(&it.resource?));
+        let kinds = images.map(|image| match image.plan.texel.numeric {
+            Numeric::UInt | Numeric::SInt => Texels::Integers,
+            _ => Texels::Floats,
+        });
+        let common = kinds.reduce(|a, b| if a == b { a } else { Texels::Both });
+        common.unwrap_or(Texels::Floats)
     }
-
-    fn require(
-        &self,
-        texel: TexelFormat,
-        needed: vk::FormatFeatureFlags,
-        select: fn(vk::FormatProperties) -> vk::FormatFeatureFlags,
-    ) -> Result<()> {
-        let (physical, format) = (self.session.physical, format(texel)?);
-        // SAFETY: this only queries the device.
-        let properties = unsafe {
-            physical
-                .instance
-                .get_physical_device_format_properties(physical.handle, format)
-        };
-        if select(properties).contains(needed) {
-            return Ok(());
-        }
-        Err(lacks(needed, format))
-    }
-}
-
-fn lacks(features: impl Debug, format: vk::Format) -> DeviceError {
-    DeviceError::Unsupported(format!(
-        "the device lacks {features:?} for the format {format:?}"
-    ))
-}
-
-fn is_integer(texel: &TexelFormat) -> bool {
-    matches!(texel.numeric, Numeric::UInt | Numeric::SInt)
 }

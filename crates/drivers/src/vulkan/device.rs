@@ -121,7 +121,9 @@ impl<'a> Scope<'a> {
         let types = self.device.memory.memory_types_as_slice();
         let find = |wanted: &vk::MemoryPropertyFlags| {
             (0..).zip(types).find(|(index, ty)| {
-                needs.memory_type_bits >> index & 1 != 0 && ty.property_flags.contains(*wanted)
+                needs.memory_type_bits >> index & 1 != 0
+                    && ty.property_flags.contains(*wanted)
+                    && needs.size <= self.device.memory.memory_heaps[ty.heap_index as usize].size
             })
         };
         let lacking = || {

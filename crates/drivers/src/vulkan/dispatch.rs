@@ -1,5 +1,6 @@
 //! One job on one logical device. The arena is a single buffer that the host keeps mapped.
 
+use std::collections::BTreeSet;
 use std::ffi::CString;
 use std::ops::Range;
 
@@ -8,19 +9,21 @@ use pipeline::device::DeviceError;
 use pipeline::job::{Dispatch, ModuleId, SubgroupChoice};
 use spirv::{ExecutionModel, Module};
 
-use super::descriptors::{Binder, Bound};
+use super::descriptors::{Binder, Bound, layouts};
 use super::device::{Device, Scope};
 use super::image::{Direction, Image};
 use super::physical::Physical;
-use super::{failed, interface};
-use crate::Result;
+use super::{failed, interface, texels};
 use crate::memory::{Arena, Memory};
 use crate::reflect::Entry;
+use crate::{Result, within};
 
 pub(super) struct Session<'a> {
     pub physical: &'a Physical,
     pub arena: &'a Arena<'a>,
     pub buffer: vk::Buffer,
+    /// Where a dispatch was not as the job has it.
+    pub notes: BTreeSet<&'static str>,
     modules: &'a [Module],
     mapped: *mut u8,
     scope: Scope<'a>,
@@ -51,6 +54,11 @@ impl<'a> Session<'a> {
         modules: &'a [Module],
     ) -> Result<Self> {
         use vk::{BufferUsageFlags as Usage, MemoryPropertyFlags as Property};
+        within(
+            "maxMemoryAllocationSize",
+            arena.size as u64,
+            physical.largest_allocation,
+        )?;
         let usage = Usage::STORAGE_BUFFER
             | Usage::UNIFORM_BUFFER
             | Usage::STORAGE_TEXEL_BUFFER
@@ -87,6 +95,7 @@ impl<'a> Session<'a> {
             physical,
             arena,
             buffer,
+            notes: BTreeSet::new(),
             modules,
             mapped: mapped.cast(),
             scope,
@@ -104,7 +113,7 @@ impl<'a> Session<'a> {
 
     /// The size to ask the driver for, if any, and the flags that go with it.
     fn subgroups(
-        &self,
+        &mut self,
         entry: &Entry,
     ) -> Result<(Option<u32>, vk::PipelineShaderStageCreateFlags)> {
         let (dispatch, offered) = (entry.dispatch, &self.physical.subgroups);
@@ -129,7 +138,10 @@ impl<'a> Session<'a> {
         }
         let [width, height, depth] = entry.group_size()?.unwrap_or_default();
         // No device can fill subgroups from an odd width, so a test that asks cannot rely on it.
-        if dispatch.full_subgroups && width.is_multiple_of(2) {
+        if dispatch.full_subgroups && !width.is_multiple_of(2) {
+            (self.notes)
+                .insert("full subgroups were not asked for, since the group's width is odd");
+        } else if dispatch.full_subgroups {
             let lanes = size.unwrap_or(if flags.is_empty() {
                 offered.usual
             } else {
@@ -146,7 +158,7 @@ impl<'a> Session<'a> {
         if let Some(size) = required {
             let subgroups =
                 (u64::from(width) * u64::from(height) * u64::from(depth)).div_ceil(size.into());
-            interface::within("maxComputeWorkgroupSubgroups", subgroups, offered.per_group)?;
+            within("maxComputeWorkgroupSubgroups", subgroups, offered.per_group)?;
         }
         Ok((required, flags))
     }
@@ -193,6 +205,7 @@ impl Memory for Session<'_> {
     fn dispatch(&mut self, dispatch: &Dispatch) -> Result<()> {
         let entry = Entry::find(self.modules, dispatch, ExecutionModel::GLCompute)?;
         let slots = interface::slots(&entry, &self.physical.limits)?;
+        texels::check(self.physical, self.arena, &slots)?;
         let (subgroup_size, flags) = self.subgroups(&entry)?;
         let mut push_constants = dispatch.push_constants.clone();
         push_constants.resize(push_constants.len().next_multiple_of(4), 0);
@@ -216,7 +229,7 @@ impl Memory for Session<'_> {
             let binder = Binder::new(self, &scope, &slots)?;
             let writes = slots
                 .iter()
-                .map(|(place, slot)| Ok((*place, slot.ty, binder.write(slot)?)))
+                .map(|(place, slot)| Ok((*place, slot.ty, binder.write(*place, slot)?)))
                 .collect::<Result<Vec<_>>>()?;
             let bound = Bound::new(&scope, &writes, push_constants.len() as u32)?;
             let (pipeline, owner) = match self.pipelines.iter().find(|(kept, ..)| *kept == key) {
@@ -224,7 +237,7 @@ impl Memory for Session<'_> {
                 None => {
                     // Before Vulkan 1.3 a pipeline needs its layout for as long as it lives.
                     let owner = Scope::new(device);
-                    let layout = Bound::new(&owner, &writes, push_constants.len() as u32)?.layout;
+                    let (layout, _) = layouts(&owner, &writes, push_constants.len() as u32)?;
                     (self.compile(&owner, &key, layout)?, Some(owner))
                 }
             };

@@ -21,7 +21,12 @@ pub(super) const TABLE: &str = include_str!("features.txt");
 const MEMBERS: usize = 64;
 
 /// What has to be enabled beside a feature or an extension, where the device has it.
-const COMPANIONS: [(&str, &str); 10] = [
+const COMPANIONS: &[(&str, &str)] = &[
+    ("VK_EXT_descriptor_indexing", "descriptorIndexing"),
+    (
+        "VK_KHR_sampler_mirror_clamp_to_edge",
+        "samplerMirrorClampToEdge",
+    ),
     ("VK_EXT_shader_atomic_float2", "VK_EXT_shader_atomic_float"),
     ("VK_KHR_spirv_1_4", "VK_KHR_shader_float_controls"),
     (

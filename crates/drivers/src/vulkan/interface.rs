@@ -1,26 +1,37 @@
 //! The descriptors and memory that a shader uses, and whether they are within the device's limits.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use ash::vk::{self, DescriptorType};
 use pipeline::device::DeviceError;
 use pipeline::job::Descriptor;
-use spirv::{Decoration, Dim, ImageFormat, Instruction, Op, StorageClass};
+use spirv::{Decoration, Dim, Instruction, Op, StorageClass};
 
-use crate::Result;
+use super::access::{Operation, operations};
 use crate::reflect::{Entry, ImageType};
+use crate::{Result, within};
+
+/// A set and a binding.
+pub(super) type Place = (u32, u32);
+
+pub(super) type Slots<'a> = BTreeMap<Place, Slot<'a>>;
 
 /// A binding that the shader uses, with the dispatch's descriptors for it.
 pub(super) struct Slot<'a> {
     pub ty: DescriptorType,
     pub image: Option<ImageType>,
     pub elements: &'a [Descriptor],
-    /// What the format must offer if the shader does not name it.
-    pub unformatted: vk::FormatFeatureFlags2,
+    pub accesses: BTreeSet<Access>,
 }
 
-/// By set and binding.
-pub(super) type Slots<'a> = BTreeMap<(u32, u32), Slot<'a>>;
+/// Something that the shader may do with the images of a slot.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Access {
+    pub operation: Operation,
+    pub declared: ImageType,
+    /// Where the sampler may be, if the operation takes one.
+    pub samplers: BTreeSet<Place>,
+}
 
 /// The shader decides each descriptor's type. Whatever it does not use is left unbound.
 pub(super) fn slots<'a>(entry: &Entry<'a>, limits: &vk::PhysicalDeviceLimits) -> Result<Slots<'a>> {
@@ -30,7 +41,7 @@ pub(super) fn slots<'a>(entry: &Entry<'a>, limits: &vk::PhysicalDeviceLimits) ->
         .collect();
     let mut slots = Slots::new();
     let mut shared = Vec::new();
-    let unformatted = unformatted_accesses(entry);
+    let mut handles = HashMap::new();
     for variable in entry.variables() {
         let class = StorageClass(variable.operands[0]);
         let id = variable.result.unwrap_or_default();
@@ -79,13 +90,15 @@ pub(super) fn slots<'a>(entry: &Entry<'a>, limits: &vk::PhysicalDeviceLimits) ->
             }
             ty = entry.definition(ty.operands[0])?;
         }
-        let unformatted = unformatted.get(&ty.result).copied().unwrap_or_default();
         let (ty, image) = descriptor_type(entry, class, ty)?;
+        if class == StorageClass::UniformConstant {
+            handles.insert(id, ((set, binding), image));
+        }
         let slot = slots.entry((set, binding)).or_insert(Slot {
             ty,
             image,
             elements,
-            unformatted,
+            accesses: BTreeSet::new(),
         });
         if slot.ty != ty {
             let is_part = |ty| {
@@ -103,26 +116,40 @@ pub(super) fn slots<'a>(entry: &Entry<'a>, limits: &vk::PhysicalDeviceLimits) ->
         }
     }
     check_limits(entry, &slots, &shared, limits)?;
+    if !handles.is_empty() {
+        add_accesses(entry, &handles, &mut slots);
+    }
     Ok(slots)
 }
 
-/// For each type of image with no format: whether the module reads it, and whether it writes it.
-fn unformatted_accesses(entry: &Entry) -> HashMap<Option<u32>, vk::FormatFeatureFlags2> {
-    use vk::FormatFeatureFlags2 as Needs;
-    let mut accesses = HashMap::<_, Needs>::new();
-    for instruction in entry.module.instructions() {
-        let (image, needs) = match (instruction.opcode, instruction.operands) {
-            (Op::ImageRead, &[image, ..]) => (image, Needs::STORAGE_READ_WITHOUT_FORMAT),
-            (Op::ImageWrite, &[image, ..]) => (image, Needs::STORAGE_WRITE_WITHOUT_FORMAT),
-            _ => continue,
-        };
-        if let Some(ty) = entry.module.type_of(image)
-            && ty.operands.get(6) == Some(&ImageFormat::Unknown.0)
-        {
-            *accesses.entry(ty.result).or_default() |= needs;
+/// `handles` has the variables of images, each with its type, and of samplers.
+fn add_accesses(
+    entry: &Entry,
+    handles: &HashMap<u32, (Place, Option<ImageType>)>,
+    slots: &mut Slots,
+) {
+    for (operation, origins) in operations(entry) {
+        let variables = || origins.iter().filter_map(|id| handles.get(id).copied());
+        let separate: BTreeSet<_> = variables()
+            .filter_map(|(place, image)| image.is_none().then_some(place))
+            .collect();
+        for (place, image) in variables() {
+            let (Some(declared), Some(slot)) = (image, slots.get_mut(&place)) else {
+                continue;
+            };
+            let is_combined =
+                separate.is_empty() && slot.ty == DescriptorType::COMBINED_IMAGE_SAMPLER;
+            slot.accesses.insert(Access {
+                operation,
+                declared,
+                samplers: if is_combined {
+                    [place].into()
+                } else {
+                    separate.clone()
+                },
+            });
         }
     }
-    accesses
 }
 
 /// The type that a variable holds.
@@ -235,6 +262,18 @@ fn check_limits(
             limits.max_per_stage_descriptor_storage_images,
         ),
         (
+            "maxSamplerAllocationCount",
+            count(&[D::SAMPLER, D::COMBINED_IMAGE_SAMPLER]),
+            limits.max_sampler_allocation_count,
+        ),
+        (
+            "maxPerStageResources",
+            (slots.values().filter(|slot| slot.ty != D::SAMPLER))
+                .map(|slot| slot.elements.len() as u64)
+                .sum(),
+            limits.max_per_stage_resources,
+        ),
+        (
             "maxPushConstantsSize",
             entry.dispatch.push_constants.len() as u64,
             limits.max_push_constants_size,
@@ -264,15 +303,6 @@ fn check_limits(
     }
     uses.into_iter()
         .try_for_each(|(name, used, limit)| within(name, used, limit))
-}
-
-pub(super) fn within(name: &str, used: u64, limit: u32) -> Result<()> {
-    if used > limit.into() {
-        return Err(DeviceError::Unsupported(format!(
-            "the device's {name} is {limit}, and the test needs {used}"
-        )));
-    }
-    Ok(())
 }
 
 /// The least memory that variables of these types need: padding is the driver's choice.

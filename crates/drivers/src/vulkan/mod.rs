@@ -4,6 +4,7 @@
 //! together, and what its structures point to outlives the call. What the module itself does is
 //! beyond checking, which is why a driver has a process of its own.
 
+mod access;
 mod descriptors;
 mod device;
 mod dispatch;
@@ -15,6 +16,7 @@ mod multisample;
 pub(crate) mod physical;
 mod reconvergence;
 mod sampler;
+mod texels;
 mod validation;
 
 use std::rc::Rc;
@@ -66,13 +68,24 @@ impl Vulkan {
     }
 
     fn run(&mut self, job: &Job, modules: &[spirv::Module], bounds: Bounds) -> Result<Execution> {
-        let modules = &reconvergence::adapt(modules, &self.physical.features);
-        let device = self.device(self.physical.features.for_job(job, modules, bounds)?)?;
-        let arena = Arena::new(job);
-        arena.run(
-            &mut Session::new(&self.physical, &device, &arena, modules)?,
-            bounds,
-        )
+        let (modules, mut notes) = reconvergence::adapt(modules, &self.physical.features);
+        let device = self.device(self.physical.features.for_job(job, &modules, bounds)?)?;
+        // Vulkan's alignments are at most 256, which every arena has.
+        let arena = Arena::new(job, 1);
+        let mut session = Session::new(&self.physical, &device, &arena, &modules)?;
+        let result = arena.run(&mut session, bounds);
+        notes.append(&mut session.notes);
+        let notes = notes.into_iter().map(String::from);
+        match result {
+            Ok(execution) => Ok(Execution {
+                notes: notes.collect(),
+                ..execution
+            }),
+            Err(DeviceError::Failed(message)) => Err(DeviceError::Failed(
+                notes.fold(message, |message, note| message + "\n" + &note),
+            )),
+            Err(other) => Err(other),
+        }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use ash::vk;
 use pipeline::device::DeviceError;
-use spirv::{AssembleOptions, Dim, Version};
+use spirv::{AssembleOptions, Dim, ImageFormat, Version};
 
 use super::descriptors::{Bound, Write};
 use super::device::Scope;
@@ -41,6 +41,8 @@ pub(super) fn copy(
         arrayed: true,
         multisampled: true,
         storage: true,
+        format: ImageFormat::Unknown,
+        access: None,
     };
     let view = vk::DescriptorImageInfo::default()
         .image_view(image.view(scope, declared, format, 0..1)?)

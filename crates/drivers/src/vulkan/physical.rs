@@ -53,6 +53,7 @@ pub(super) struct Physical {
     pub instance: ash::Instance,
     pub handle: vk::PhysicalDevice,
     pub limits: vk::PhysicalDeviceLimits,
+    pub largest_allocation: u64,
     pub subgroups: Subgroups,
     pub features: Features,
     pub queue_family: u32,
@@ -119,9 +120,10 @@ impl Physical {
         };
         let name = text(properties.device_name_as_c_str());
         let minor = vk::api_version_minor(properties.api_version.min(NEWEST));
-        let family = families
-            .iter()
-            .position(|family| family.queue_flags.contains(vk::QueueFlags::COMPUTE));
+        // Only a queue that has graphics can fill a depth image.
+        let having = |flags| (families.iter()).position(|it| it.queue_flags.contains(flags));
+        let compute = vk::QueueFlags::COMPUTE;
+        let family = having(compute | vk::QueueFlags::GRAPHICS).or_else(|| having(compute));
         let Some(queue_family) = family.filter(|_| minor >= 1) else {
             return Err(format!("{name} needs Vulkan 1.1 and a compute queue"));
         };
@@ -130,7 +132,10 @@ impl Physical {
         let mut control = vk::PhysicalDeviceSubgroupSizeControlProperties::default();
         let mut floats = vk::PhysicalDeviceFloatControlsProperties::default();
         let mut driver = vk::PhysicalDeviceDriverProperties::default();
-        let mut all = vk::PhysicalDeviceProperties2::default().push_next(&mut subgroup);
+        let mut sizes = vk::PhysicalDeviceMaintenance3Properties::default();
+        let mut all = vk::PhysicalDeviceProperties2::default()
+            .push_next(&mut subgroup)
+            .push_next(&mut sizes);
         if minor >= 3 || extensions.contains("VK_EXT_subgroup_size_control") {
             all = all.push_next(&mut control);
         }
@@ -170,6 +175,7 @@ impl Physical {
                 per_group: control.max_compute_workgroup_subgroups,
             },
             limits: properties.limits,
+            largest_allocation: sizes.max_memory_allocation_size,
             queue_family: queue_family as u32,
             version: version.trim_end_matches([',', ' ']).to_owned(),
             _entry: entry,

@@ -4,7 +4,7 @@
 //! only the first, as lavapipe does, is asked for that, where the module meets its stricter rules.
 
 use std::borrow::Cow;
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use spirv::{ExecutionMode, Module, Op, literal_string};
 
@@ -14,24 +14,34 @@ const WEAKER: &str = "SPV_KHR_subgroup_uniform_control_flow";
 /// With its end and its padding.
 const STRONGER: &[u8; 32] = b"SPV_KHR_maximal_reconvergence\0\0\0";
 
-pub(super) fn adapt<'a>(modules: &'a [Module], features: &Features) -> Cow<'a, [Module]> {
-    let mut adapted = Cow::Borrowed(modules);
+const NOTE: &str = "the device lacks VK_KHR_shader_subgroup_uniform_control_flow, so the module \
+                    was changed to ask for maximal reconvergence, which guarantees more";
+
+/// Also returns what the user is to be told of it.
+pub(super) fn adapt<'a>(
+    modules: &'a [Module],
+    features: &Features,
+) -> (Cow<'a, [Module]>, BTreeSet<&'static str>) {
+    let (mut adapted, mut notes) = (Cow::Borrowed(modules), BTreeSet::new());
     if features.has("shaderMaximalReconvergence")
         && !features.has("shaderSubgroupUniformControlFlow")
     {
         for (index, module) in modules.iter().enumerate() {
             if let Some(stronger) = strengthen(module) {
                 adapted.to_mut()[index] = stronger;
+                notes.insert(NOTE);
             }
         }
     }
-    adapted
+    (adapted, notes)
 }
 
 fn strengthen(module: &Module) -> Option<Module> {
     let is_weaker = |opcode, name| opcode == Op::Extension && literal_string(name).0 == WEAKER;
     let extension = (module.instructions()).find(|it| is_weaker(it.opcode, it.operands))?;
-    if !allows_maximal_reconvergence(module) {
+    // An execution mode may not stand twice.
+    let has_stronger = |name: String| STRONGER.starts_with(name.as_bytes());
+    if module.extensions().any(has_stronger) || !allows_maximal_reconvergence(module) {
         return None;
     }
     let mut words = module.words().to_vec();

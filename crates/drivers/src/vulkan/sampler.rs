@@ -12,9 +12,25 @@ use crate::Result;
 pub(super) enum Texels {
     Floats,
     Integers,
+    Both,
 }
 
-pub(super) fn create(scope: &Scope, sampler: Sampler, texels: Texels) -> Result<vk::Sampler> {
+pub(super) fn create(
+    scope: &Scope,
+    limits: &vk::PhysicalDeviceLimits,
+    sampler: Sampler,
+    texels: Texels,
+) -> Result<vk::Sampler> {
+    if sampler.lod_bias.abs() > limits.max_sampler_lod_bias {
+        return Err(DeviceError::Unsupported(format!(
+            "the device's maxSamplerLodBias is {}, and the test needs {}",
+            limits.max_sampler_lod_bias, sampler.lod_bias
+        )));
+    } else if texels == Texels::Both && sampler.address.contains(&AddressMode::ClampToBorder) {
+        let rule =
+            "in Vulkan, one sampler's border serves images of integers or of floats, and not both";
+        return Err(DeviceError::Unsupported(rule.to_owned()));
+    }
     let filter = |filter| match filter {
         Filter::Nearest => vk::Filter::NEAREST,
         Filter::Linear => vk::Filter::LINEAR,
@@ -27,12 +43,12 @@ pub(super) fn create(scope: &Scope, sampler: Sampler, texels: Texels) -> Result<
         AddressMode::MirrorOnce => vk::SamplerAddressMode::MIRROR_CLAMP_TO_EDGE,
     });
     let border = match (sampler.border, texels) {
-        (Border::TransparentBlack, Texels::Floats) => vk::BorderColor::FLOAT_TRANSPARENT_BLACK,
         (Border::TransparentBlack, Texels::Integers) => vk::BorderColor::INT_TRANSPARENT_BLACK,
-        (Border::OpaqueBlack, Texels::Floats) => vk::BorderColor::FLOAT_OPAQUE_BLACK,
+        (Border::TransparentBlack, _) => vk::BorderColor::FLOAT_TRANSPARENT_BLACK,
         (Border::OpaqueBlack, Texels::Integers) => vk::BorderColor::INT_OPAQUE_BLACK,
-        (Border::OpaqueWhite, Texels::Floats) => vk::BorderColor::FLOAT_OPAQUE_WHITE,
+        (Border::OpaqueBlack, _) => vk::BorderColor::FLOAT_OPAQUE_BLACK,
         (Border::OpaqueWhite, Texels::Integers) => vk::BorderColor::INT_OPAQUE_WHITE,
+        (Border::OpaqueWhite, _) => vk::BorderColor::FLOAT_OPAQUE_WHITE,
     };
     let mut info = vk::SamplerCreateInfo::default()
         .min_filter(filter(sampler.min_filter))

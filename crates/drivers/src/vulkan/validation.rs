@@ -28,13 +28,13 @@ pub(super) fn listen(entry: &ash::Entry, instance: &ash::Instance) -> ash::prelu
     .map(drop)
 }
 
-/// Fails if the layer has reported anything since the last call.
+/// Fails if the layer has reported anything since the last call. The fault is never the driver's.
 pub(super) fn take_errors() -> Result<()> {
     let errors = std::mem::take(&mut *ERRORS.lock().unwrap_or_else(PoisonError::into_inner));
     if errors.is_empty() {
         return Ok(());
     }
-    Err(DeviceError::Failed(format!(
+    Err(DeviceError::InvalidJob(format!(
         "the validation layer reports:\n{}",
         errors.join("\n")
     )))

@@ -31,6 +31,6 @@ fn returning(reads: &[&[u8]]) -> Execution {
     };
     Execution {
         reads: reads.iter().map(contents).collect(),
-        executed: Vec::new(),
+        ..Execution::default()
     }
 }

@@ -155,6 +155,7 @@ impl Executor<'_> {
         outcome: &mut Outcome,
     ) -> Option<Execution> {
         outcome.record_ran(Stage::Execute);
+        (trace.outcome.log).extend(execution.notes.iter().map(|note| format!("{note}\n")));
         if self.attempt.options.keep_executions {
             (trace.evidence.executions).push((job.modules.clone(), execution.clone()));
         }
@@ -200,6 +201,7 @@ impl Executor<'_> {
     ) {
         let device = self.device.name();
         let message = format!("{}: {device}: {error}", self.attempt.file);
+        let is_driver = !self.attempt.lane.is_reference();
         match (error, validity) {
             (DeviceError::Finding(finding), _) => outcome.fail(found(&finding, trace)),
             (DeviceError::Unsupported(why), _) => outcome.end = End::Unsupported(why),
@@ -222,6 +224,13 @@ impl Executor<'_> {
             (DeviceError::Unresolved(_), _) => outcome.end = End::Unresolved(message),
             (DeviceError::InvalidModule(_), Validity::Valid) => {
                 outcome.end = End::Unresolved(format!("{message}\nIts validator accepted it."));
+            }
+            (DeviceError::InvalidJob(_), Validity::Invalid | Validity::Damaged) if is_driver => {
+                outcome.end = End::Unsupported(message);
+            }
+            (DeviceError::InvalidJob(_), _) if is_driver => {
+                trace.values = Values::Misfit;
+                outcome.fail(Failure::new(Stage::Execute, message));
             }
             _ => outcome.fail(Failure::new(Stage::Execute, message)),
         }

@@ -67,6 +67,8 @@ pub(crate) enum Values {
     /// Nothing was executed to its end.
     #[default]
     Unknown,
+    /// No driver may be given this module with this pipeline.
+    Misfit,
     Right,
     Wrong {
         /// Equal where two backends went wrong in the same way.

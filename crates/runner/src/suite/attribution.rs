@@ -121,6 +121,11 @@ fn of_execution(failed: &Witness<'_>, all: &[Witness<'_>], others: &[&Witness<'_
     {
         return of_finding(reference, kind, others);
     }
+    if *failed.values == Values::Misfit {
+        let evidence =
+            "the compiler or the test: the API does not allow this module with this pipeline";
+        return blame(Party::Unknown, evidence);
+    }
     if let Values::Wrong { near: true, .. } = failed.values {
         return blame(
             Party::Unknown,
