@@ -133,7 +133,10 @@ fn step_of(action: &Action) -> Step<'_> {
             #[inline(always)]
             move |run| run.locate(locate),
         ),
-        Action::ReadTexel(ref texel) => Box::new(move |run| run.read_texel(texel)),
+        Action::ReadTexel(ref texel) => vectorized(
+            #[inline(always)]
+            move |run| run.read_texel(texel),
+        ),
         Action::WriteTexel(ref texel) => Box::new(move |run| run.write_texel(texel)),
         Action::Sample(ref sample) => vectorized(
             #[inline(always)]

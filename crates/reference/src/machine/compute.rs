@@ -259,7 +259,7 @@ impl Run<'_, '_> {
                 );
                 result.blend(
                     registers.chunk(if_clear, chunk),
-                    &Chunk::from_fn(|lane| u32::from(test.0[lane] == 0).wrapping_neg()),
+                    &Chunk::mask(|lane| test.0[lane] == 0),
                 );
                 result
             },

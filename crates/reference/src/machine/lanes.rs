@@ -12,23 +12,38 @@ pub(super) const CHUNK_LANES: usize = 32;
 pub(super) struct Chunk(pub [u32; CHUNK_LANES]);
 
 impl Chunk {
-    pub(super) const ZERO: Self = Self([0; CHUNK_LANES]);
+    pub(super) const ZERO: Self = Self::splat(0);
 
     #[inline(always)]
-    pub(super) fn from_fn(mut value: impl FnMut(usize) -> u32) -> Self {
-        let mut chunk = Self::ZERO;
-        for (lane, slot) in chunk.0.iter_mut().enumerate() {
-            *slot = value(lane);
-        }
-        chunk
+    pub(super) const fn splat(value: u32) -> Self {
+        Self([value; CHUNK_LANES])
+    }
+
+    #[inline(always)]
+    pub(super) fn from_fn(value: impl FnMut(usize) -> u32) -> Self {
+        Self(per_lane(value))
+    }
+
+    #[inline(always)]
+    pub(super) fn float(&self, lane: usize) -> f32 {
+        f32::from_bits(self.0[lane])
+    }
+
+    /// All ones in the lanes that pass the test.
+    #[inline(always)]
+    pub(super) fn mask(test: impl Fn(usize) -> bool) -> Self {
+        Self::from_fn(
+            #[inline(always)]
+            |lane| u32::from(test(lane)).wrapping_neg(),
+        )
     }
 
     /// A bit for each lane whose value passes the test.
     #[inline(always)]
     pub(super) fn test(&self, test: impl Fn(u32) -> bool) -> u32 {
-        Self::from_fn(
+        Self::mask(
             #[inline(always)]
-            |lane| u32::from(test(self.0[lane])).wrapping_neg(),
+            |lane| test(self.0[lane]),
         )
         .signs()
     }
@@ -67,7 +82,38 @@ impl Chunk {
     /// All ones in the lanes whose bit is set.
     #[inline(always)]
     pub(super) fn expand(bits: u32) -> Self {
-        Self::from_fn(|lane| u32::from(bits & 1 << lane != 0).wrapping_neg())
+        Self::mask(|lane| bits & 1 << lane != 0)
+    }
+}
+
+/// Like `std::array::from_fn`, but always inlined, so that it gets its caller's vectors.
+#[inline(always)]
+pub(super) fn per_lane<T: Copy + Default>(mut value: impl FnMut(usize) -> T) -> [T; CHUNK_LANES] {
+    let mut values = [T::default(); CHUNK_LANES];
+    for (lane, slot) in values.iter_mut().enumerate() {
+        *slot = value(lane);
+    }
+    values
+}
+
+/// Calls `each`, in order, with the lanes of a chunk whose bit is set.
+#[inline(always)]
+pub(super) fn each_in_chunk(mut bits: u32, mut each: impl FnMut(usize)) {
+    while bits != 0 {
+        each(bits.trailing_zeros() as usize);
+        bits &= bits - 1;
+    }
+}
+
+/// The same, with a second copy of `each` that is quicker for a whole chunk.
+#[inline(always)]
+pub(super) fn each_in_chunk_unrolled(bits: u32, mut each: impl FnMut(usize)) {
+    if bits == u32::MAX {
+        for lane in 0..CHUNK_LANES {
+            each(lane);
+        }
+    } else {
+        each_in_chunk(bits, each);
     }
 }
 
@@ -151,17 +197,11 @@ impl Lanes {
     #[inline(always)]
     pub(super) fn each_unrolled(self, mut each: impl FnMut(usize)) {
         for chunk in self.chunks() {
-            let (first, mut bits) = (chunk % 4 * CHUNK_LANES, self.chunk(chunk));
-            if bits == u32::MAX {
-                for lane in 0..CHUNK_LANES {
-                    each(first + lane);
-                }
-                continue;
-            }
-            while bits != 0 {
-                each(first + bits.trailing_zeros() as usize);
-                bits &= bits - 1;
-            }
+            each_in_chunk_unrolled(
+                self.chunk(chunk),
+                #[inline(always)]
+                |lane| each(chunk % 4 * CHUNK_LANES + lane),
+            );
         }
     }
 

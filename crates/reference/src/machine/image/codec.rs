@@ -6,6 +6,7 @@ use numerics::float::{FloatFormat, Rounding};
 use numerics::texel::{Layout, Numeric, TexelFormat};
 
 use crate::arithmetic::{Partial, Width};
+use crate::machine::lanes::{Chunk, each_in_chunk_unrolled};
 use crate::machine::memory::Memory;
 use crate::machine::registers::Tracked;
 
@@ -15,15 +16,6 @@ pub(super) struct Codec {
     pub numeric: Numeric,
     /// The first bit and the width of red, green, blue and alpha. A missing one has no width.
     fields: [(u32, u32); 4],
-    shortcut: Shortcut,
-}
-
-/// The commonest formats need little decoding.
-#[derive(Clone, Copy)]
-enum Shortcut {
-    Words,
-    UnitBytes,
-    None,
 }
 
 impl Codec {
@@ -48,24 +40,10 @@ impl Codec {
             Layout::Rgb10A2 => [(0, 10), (10, 10), (20, 10), (30, 2)],
             Layout::Rg11B10 => [(0, 11), (11, 11), (22, 10), (0, 0)],
         };
-        let shortcut = match (format.layout, numeric) {
-            (Layout::Rgba { bits: 32, .. }, Numeric::UInt | Numeric::SInt | Numeric::Float) => {
-                Shortcut::Words
-            }
-            (
-                Layout::Rgba {
-                    channels: 4,
-                    bits: 8,
-                },
-                Numeric::UNorm,
-            ) => Shortcut::UnitBytes,
-            _ => Shortcut::None,
-        };
         Self {
             size: format.size() as u32,
             numeric,
             fields,
-            shortcut,
         }
     }
 
@@ -162,32 +140,64 @@ impl Codec {
         words
     }
 
-    /// Whether [`Self::with_defined`] can read the texels that lie from `start` on.
+    /// Whether [`Self::read_chunk`] can read the texels that lie from `start` on.
+    #[inline(always)]
     pub(super) fn reads_quickly(&self, memory: &Memory, start: u32) -> bool {
-        memory.shadow().is_none() && (start | self.size).is_multiple_of(4)
+        let alignment = if self.size <= 2 { self.size } else { 4 };
+        memory.shadow().is_none() && (start | self.size) & (alignment - 1) == 0
     }
 
-    /// The quick way, for a texel of whole words in memory that is all defined. Each arm has its
-    /// own copy of `take`, so that the channels stay in registers.
+    /// The quick way, for aligned texels in memory that is all defined. What it gives the other
+    /// lanes means nothing.
     #[inline(always)]
-    pub(super) fn with_defined<T>(
-        &self,
-        memory: &Memory,
-        address: u32,
-        take: impl FnOnce([u32; 4]) -> T,
-    ) -> T {
-        let stored = &memory.words()[address as usize / 4..][..self.size as usize / 4];
-        let word = |index: usize| stored.get(index).map_or(0, |word| word.load(Relaxed));
-        match (self.shortcut, stored) {
-            (Shortcut::Words, [r, g, b, a]) => take([r, g, b, a].map(|word| word.load(Relaxed))),
-            (Shortcut::Words, _) => take([word(0), word(1), word(2), self.one()]),
-            (Shortcut::UnitBytes, _) => take(
-                word(0)
-                    .to_le_bytes()
-                    .map(|byte| (f32::from(byte) / 255.0).to_bits()),
-            ),
-            (Shortcut::None, _) => take(self.decode([word(0), word(1), word(2), word(3)])),
+    pub(super) fn read_chunk(&self, memory: &Memory, addresses: &Chunk, lanes: u32) -> [Chunk; 4] {
+        let mut words = [Chunk::ZERO; 4];
+        match self.size.div_ceil(4) {
+            1 => gather::<1>(memory, addresses, lanes, &mut words),
+            2 => gather::<2>(memory, addresses, lanes, &mut words),
+            3 => gather::<3>(memory, addresses, lanes, &mut words),
+            _ => gather::<4>(memory, addresses, lanes, &mut words),
         }
+        if self.is_copied(0) {
+            if !self.has(3) {
+                words[3] = Chunk::splat(self.one());
+            }
+            return words;
+        }
+        let mut channels = [
+            Chunk::ZERO,
+            Chunk::ZERO,
+            Chunk::ZERO,
+            Chunk::splat(self.one()),
+        ];
+        for (channel, values) in channels.iter_mut().enumerate() {
+            let (first, width) = self.fields[channel];
+            if width == 0 {
+                continue;
+            }
+            let (word, width) = (&words[first as usize / 32 % 4], Width(width));
+            let fields = Chunk::from_fn(|lane| {
+                word.0[lane] >> ((first + 8 * (addresses.0[lane] % 4)) % 32) & width.ones() as u32
+            });
+            match (self.numeric, width) {
+                // Both numbers are exact as floats, so the quotient is rounded once.
+                (Numeric::UNorm, Width(..=24)) => {
+                    let most = width.ones() as f32;
+                    *values =
+                        Chunk::from_fn(|lane| (fields.0[lane] as i32 as f32 / most).to_bits());
+                }
+                _ => each_in_chunk_unrolled(lanes, |lane| {
+                    values.0[lane] = self.decode_channel(channel, width, fields.0[lane]);
+                }),
+            }
+        }
+        channels
+    }
+
+    /// The shader sees the bits of this channel as they are.
+    #[inline(always)]
+    fn is_copied(&self, channel: usize) -> bool {
+        self.fields[channel].1 == 32 && (self.is_integer() || self.numeric == Numeric::Float)
     }
 
     pub(super) fn read(&self, memory: &Memory, address: u32) -> [Tracked; 4] {
@@ -234,14 +244,28 @@ impl Codec {
 
     /// The undefined bits of a channel after it is converted to `width`.
     fn spread(&self, channel: usize, undefined: u32, width: Width) -> u32 {
-        let copied =
-            self.fields[channel].1 == 32 && (self.is_integer() || self.numeric == Numeric::Float);
-        if copied || undefined == 0 {
+        if self.is_copied(channel) || undefined == 0 {
             undefined
         } else {
             width.ones() as u32
         }
     }
+}
+
+/// Reads `N` words from the address of each of `lanes`.
+#[inline(always)]
+fn gather<const N: usize>(memory: &Memory, addresses: &Chunk, lanes: u32, words: &mut [Chunk; 4]) {
+    let stored = memory.words();
+    each_in_chunk_unrolled(
+        lanes,
+        #[inline(always)]
+        |lane| {
+            let first = addresses.0[lane] as usize / 4;
+            for (word, stored) in words.iter_mut().zip(&stored[first..first + N]) {
+                word.0[lane] = stored.load(Relaxed);
+            }
+        },
+    );
 }
 
 /// A half, or one of the unsigned floats of 11 and 10 bits.

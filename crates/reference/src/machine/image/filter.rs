@@ -1,16 +1,20 @@
-//! Which texels a sample reads, and with what weights. Positions keep their full precision.
+//! Which texels the samples of a chunk read, and with what weights. Positions keep their full
+//! precision.
 
-use pipeline::resource::{AddressMode, Comparison, Filter, ImageShape, Sampler};
+use pipeline::resource::{AddressMode, Filter, ImageShape, Sampler};
 
 use super::cube;
 use crate::ir::Dimension;
+use crate::machine::lanes::{CHUNK_LANES, Chunk, per_lane};
+
+pub(super) type Reals = [f64; CHUNK_LANES];
 
 /// One level of an image.
 #[derive(Clone, Copy)]
 pub(super) struct Level {
-    pub extent: [u32; 3],
+    extent: [u32; 3],
     /// The index of its first texel.
-    pub first: u32,
+    first: u32,
 }
 
 impl Level {
@@ -20,212 +24,204 @@ impl Level {
             first: shape.texels_before(level) as u32,
         }
     }
+
+    #[inline(always)]
+    fn index(self, layer: u32, [x, y, z]: [u32; 3]) -> u32 {
+        let [width, height, depth] = self.extent;
+        let step =
+            |outer: u32, count: u32, inner: u32| outer.wrapping_mul(count).wrapping_add(inner);
+        step(step(step(layer, depth, z), height, y), width, x).wrapping_add(self.first)
+    }
 }
 
-/// What a tap of a filter reads.
-#[derive(Clone, Copy)]
-pub(super) enum Tap {
-    Texel(u32),
-    Border,
-    /// The mean of the three texels that meet at a corner of a cube.
-    Corner([u32; 3]),
-}
-
-/// A place to sample, within one layer or face.
-#[derive(Clone, Copy)]
-pub(super) struct Spot {
+/// A place for each lane to sample, within one layer or face.
+pub(super) struct Spots {
     pub dimension: Dimension,
-    pub position: [f32; 3],
-    pub offset: [i32; 3],
-    pub layer: u32,
+    /// Floats.
+    pub position: [Chunk; 3],
+    /// Signed integers.
+    pub offset: [Chunk; 3],
+    pub layer: Chunk,
 }
 
 /// The two texels that a filter covers along one axis, and the weight of the second.
 #[derive(Clone, Copy, Default)]
-struct Span {
-    indices: [i64; 2],
-    weight: f64,
+struct Spans {
+    /// From -1 to the size, inclusive.
+    indices: [Chunk; 2],
+    weight: Reals,
 }
 
-impl Span {
-    #[inline(always)]
-    fn weight(self, side: usize) -> f64 {
-        if side == 1 {
-            self.weight
-        } else {
-            1.0 - self.weight
-        }
-    }
+/// The texels that a filter covers in one level. Its taps are numbered with x varying fastest.
+pub(super) struct Footprint<'s> {
+    spots: &'s Spots,
+    level: Level,
+    spans: [Spans; 3],
+    /// The axes along which it covers two texels.
+    wide_axes: usize,
 }
 
-impl Spot {
-    /// Calls `visit` with each tap and its weight. The x index varies fastest.
+/// What a tap outside its layer or face reads.
+pub(super) enum Beyond {
+    Border,
+    Texel(u32),
+    /// The mean of the three texels that meet at a corner of a cube.
+    Corner([u32; 3]),
+}
+
+impl Spots {
     #[inline(always)]
-    pub(super) fn taps(
+    pub(super) fn footprint(
         &self,
         sampler: &Sampler,
         level: Level,
         filter: Filter,
-        visit: impl FnMut(Tap, f64),
-    ) {
-        // Each arm's loops have constant bounds.
-        match (self.dimension.axes(), filter) {
-            (2, Filter::Linear) => self.taps_along(2, sampler, level, Filter::Linear, visit),
-            (axes, _) => self.taps_along(axes, sampler, level, filter, visit),
+    ) -> Footprint<'_> {
+        let axes = self.dimension.axes();
+        let mut footprint = Footprint {
+            spots: self,
+            level,
+            spans: [Spans::default(); 3],
+            wide_axes: if filter == Filter::Linear { axes } else { 0 },
+        };
+        for (axis, spans) in footprint.spans.iter_mut().enumerate().take(axes) {
+            let size = level.extent[axis];
+            let scale = if sampler.normalized { size as f32 } else { 1.0 };
+            let (mode, centre) = match (self.dimension, filter) {
+                (Dimension::Cube, Filter::Linear) => (AddressMode::ClampToBorder, 0.5),
+                (Dimension::Cube, Filter::Nearest) => (AddressMode::ClampToEdge, 0.0),
+                (_, Filter::Linear) => (sampler.address[axis], 0.5),
+                (_, Filter::Nearest) => (sampler.address[axis], 0.0),
+            };
+            let mut texels = [0.0; CHUNK_LANES];
+            for (lane, texel) in texels.iter_mut().enumerate() {
+                let position = f64::from(self.position[axis].float(lane) * scale) - centre;
+                // Within this range, arithmetic on whole numbers is exact.
+                let position = if position.is_nan() {
+                    0.0
+                } else {
+                    position.clamp(-1e15, 1e15)
+                };
+                *texel = position.floor() + f64::from(self.offset[axis].0[lane] as i32);
+                spans.weight[lane] = position - position.floor();
+            }
+            let sides = if filter == Filter::Linear { 2 } else { 1 };
+            for indices in &mut spans.indices[..sides] {
+                *indices = wrap(&texels, size.into(), mode);
+                texels.iter_mut().for_each(|texel| *texel += 1.0);
+            }
         }
+        footprint
     }
 
-    #[inline(always)]
-    fn taps_along(
-        &self,
-        axes: usize,
-        sampler: &Sampler,
-        level: Level,
-        filter: Filter,
-        mut visit: impl FnMut(Tap, f64),
-    ) {
-        let mut spans = [Span::default(); 3];
-        for (axis, span) in spans.iter_mut().enumerate().take(axes) {
-            *span = self.span(sampler, level.extent[axis], axis, filter);
-        }
-        let [x, y, z] = spans;
-        let sides = |axis| {
-            if filter == Filter::Linear && axis < axes {
-                2
+    pub(super) fn is_outside(&self, sampler: &Sampler, level: Level, lane: usize) -> bool {
+        (0..self.dimension.axes()).any(|axis| {
+            let end = if sampler.normalized {
+                1.0
             } else {
-                1
-            }
-        };
-        for k in 0..sides(2) {
-            for j in 0..sides(1) {
-                for i in 0..sides(0) {
-                    let texel = [x.indices[i], y.indices[j], z.indices[k]];
-                    visit(
-                        self.tap(level, texel),
-                        x.weight(i) * y.weight(j) * z.weight(k),
-                    );
-                }
-            }
-        }
+                level.extent[axis] as f32
+            };
+            !(0.0..end).contains(&self.position[axis].float(lane))
+        })
+    }
+}
+
+impl Footprint<'_> {
+    #[inline(always)]
+    pub(super) fn taps(&self) -> usize {
+        1 << self.wide_axes
     }
 
     #[inline(always)]
-    fn span(&self, sampler: &Sampler, size: u32, axis: usize, filter: Filter) -> Span {
-        let scale = if sampler.normalized { size as f32 } else { 1.0 };
-        let position = f64::from(self.position[axis] * scale)
-            - if filter == Filter::Linear { 0.5 } else { 0.0 };
-        let position = if position.is_nan() {
-            0.0
-        } else {
-            position.clamp(-1e15, 1e15)
-        };
-        let floor = position.floor();
-        let first = floor as i64 + i64::from(self.offset[axis]);
-        let mode = match (self.dimension, filter) {
-            (Dimension::Cube, Filter::Linear) => AddressMode::ClampToBorder,
-            (Dimension::Cube, Filter::Nearest) => AddressMode::ClampToEdge,
-            _ => sampler.address[axis],
-        };
-        let weight = if filter == Filter::Linear {
-            position - floor
-        } else {
-            0.0
-        };
-        Span {
-            indices: [
-                wrap(first, size.into(), mode),
-                wrap(first + 1, size.into(), mode),
-            ],
-            weight,
-        }
+    fn texels(&self, tap: usize) -> [&Chunk; 3] {
+        let along = |axis: usize| &self.spans[axis].indices[tap >> axis & 1];
+        [along(0), along(1), along(2)]
     }
 
     #[inline(always)]
-    fn tap(&self, level: Level, texel: [i64; 3]) -> Tap {
-        let inside = |axis: usize| (texel[axis] as u64) < u64::from(level.extent[axis]);
-        if inside(0) & inside(1) & inside(2) {
-            Tap::Texel(index(level, self.layer, texel))
-        } else if self.dimension == Dimension::Cube {
-            self.cube_tap(level, [texel[0], texel[1]])
-        } else {
-            Tap::Border
+    pub(super) fn weights(&self, tap: usize) -> Reals {
+        let mut weights = [1.0; CHUNK_LANES];
+        for (axis, spans) in self.spans.iter().enumerate().take(self.wide_axes) {
+            let is_second = tap >> axis & 1 == 1;
+            for (weight, &second) in weights.iter_mut().zip(&spans.weight) {
+                *weight *= if is_second { second } else { 1.0 - second };
+            }
         }
+        weights
     }
 
-    /// Filtering is seamless: a texel beyond a face's edge comes from the next face.
-    #[inline(never)]
-    fn cube_tap(&self, level: Level, [i, j]: [i64; 2]) -> Tap {
-        let (size, face) = (level.extent[0], self.layer % 6);
+    /// The index of each lane's texel, and the lanes in which it is inside the layer or face.
+    #[inline(always)]
+    pub(super) fn indices(&self, tap: usize) -> (Chunk, u32) {
+        let ([x, y, z], [width, height, depth]) = (self.texels(tap), self.level.extent);
+        let indices = Chunk::from_fn(
+            #[inline(always)]
+            |lane| {
+                let texel = [x.0[lane], y.0[lane], z.0[lane]];
+                self.level.index(self.spots.layer.0[lane], texel)
+            },
+        );
+        let inside = Chunk::mask(
+            #[inline(always)]
+            |lane| (x.0[lane] < width) & (y.0[lane] < height) & (z.0[lane] < depth),
+        );
+        (indices, inside.signs())
+    }
+
+    /// Filtering a cube is seamless: a texel beyond a face's edge comes from the next face.
+    pub(super) fn beyond(&self, tap: usize, lane: usize) -> Beyond {
+        if self.spots.dimension != Dimension::Cube {
+            return Beyond::Border;
+        }
+        let [i, j, _] = self
+            .texels(tap)
+            .map(|along| i64::from(along.0[lane] as i32));
+        let (size, layer) = (self.level.extent[0], self.spots.layer.0[lane]);
         let clamp = |index: i64| index.clamp(0, i64::from(size) - 1);
+        let on_face = |face: usize, [i, j]: [i64; 2]| {
+            let texel = [clamp(i) as u32, clamp(j) as u32, 0];
+            self.level.index(layer - layer % 6 + face as u32, texel)
+        };
+        let face = layer as usize % 6;
         let across = |texel| {
-            let (other, [i, j]) = cube::across_edge(face as usize, texel, size);
-            index(
-                level,
-                self.layer - face + other as u32,
-                [clamp(i), clamp(j), 0],
-            )
+            let (other, texel) = cube::across_edge(face, texel, size);
+            on_face(other, texel)
         };
         if clamp(i) == i || clamp(j) == j {
-            return Tap::Texel(across([i, j]));
+            return Beyond::Texel(across([i, j]));
         }
-        Tap::Corner([
-            index(level, self.layer, [clamp(i), clamp(j), 0]),
+        Beyond::Corner([
+            on_face(face, [i, j]),
             across([i, clamp(j)]),
             across([clamp(i), j]),
         ])
     }
 }
 
+/// Applies an addressing mode to whole numbers. They are floats because vectors divide only those.
 #[inline(always)]
-fn index(
-    Level {
-        extent: [width, height, depth],
-        first,
-    }: Level,
-    layer: u32,
-    [x, y, z]: [i64; 3],
-) -> u32 {
-    first + ((layer * depth + z as u32) * height + y as u32) * width + x as u32
-}
-
-#[inline(always)]
-fn wrap(index: i64, size: i64, mode: AddressMode) -> i64 {
-    let mirror = |index: i64| index.max(-1 - index);
-    let modulo = |index: i64, size: i64| {
-        if size & (size - 1) == 0 {
-            index & (size - 1)
-        } else {
-            index.rem_euclid(size)
+fn wrap(indices: &Reals, size: f64, mode: AddressMode) -> Chunk {
+    let mirror = |index: f64| index.max(-1.0 - index);
+    let modulo = |index: f64, size: f64| index - (index / size).floor() * size;
+    let last = size - 1.0;
+    let wrapped = match mode {
+        AddressMode::None | AddressMode::ClampToEdge => {
+            per_lane(|lane| indices[lane].max(0.0).min(last))
         }
+        AddressMode::ClampToBorder => per_lane(|lane| indices[lane].max(-1.0).min(size)),
+        AddressMode::Repeat => per_lane(|lane| modulo(indices[lane], size)),
+        AddressMode::MirroredRepeat => {
+            per_lane(|lane| last - mirror(modulo(indices[lane], 2.0 * size) - size))
+        }
+        AddressMode::MirrorOnce => per_lane(|lane| mirror(indices[lane]).min(last)),
     };
-    match mode {
-        AddressMode::None | AddressMode::ClampToEdge => index.clamp(0, size - 1),
-        AddressMode::ClampToBorder => index.clamp(-1, size),
-        AddressMode::Repeat => modulo(index, size),
-        AddressMode::MirroredRepeat => size - 1 - mirror(modulo(index, 2 * size) - size),
-        AddressMode::MirrorOnce => mirror(index).min(size - 1),
-    }
+    integers(&wrapped)
 }
 
-/// The level of detail at which a step along either gradient covers one texel.
-pub(super) fn lod_of_gradients(gradients: [[f32; 3]; 2], extent: [u32; 3], axes: usize) -> f64 {
-    let squared = |gradient: [f32; 3]| {
-        (0..axes)
-            .map(|axis| (f64::from(gradient[axis]) * f64::from(extent[axis])).powi(2))
-            .sum::<f64>()
-    };
-    pxfm::f_log2(squared(gradients[0]).max(squared(gradients[1]))) / 2.0
-}
-
-pub(super) fn passes(comparison: Comparison, reference: f32, depth: f32) -> bool {
-    match comparison {
-        Comparison::Never => false,
-        Comparison::Less => reference < depth,
-        Comparison::Equal => reference == depth,
-        Comparison::LessEqual => reference <= depth,
-        Comparison::Greater => reference > depth,
-        Comparison::NotEqual => reference != depth,
-        Comparison::GreaterEqual => reference >= depth,
-        Comparison::Always => true,
-    }
+/// Converts whole numbers that fit 32 bits. Unlike `as`, which saturates, this makes vector code.
+#[inline(always)]
+pub(super) fn integers(whole: &Reals) -> Chunk {
+    /// The last place of this number, and of all near it, is one.
+    const UNITS: f64 = (3_u64 << 51) as f64;
+    Chunk::from_fn(|lane| (whole[lane] + UNITS).to_bits() as u32)
 }

@@ -2,10 +2,12 @@
 
 mod codec;
 mod cube;
+mod detail;
 mod filter;
 mod grid;
 mod query;
 mod sample;
+mod unit;
 
 use pipeline::finding::FindingKind;
 use pipeline::resource::ImageShape;
@@ -199,6 +201,7 @@ impl Run<'_, '_> {
     }
 
     /// Sets the address of each lane whose texel exists, and returns those lanes.
+    #[inline(always)]
     fn address_texels(&mut self, texel: &Texel, target: Target, size: u32) -> Lanes {
         let placement = self.placement(target.id);
         let inside = self
@@ -206,15 +209,15 @@ impl Run<'_, '_> {
             .lanes_where(texel.offset, target.lanes, |offset| {
                 offset.saturating_add(size) <= placement.size
             });
-        inside.each(|lane| {
-            self.worker.set_address(
-                lane,
-                placement.start + self.registers.word(texel.offset, lane),
-            )
-        });
+        for chunk in inside.chunks() {
+            let offsets = self.registers.chunk(texel.offset, chunk);
+            self.worker.addresses[chunk] =
+                Chunk::from_fn(|lane| offsets.0[lane].wrapping_add(placement.start));
+        }
         inside
     }
 
+    #[inline(always)]
     pub(super) fn read_texel(&mut self, texel: &Texel) -> Outcome {
         let mut rest = self.active;
         while let Some(target) = self.next_target(texel.image, &mut rest) {
@@ -236,27 +239,15 @@ impl Run<'_, '_> {
             } else {
                 Lanes::NONE
             };
-            texel
-                .channels
-                .iter()
-                .for_each(|&to| self.registers.mark_defined(to, quick));
-            quick.each(
-                #[inline(always)]
-                |lane| {
-                    codec.with_defined(
-                        memory,
-                        self.worker.lane_addresses()[lane],
-                        #[inline(always)]
-                        |channels| {
-                            texel
-                                .channels
-                                .into_iter()
-                                .zip(channels)
-                                .for_each(|(to, bits)| self.registers.set_word(to, lane, bits));
-                        },
-                    );
-                },
-            );
+            for chunk in quick.chunks() {
+                let lanes = quick.chunk(chunk);
+                let channels = codec.read_chunk(memory, &self.worker.addresses[chunk], lanes);
+                let mask = Chunk::expand(lanes);
+                for (to, channel) in texel.channels.into_iter().zip(&channels) {
+                    self.registers.chunk_mut(to, chunk).blend(channel, &mask);
+                    self.registers.mark_defined(to, quick);
+                }
+            }
             (target.lanes & !quick).each(|lane| {
                 let channels = match inside.has(lane) {
                     true => codec.read(memory, self.worker.lane_addresses()[lane]),
