@@ -35,22 +35,48 @@ impl Width {
             Self::LONG => value.to_bits(),
             Self::WORD if (value as f32).is_nan() => 0x7fc0 << 16,
             Self::WORD => u64::from((value as f32).to_bits()),
-            _ => self.wrap(encode_half(value)),
+            _ => encode_half(value),
         }
     }
 }
 
-#[inline(never)]
+/// The exponent field that the least normal half has as an `f64`.
+const LEAST_HALF_EXPONENT: u64 = 1023 - 14;
+/// How many more bits of fraction an `f64` has.
+const HALF_SHIFT: u32 = 52 - 10;
+
+/// [`FloatFormat::decode`] without branches, so that it makes vector code.
+#[inline(always)]
 fn decode_half(bits: u64) -> f64 {
-    HALF.decode(bits)
+    let (exponent, widened) = (bits & HALF.infinity(), (bits & 0x7fff) << HALF_SHIFT);
+    let least = LEAST_HALF_EXPONENT << 52;
+    let denormal = f64::from_bits(widened | least) - f64::from_bits(least);
+    let magnitude = if exponent == 0 {
+        denormal.to_bits()
+    } else if exponent == HALF.infinity() {
+        widened | DOUBLE.infinity()
+    } else {
+        widened + least - (1 << 52)
+    };
+    f64::from_bits(magnitude | (bits & HALF.sign_bit()) << 48)
 }
 
-#[inline(never)]
+/// The same for [`FloatFormat::encode`], to nearest. Adding a number whose last place is that of
+/// the result makes the processor round, and leaves the significand in the low bits.
+#[inline(always)]
 fn encode_half(value: f64) -> u64 {
+    let magnitude = value.abs().min(65536.0);
+    let exponent = magnitude
+        .max(f64::from_bits(LEAST_HALF_EXPONENT << 52))
+        .to_bits()
+        >> 52;
+    let aligner = f64::from_bits((exponent + u64::from(HALF_SHIFT)) << 52);
+    let significand = (magnitude + aligner).to_bits() - aligner.to_bits();
+    let bits = ((exponent - LEAST_HALF_EXPONENT) << 10) + significand;
     if value.is_nan() {
         0x7e00
     } else {
-        HALF.encode(value, Rounding::NearestEven)
+        bits | value.to_bits() >> 48 & HALF.sign_bit()
     }
 }
 
@@ -166,5 +192,38 @@ fn choose(w: Width, a: u64, b: u64, tie: u64, a_wins: bool) -> u64 {
         a
     } else {
         b
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn halves_convert_as_the_general_format_does() {
+        for bits in 0..=u64::from(u16::MAX) {
+            let value = HALF.decode(bits);
+            assert_eq!(decode_half(bits).to_bits(), value.to_bits());
+            if value.is_nan() {
+                assert_eq!(encode_half(value), 0x7e00);
+                continue;
+            }
+            let next = HALF.decode(bits + 1).abs().min(65536.0).copysign(value);
+            let tie = value.midpoint(next);
+            for near in [
+                value,
+                tie.next_down(),
+                tie,
+                tie.next_up(),
+                value * 1e9,
+                value * 1e-300,
+            ] {
+                assert_eq!(
+                    encode_half(near),
+                    HALF.encode(near, Rounding::NearestEven),
+                    "{near}"
+                );
+            }
+        }
     }
 }

@@ -8,7 +8,7 @@ use super::batch::Run;
 use super::dispatch::Worker;
 use super::fault::{Outcome, Relation};
 use super::group::GroupState;
-use super::lanes::{BATCH_LANES, CHUNK_LANES, Chunk, Lanes};
+use super::lanes::{BATCH_LANES, CHUNK_LANES, Chunk, Lanes, each_in_chunk_unrolled};
 use super::memory::Memory;
 use super::placement::{Home, Placement};
 use super::race::{Kind, Touch};
@@ -149,16 +149,16 @@ impl<'a> Run<'_, 'a> {
             });
         };
         let start = placement.start + access.displacement;
-        let (mut highest, mut low_bits) = (0, 0);
+        let (mut faulty, mut within_words) = (0, 0);
         for chunk in target.lanes.chunks() {
             let (offsets, taken) = (
                 self.registers.chunk(access.offset, chunk),
-                Chunk::expand(target.lanes.chunk(chunk)),
+                target.lanes.chunk(chunk),
             );
-            let offsets = Chunk::from_fn(|lane| offsets.0[lane] & taken.0[lane]);
-            for offset in offsets.0 {
-                highest = highest.max(offset);
-                low_bits |= offset;
+            let low_bits = access.alignment - 1;
+            faulty |= taken & offsets.test(|offset| (offset > most) | (offset & low_bits != 0));
+            if access.alignment < 4 {
+                within_words |= taken & offsets.test(|offset| offset % 4 != 0);
             }
             self.worker.addresses[chunk] =
                 Chunk::from_fn(|lane| offsets.0[lane].wrapping_add(start));
@@ -174,12 +174,12 @@ impl<'a> Run<'_, 'a> {
             }
         }
         let mut inside = target.lanes;
-        if highest > most || low_bits & (access.alignment - 1) != 0 {
+        if faulty != 0 {
             inside = self.check_each_lane(access, target, most, verb)?;
         }
         Ok(Addressed {
             inside,
-            words: access.size == 4 && (low_bits | start).is_multiple_of(4),
+            words: access.size == 4 && start.is_multiple_of(4) && faulty | within_words == 0,
         })
     }
 
@@ -274,32 +274,7 @@ impl<'a> Run<'_, 'a> {
             if !inside.any() {
                 continue;
             }
-            let mut all_defined = words;
-            if words {
-                let memory = memory_at(self.worker, self.group, self.placement(target.id).home);
-                let (addresses, results, values) = (
-                    self.worker.lane_addresses(),
-                    self.registers.plane_mut(to),
-                    memory.words(),
-                );
-                let mut undefined = 0;
-                match memory.shadow() {
-                    None => inside.each_unrolled(
-                        #[inline(always)]
-                        |lane| results[lane] = values[addresses[lane] as usize / 4].load(Relaxed),
-                    ),
-                    Some(shadow) => inside.each_unrolled(
-                        #[inline(always)]
-                        |lane| {
-                            let word = addresses[lane] as usize / 4;
-                            results[lane] = values[word].load(Relaxed);
-                            undefined |= shadow[word].load(Relaxed);
-                        },
-                    ),
-                }
-                all_defined = undefined == 0;
-            }
-            if !all_defined {
+            if !(words && self.load_words(to, target.id, inside)) {
                 self.load_by_lane(to, access.size, target.id, inside);
             }
             self.touch(
@@ -316,6 +291,35 @@ impl<'a> Run<'_, 'a> {
             self.spun |= self.active;
         }
         Ok(())
+    }
+
+    /// Loads the bits of whole words, and says whether all of them are defined.
+    #[inline(always)]
+    fn load_words(&mut self, to: Register, id: ObjectId, lanes: Lanes) -> bool {
+        let memory = memory_at(self.worker, self.group, self.placement(id).home);
+        let values = memory.words();
+        let shadow = memory.shadow().map(|shadow| &shadow[..values.len()]);
+        let mut undefined = 0;
+        for chunk in lanes.chunks() {
+            let (addresses, taken) = (&self.worker.addresses[chunk], lanes.chunk(chunk));
+            let results = self.registers.chunk_mut(to, chunk);
+            let leader = addresses.0[taken.trailing_zeros() as usize % CHUNK_LANES];
+            let mut read = |address: u32| {
+                let word = address as usize / 4;
+                undefined |= shadow.map_or(0, |shadow| shadow[word].load(Relaxed));
+                values[word].load(Relaxed)
+            };
+            if taken != 0 && taken & addresses.test(|address| address != leader) == 0 {
+                results.blend(&Chunk::splat(read(leader)), &Chunk::expand(taken));
+            } else {
+                each_in_chunk_unrolled(
+                    taken,
+                    #[inline(always)]
+                    |lane| results.0[lane] = read(addresses.0[lane]),
+                );
+            }
+        }
+        undefined == 0
     }
 
     #[inline(never)]

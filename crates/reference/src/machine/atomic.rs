@@ -6,9 +6,9 @@ use std::sync::atomic::Ordering::Relaxed;
 use super::access::{Addressed, memory_at};
 use super::batch::Run;
 use super::fault::Outcome;
-use super::lanes::{BATCH_LANES, CHUNK_LANES, Chunk, Lanes};
+use super::lanes::{BATCH_LANES, Chunk, Lanes, Plane, each_in_chunk_unrolled};
 use super::race::{Kind, Touch};
-use super::registers::Tracked;
+use super::registers::{Registers, Tracked};
 use crate::arithmetic::{Formula, Operation, Visitor, Width};
 use crate::ir::{Atomic, Class, Fence, ObjectId, Scope, Update};
 
@@ -70,17 +70,13 @@ impl Run<'_, '_> {
         if undefined != 0 || (self.registers.undefined(atomic.operand.low) & lanes).any() {
             return None;
         }
-        let mut values = [0; BATCH_LANES];
-        let operands = self.registers.plane(atomic.operand.low);
-        values[..operands.len()].copy_from_slice(operands);
         let changed = op.accept(Combine {
             words: memory.words(),
-            addresses,
-            values: &mut values,
+            addresses: &self.worker.addresses,
+            registers: self.registers,
+            atomic,
             lanes,
         });
-        let results = self.registers.plane_mut(atomic.to.low);
-        lanes.each_unrolled(|lane| results[lane] = values[lane]);
         self.registers.mark_defined(atomic.to.low, lanes);
         Some(Updated {
             wrote: lanes,
@@ -251,11 +247,12 @@ impl Run<'_, '_> {
     }
 }
 
-/// Combines each lane's value into its word, and leaves the old word in the value's place.
+/// Combines each lane's operand into its word, and gives the lane the old word.
 struct Combine<'a> {
     words: &'a [AtomicU32],
-    addresses: &'a [u32; BATCH_LANES],
-    values: &'a mut [u32; BATCH_LANES],
+    addresses: &'a Plane,
+    registers: &'a mut Registers,
+    atomic: &'a Atomic,
     lanes: Lanes,
 }
 
@@ -264,21 +261,21 @@ impl Visitor for Combine<'_> {
     type Output = Lanes;
 
     fn visit(self, formula: impl Formula) -> Lanes {
-        let mut flips = [Chunk::ZERO; BATCH_LANES / CHUNK_LANES];
-        self.lanes.each(|lane| {
-            let word = &self.words[self.addresses[lane] as usize / 4];
-            let old = word.load(Relaxed);
-            let new = formula(
-                Width::WORD,
-                old.into(),
-                std::mem::replace(&mut self.values[lane], old).into(),
-                0,
-            ) as u32;
-            word.store(new, Relaxed);
-            flips[lane / CHUNK_LANES].0[lane % CHUNK_LANES] = old ^ new;
-        });
-        self.lanes
-            .filter_chunks(|chunk| flips[chunk].test(|bits| bits != 0))
+        let mut changed = Lanes::NONE;
+        for chunk in self.lanes.chunks() {
+            let operands = *self.registers.chunk(self.atomic.operand.low, chunk);
+            let results = self.registers.chunk_mut(self.atomic.to.low, chunk);
+            let (addresses, mut flips) = (&self.addresses[chunk], Chunk::ZERO);
+            each_in_chunk_unrolled(self.lanes.chunk(chunk), |lane| {
+                let word = &self.words[addresses.0[lane] as usize / 4];
+                let old = word.load(Relaxed);
+                let new = formula(Width::WORD, old.into(), operands.0[lane].into(), 0) as u32;
+                word.store(new, Relaxed);
+                (results.0[lane], flips.0[lane]) = (old, old ^ new);
+            });
+            changed |= Lanes::of_chunk(chunk, flips.test(|bits| bits != 0));
+        }
+        changed
     }
 }
 

@@ -126,9 +126,18 @@ fn step_of(action: &Action) -> Step<'_> {
             lane,
             bits,
             origin,
-        } => pure(move |run| run.shuffle(to, from, lane, bits, origin)),
-        Action::Match { to, value, wanted } => pure(move |run| run.match_lanes(to, value, wanted)),
-        Action::Scan(ref scan) => pure(move |run| run.scan(scan)),
+        } => pure(
+            #[inline(always)]
+            move |run| run.shuffle(to, from, lane, bits, origin),
+        ),
+        Action::Match { to, value, wanted } => pure(
+            #[inline(always)]
+            move |run| run.match_lanes(to, value, wanted),
+        ),
+        Action::Scan(ref scan) => pure(
+            #[inline(always)]
+            move |run| run.scan(scan),
+        ),
         Action::Locate(ref locate) => vectorized(
             #[inline(always)]
             move |run| run.locate(locate),

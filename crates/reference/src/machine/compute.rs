@@ -32,41 +32,50 @@ pub(super) fn step(operation: Operation, to: Scalar, operands: [Scalar; 3]) -> S
     );
     match (operation, width) {
         (Operation::Integer(op), _) if width == Width::WORD || op.ignores_width(width) => {
-            op.accept(Words(computation))
+            op.accept(Narrow::<32>(computation))
         }
-        (Operation::Float(op), Width::WORD) => op.accept(Words(computation)),
+        (Operation::Float(op), Width::WORD) => op.accept(Narrow::<32>(computation)),
+        (Operation::Integer(op), Width::HALF) => op.accept(Narrow::<16>(computation)),
+        (Operation::Float(op), Width::HALF) => op.accept(Narrow::<16>(computation)),
         (Operation::Integer(op), Width::LONG) => op.accept(Longs(computation)),
         (Operation::Float(op), Width::LONG) => op.accept(Longs(computation)),
-        (Operation::Convert(conversion), Width::WORD) => convert_words(computation, conversion),
+        (Operation::Convert(conversion), _) => convert(computation, conversion),
         _ => ByLane(computation).visit(move |width, a, b, c| operation.evaluate(width, [a, b, c])),
     }
 }
 
-fn convert_words(computation: Computation, conversion: Conversion) -> Step<'static> {
+fn convert(computation: Computation, conversion: Conversion) -> Step<'static> {
     macro_rules! common {
-        ($($from:ident $to:ident $rounding:ident,)*) => {$({
+        ($($from:ident $bits:literal => $to:ident $result:literal $rounding:ident,)*) => {$({
             const KNOWN: Conversion = Conversion {
                 from: Number::$from,
                 to: Number::$to,
-                width: Width::WORD,
+                width: Width($result),
                 rounding: Rounding::$rounding,
             };
-            if conversion == KNOWN {
-                return Words(computation).visit(|width, a, _, _| KNOWN.evaluate(width, a));
+            if conversion == KNOWN && computation.operands[0].width == Width($bits) {
+                return Narrow::<$bits>(computation).visit(
+                    #[inline(always)]
+                    |width, a, _, _| KNOWN.evaluate(width, a),
+                );
             }
         })*};
     }
     common! {
-        Unsigned Float NearestEven,
-        Signed Float NearestEven,
-        Float Unsigned TowardZero,
-        Float Signed TowardZero,
+        Unsigned 32 => Float 32 NearestEven,
+        Signed 32 => Float 32 NearestEven,
+        Float 32 => Unsigned 32 TowardZero,
+        Float 32 => Signed 32 TowardZero,
+        Float 16 => Float 32 NearestEven,
+        Float 32 => Float 16 NearestEven,
+        Unsigned 32 => Float 16 NearestEven,
+        Signed 32 => Float 16 NearestEven,
     }
     ByLane(computation).visit(move |width, a, _, _| conversion.evaluate(width, a))
 }
 
-/// Makes a step from a formula, for operands of 32 bits.
-struct Words(Computation);
+/// Makes a step from a formula, for operands and results that take one register each.
+struct Narrow<const BITS: u32>(Computation);
 
 /// The same for 64 bits.
 struct Longs(Computation);
@@ -74,7 +83,7 @@ struct Longs(Computation);
 /// The same for any width, or for a formula too slow to spend on inactive lanes.
 struct ByLane(Computation);
 
-impl Visitor for Words {
+impl<const BITS: u32> Visitor for Narrow<BITS> {
     type Output = Step<'static>;
 
     fn visit(self, formula: impl Formula) -> Self::Output {
@@ -84,33 +93,20 @@ impl Visitor for Words {
             move |run| {
                 run.set_chunks(
                     to,
+                    [a, b, c],
                     #[inline(always)]
-                    |registers, chunk| {
-                        let (a, b, c) = (
-                            registers.chunk(a, chunk),
-                            registers.chunk(b, chunk),
-                            registers.chunk(c, chunk),
-                        );
+                    |[a, b, c]| {
                         Chunk::from_fn(
                             #[inline(always)]
                             |lane| {
-                                formula(
-                                    Width::WORD,
-                                    a.0[lane].into(),
-                                    b.0[lane].into(),
-                                    c.0[lane].into(),
-                                ) as u32
+                                // An inactive lane may hold a wider value.
+                                let of = |chunk: &Chunk| Width(BITS).wrap(chunk.0[lane].into());
+                                formula(Width(BITS), of(a), of(b), of(c)) as u32
                             },
                         )
                     },
                 );
-                let registers = &*run.registers;
-                if (registers.undefined(to)
-                    | registers.undefined(a)
-                    | registers.undefined(b)
-                    | registers.undefined(c))
-                .any()
-                {
+                if run.registers.any_undefined([to, a, b, c]) {
                     self.0.settle_definedness(run);
                 }
             },
@@ -155,7 +151,12 @@ impl Visitor for Longs {
                         run.set_chunk(to.high, chunk, high);
                     }
                 }
-                self.0.settle_definedness(run);
+                if run
+                    .registers
+                    .any_undefined([to.low, to.high, a.low, a.high, b.low, b.high, c.low, c.high])
+                {
+                    self.0.settle_definedness(run);
+                }
             },
         )
     }
@@ -225,19 +226,26 @@ impl Run<'_, '_> {
         }
     }
 
+    /// The same for every chunk that has active lanes, from the chunks of some operands.
     #[inline(always)]
-    fn set_chunks(&mut self, to: Register, value: impl Fn(&Registers, usize) -> Chunk) {
-        for chunk in self.chunks.clone() {
-            self.set_chunk(to, chunk, value(self.registers, chunk));
-        }
+    fn set_chunks<const N: usize>(
+        &mut self,
+        to: Register,
+        operands: [Register; N],
+        value: impl Fn([&Chunk; N]) -> Chunk,
+    ) {
+        let mask = (to < self.keep_below).then_some(&self.mask);
+        self.registers
+            .derive(to, operands, self.chunks.clone(), mask, value);
     }
 
     #[inline(always)]
     pub(super) fn copy(&mut self, to: Register, from: Register) {
         self.set_chunks(
             to,
+            [from],
             #[inline(always)]
-            |registers, chunk| *registers.chunk(from, chunk),
+            |[from]| *from,
         );
         self.registers.copy_definedness(to, from, self.active);
     }
@@ -251,26 +259,16 @@ impl Run<'_, '_> {
     ) {
         self.set_chunks(
             to,
+            [condition, if_set, if_clear],
             #[inline(always)]
-            |registers, chunk| {
-                let (test, mut result) = (
-                    registers.chunk(condition, chunk),
-                    *registers.chunk(if_set, chunk),
-                );
-                result.blend(
-                    registers.chunk(if_clear, chunk),
-                    &Chunk::mask(|lane| test.0[lane] == 0),
-                );
+            |[test, if_set, if_clear]| {
+                let mut result = *if_set;
+                result.blend(if_clear, &Chunk::mask(|lane| test.0[lane] == 0));
                 result
             },
         );
         let registers = &mut *self.registers;
-        if (registers.undefined(to)
-            | registers.undefined(condition)
-            | registers.undefined(if_set)
-            | registers.undefined(if_clear))
-        .any()
-        {
+        if registers.any_undefined([to, condition, if_set, if_clear]) {
             select_undefined(registers, self.active, to, condition, [if_set, if_clear]);
         }
     }

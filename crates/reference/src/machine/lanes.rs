@@ -82,7 +82,18 @@ impl Chunk {
     /// All ones in the lanes whose bit is set.
     #[inline(always)]
     pub(super) fn expand(bits: u32) -> Self {
-        Self::mask(|lane| bits & 1 << lane != 0)
+        /// The lanes of each byte. Loading them is quicker than what compilers make of the formula.
+        static BYTES: [[u32; 8]; 256] = {
+            let (mut table, mut index) = ([[0; 8]; 256], 0);
+            while index < 8 * 256 {
+                let (byte, lane) = (index / 8, index % 8);
+                table[byte][lane] = (byte as u32 >> lane & 1).wrapping_neg();
+                index += 1;
+            }
+            table
+        };
+        let of_byte = |byte: u32| BYTES[(bits >> (8 * byte)) as usize % 256];
+        bytemuck::cast([of_byte(0), of_byte(1), of_byte(2), of_byte(3)])
     }
 }
 

@@ -3,7 +3,9 @@
 //! Each has a set of the lanes in which any bit is undefined. Only those lanes have a shadow that
 //! says which bits and why, so defined values pay for one test of a set.
 
-use super::lanes::{CHUNK_LANES, Chunk, Lanes};
+use std::ops::Range;
+
+use super::lanes::{CHUNK_LANES, Chunk, Lanes, Plane};
 use crate::arithmetic::Partial;
 use crate::ir::{Constant, Origin, Register, Scalar};
 
@@ -138,6 +140,18 @@ impl Registers {
         self.undefined[register.index()]
     }
 
+    /// Whether any of these has an undefined bit, in any lane.
+    #[inline(always)]
+    pub(super) fn any_undefined<const N: usize>(&self, registers: [Register; N]) -> bool {
+        let mut undefined = Lanes::NONE;
+        if !self.shadows.is_empty() {
+            for register in registers {
+                undefined |= self.undefined(register);
+            }
+        }
+        undefined.any()
+    }
+
     #[inline(always)]
     pub(super) fn mark_defined(&mut self, register: Register, lanes: Lanes) {
         let undefined = &mut self.undefined[register.index()];
@@ -158,6 +172,42 @@ impl Registers {
             #[inline(always)]
             |chunk| self.chunk(register, chunk).test(test),
         )
+    }
+
+    /// Sets the bits of some chunks of `to` from the same chunks of `operands`. With a mask, it
+    /// keeps the lanes outside that.
+    #[inline(always)]
+    pub(super) fn derive<const N: usize>(
+        &mut self,
+        to: Register,
+        operands: [Register; N],
+        chunks: Range<usize>,
+        mask: Option<&Plane>,
+        value: impl Fn([&Chunk; N]) -> Chunk,
+    ) {
+        let (values, stride) = (&mut self.values[..], self.stride);
+        for chunk in chunks {
+            let mut inputs = [&Chunk::ZERO; N];
+            for (input, register) in inputs.iter_mut().zip(operands) {
+                *input = &values[register.index() * stride + chunk];
+            }
+            let new = value(inputs);
+            let old = &mut values[to.index() * stride + chunk];
+            match mask {
+                Some(mask) => old.blend(&new, &mask[chunk % 4]),
+                None => *old = new,
+            }
+        }
+    }
+
+    /// Gives `lanes` defined values, from a chunk of them for each chunk.
+    #[inline(always)]
+    pub(super) fn define(&mut self, to: Register, lanes: Lanes, values: impl Fn(usize) -> Chunk) {
+        for chunk in lanes.chunks() {
+            self.chunk_mut(to, chunk)
+                .blend(&values(chunk), &Chunk::expand(lanes.chunk(chunk)));
+        }
+        self.mark_defined(to, lanes);
     }
 
     /// Makes the moves of an edge in `lanes`. The other lanes are kept only if `keep_others`.
@@ -187,7 +237,7 @@ impl Registers {
     /// Copies the definedness of `lanes`.
     #[inline(always)]
     pub(super) fn copy_definedness(&mut self, to: Register, from: Register, lanes: Lanes) {
-        if (self.undefined(to) | self.undefined(from)).any() {
+        if self.any_undefined([to, from]) {
             self.copy_shadows(to, from, lanes);
         }
     }

@@ -1,9 +1,9 @@
 //! Instructions that read other lanes of a subgroup.
 
 use super::batch::Run;
-use super::lanes::Lanes;
+use super::lanes::{BATCH_LANES, Chunk, Lanes, Plane};
 use super::registers::Tracked;
-use crate::arithmetic::Partial;
+use crate::arithmetic::{Formula, Operation, Partial, Visitor};
 use crate::ir::{Origin, Register, Scan, Span};
 
 impl Run<'_, '_> {
@@ -11,7 +11,43 @@ impl Run<'_, '_> {
         self.program.shape.subgroup_size as usize
     }
 
+    #[inline(always)]
     pub(super) fn shuffle(
+        &mut self,
+        to: Register,
+        from: Register,
+        index: Register,
+        bits: u32,
+        origin: Origin,
+    ) {
+        if !self.shuffle_defined(to, from, index) {
+            self.shuffle_by_lane(to, from, index, bits, origin);
+        }
+    }
+
+    /// The quick way, for whole subgroups that have defined values and indices within them.
+    #[inline(always)]
+    fn shuffle_defined(&mut self, to: Register, from: Register, index: Register) -> bool {
+        let (size, active, registers) = (self.subgroup_size(), self.active, &mut *self.registers);
+        let awkward = registers.undefined(from)
+            | registers.undefined(index)
+            | registers.lanes_where(index, active, |index| index >= size as u32);
+        let is_whole = |members: Lanes| members.0.count_ones() as usize == size;
+        if (awkward & active).any() || !active.split(size).all(is_whole) {
+            return false;
+        }
+        let (values, indices) = (registers.plane(from), registers.plane(index));
+        let mut results = Plane::default();
+        let lanes: &mut [u32; BATCH_LANES] = bytemuck::cast_mut(&mut results);
+        active.each_unrolled(|lane| {
+            lanes[lane] = values[lane & !(size - 1) | indices[lane] as usize]
+        });
+        registers.define(to, active, |chunk| results[chunk]);
+        true
+    }
+
+    #[inline(never)]
+    fn shuffle_by_lane(
         &mut self,
         to: Register,
         from: Register,
@@ -34,44 +70,68 @@ impl Run<'_, '_> {
         });
     }
 
+    #[inline(always)]
     pub(super) fn match_lanes(&mut self, to: [Register; 4], value: Register, wanted: Register) {
-        let size = self.subgroup_size();
+        let (size, registers) = (self.subgroup_size(), &mut *self.registers);
         for members in self.active.split(size) {
             let first = members.first().unwrap_or(0) & !(size - 1);
-            let unsure = self.registers.undefined(value) & members;
-            let mut last = None;
-            members.each(|lane| {
-                let wanted = self.registers.get_word(wanted, lane);
-                let bits = wanted.value.bits as u32;
-                let equal = match last {
-                    Some((known, equal)) if known == bits => equal,
-                    _ => self
-                        .registers
-                        .lanes_where(value, members, |value| value == bits),
-                };
-                last = Some((bits, equal));
+            let word_of = |lanes: Lanes, word| Lanes(lanes.0 >> first).chunk(word);
+            let mut rest = members;
+            while let Some(lane) = rest.first() {
+                let bits = registers.word(wanted, lane);
+                let askers = registers.lanes_where(wanted, rest, |other| other == bits);
+                let equal = registers.lanes_where(value, members, |other| other == bits);
+                for (word, register) in to.into_iter().enumerate() {
+                    registers.define(register, askers, |_| Chunk::splat(word_of(equal, word)));
+                }
+                rest &= !askers;
+            }
+            if !registers.any_undefined([value, wanted]) {
+                continue;
+            }
+            let unsure = registers.undefined(value) & members;
+            for lane in members.iter() {
+                let wanted = registers.get_word(wanted, lane);
                 let (unsure, origin) = match unsure.first() {
                     _ if wanted.value.undefined != 0 => (members, wanted.origin),
-                    Some(source) => (unsure, self.registers.get_word(value, source).origin),
-                    None => (Lanes::NONE, Origin::NONE),
+                    Some(source) => (unsure, registers.get_word(value, source).origin),
+                    None => continue,
                 };
                 for (word, register) in to.into_iter().enumerate() {
-                    let [bits, undefined] =
-                        [equal, unsure].map(|lanes| Lanes(lanes.0 >> first).chunk(word).into());
-                    self.registers.put_word(
-                        register,
-                        lane,
-                        Tracked {
-                            value: Partial { bits, undefined },
-                            origin,
-                        },
-                    );
+                    let value = Partial {
+                        bits: registers.word(register, lane).into(),
+                        undefined: word_of(unsure, word).into(),
+                    };
+                    registers.put_word(register, lane, Tracked { value, origin });
                 }
-            });
+            }
         }
     }
 
+    #[inline(always)]
     pub(super) fn scan(&mut self, scan: &Scan) {
+        let is_plain = scan.partition.is_none()
+            && !scan.value.is_wide()
+            && !(self.registers.undefined(scan.value.low) & self.active).any();
+        let mut results = Plane::default();
+        let words = ScanWords {
+            scan,
+            values: self.registers.plane(scan.value.low),
+            results: bytemuck::cast_mut(&mut results),
+            lanes: self.active,
+            cluster: self.subgroup_size().min(scan.cluster as usize),
+        };
+        match scan.operation {
+            Operation::Integer(op) if is_plain => op.accept(words),
+            Operation::Float(op) if is_plain => op.accept(words),
+            _ => return self.scan_by_lane(scan),
+        }
+        self.registers
+            .define(scan.to.low, self.active, |chunk| results[chunk]);
+    }
+
+    #[inline(never)]
+    fn scan_by_lane(&mut self, scan: &Scan) {
         let size = self.subgroup_size();
         for members in self.active.split(size.min(scan.cluster as usize)) {
             let Some(partition) = scan.partition else {
@@ -123,6 +183,43 @@ impl Run<'_, '_> {
         });
         if scan.span == Span::All {
             receivers.each(|lane| self.registers.put(scan.to, lane, total.unwrap_or(identity)));
+        }
+    }
+}
+
+/// The quick way to scan, for defined values of one word and no partition.
+struct ScanWords<'a> {
+    scan: &'a Scan,
+    values: &'a [u32],
+    results: &'a mut [u32; BATCH_LANES],
+    lanes: Lanes,
+    cluster: usize,
+}
+
+impl Visitor for ScanWords<'_> {
+    type Output = ();
+
+    #[inline(never)]
+    fn visit(self, formula: impl Formula) {
+        let (scan, results) = (self.scan, self.results);
+        for members in self.lanes.split(self.cluster) {
+            let leader = members.first().unwrap_or(0);
+            let mut total = self.values[leader];
+            let exclusive = scan.span == Span::Exclusive;
+            results[leader] = if exclusive {
+                scan.identity as u32
+            } else {
+                total
+            };
+            (members & !Lanes::only(leader)).each(|lane| {
+                let before = total;
+                total =
+                    formula(scan.value.width, before.into(), self.values[lane].into(), 0) as u32;
+                results[lane] = if exclusive { before } else { total };
+            });
+            if scan.span == Span::All {
+                results[leader & !(self.cluster - 1)..][..self.cluster].fill(total);
+            }
         }
     }
 }

@@ -3,14 +3,16 @@
 use std::ops::Range;
 
 use super::Touch;
-use crate::machine::lanes::{BATCH_LANES, CHUNK_LANES, Chunk, Lanes};
+use crate::machine::lanes::{
+    BATCH_LANES, CHUNK_LANES, Chunk, Lanes, Plane, each_in_chunk, each_in_chunk_unrolled,
+};
 
 /// For each chunk, its granules if they form a row.
 pub(super) type Rows = [Option<Range<usize>>; BATCH_LANES / CHUNK_LANES];
 
 /// One granule of each lane of an access.
 pub(super) struct Cells<'a> {
-    pub addresses: &'a [u32; BATCH_LANES],
+    pub addresses: &'a Plane,
     pub shift: u32,
     /// Which of an access's granules.
     pub index: u32,
@@ -20,9 +22,15 @@ pub(super) struct Cells<'a> {
 }
 
 impl Cells<'_> {
-    #[inline(always)]
     pub(super) fn of(&self, lane: usize) -> usize {
-        ((self.addresses[lane] >> self.shift) + self.index) as usize
+        let address = self.addresses[lane / CHUNK_LANES].0[lane % CHUNK_LANES];
+        ((address >> self.shift) + self.index) as usize
+    }
+
+    #[inline(always)]
+    fn of_chunk(&self, chunk: usize) -> Chunk {
+        let addresses = &self.addresses[chunk % 4];
+        Chunk::from_fn(|lane| (addresses.0[lane] >> self.shift).wrapping_add(self.index))
     }
 
     /// The stamps of a chunk's granules. Those of other lanes mean nothing.
@@ -31,10 +39,14 @@ impl Cells<'_> {
         let mut gathered = Chunk::ZERO;
         match &rows[chunk % 4] {
             Some(row) => gathered.0.copy_from_slice(&stamps[row.clone()]),
-            None => Lanes::of_chunk(chunk, self.touch.lanes.chunk(chunk)).each_unrolled(
-                #[inline(always)]
-                |lane| gathered.0[lane % CHUNK_LANES] = stamps[self.of(lane)],
-            ),
+            None => {
+                let cells = self.of_chunk(chunk);
+                each_in_chunk_unrolled(
+                    self.touch.lanes.chunk(chunk),
+                    #[inline(always)]
+                    |lane| gathered.0[lane] = stamps[cells.0[lane] as usize],
+                );
+            }
         }
         gathered
     }
@@ -42,19 +54,12 @@ impl Cells<'_> {
     /// The granules of a chunk, if its lanes access one each in a row and all are below `end`.
     #[inline(always)]
     pub(super) fn row(&self, chunk: usize, end: usize) -> Option<Range<usize>> {
-        let (taken, addresses) = (
-            self.touch.lanes.chunk(chunk),
-            &self.addresses.as_chunks::<CHUNK_LANES>().0[chunk % 4],
-        );
-        let leader = taken.trailing_zeros() as usize % CHUNK_LANES;
-        let start = (addresses[leader] >> self.shift).checked_sub(leader as u32)?;
-        let strays = Chunk::from_fn(
-            #[inline(always)]
-            |lane| (addresses[lane] >> self.shift) ^ (start + lane as u32),
-        )
-        .test(|apart| apart != 0);
-        let start = (start + self.index) as usize;
-        (strays & taken == 0 && start + CHUNK_LANES <= end).then_some(start..start + CHUNK_LANES)
+        let (taken, cells) = (self.touch.lanes.chunk(chunk), self.of_chunk(chunk));
+        let leader = taken.trailing_zeros() % CHUNK_LANES as u32;
+        let start = cells.0[leader as usize].checked_sub(leader)?;
+        let strays = Chunk::mask(|lane| cells.0[lane] != start.wrapping_add(lane as u32)).signs();
+        let row = start as usize..start as usize + CHUNK_LANES;
+        (strays & taken == 0 && row.end <= end).then_some(row)
     }
 }
 
@@ -82,13 +87,13 @@ fn update_chunk<const N: usize>(
     rows: &Rows,
     update: impl Fn(usize, [u32; N]) -> (bool, [u32; N]),
 ) -> Lanes {
-    let (first, taken) = (chunk % 4 * CHUNK_LANES, cells.touch.lanes.chunk(chunk));
-    let mut refused = 0;
-    if let Some(row) = &rows[chunk % 4] {
+    let (first, mut taken) = (chunk % 4 * CHUNK_LANES, cells.touch.lanes.chunk(chunk));
+    let row = &rows[chunk % 4];
+    if row.is_some() || N > 1 {
         let (mut old, mut new, mut accepted) =
             ([Chunk::ZERO; N], [Chunk::ZERO; N], Chunk::expand(taken));
         for n in 0..N {
-            old[n].0.copy_from_slice(&stamps[n][row.clone()]);
+            old[n] = cells.gather(stamps[n], chunk, rows);
         }
         for lane in 0..CHUNK_LANES {
             let (accepts, updated) = update(
@@ -103,31 +108,36 @@ fn update_chunk<const N: usize>(
                 new[n].0[lane] = updated[n];
             }
         }
-        for n in 0..N {
-            old[n].blend(&new[n], &accepted);
-            stamps[n][row.clone()].copy_from_slice(&old[n].0);
+        if let Some(row) = row {
+            for n in 0..N {
+                old[n].blend(&new[n], &accepted);
+                stamps[n][row.clone()].copy_from_slice(&old[n].0);
+            }
+            return Lanes::of_chunk(chunk, taken & !accepted.signs());
         }
-        refused = taken & !accepted.signs();
-    } else {
-        Lanes::of_chunk(chunk, taken).each(
-            #[inline(always)]
-            |lane| {
-                let cell = cells.of(lane);
-                match update(
-                    lane,
-                    std::array::from_fn(
-                        #[inline(always)]
-                        |n| stamps[n][cell],
-                    ),
-                ) {
-                    (true, updated) => stamps
-                        .iter_mut()
-                        .zip(updated)
-                        .for_each(|(stamps, stamp)| stamps[cell] = stamp),
-                    (false, _) => refused |= 1 << (lane % CHUNK_LANES),
-                }
-            },
-        );
+        // Lanes may share a granule, so they take turns at it. But one that many have accessed
+        // seldom changes, and the lanes that would leave theirs as it is can all go first.
+        let mut settled = accepted.signs();
+        for n in 0..N {
+            settled &= Chunk::mask(|lane| old[n].0[lane] == new[n].0[lane]).signs();
+        }
+        taken &= !settled;
     }
+    let (granules, mut refused) = (cells.of_chunk(chunk), 0);
+    each_in_chunk(
+        taken,
+        #[inline(always)]
+        |lane| {
+            let cell = granules.0[lane] as usize;
+            let old = std::array::from_fn(
+                #[inline(always)]
+                |n| stamps[n][cell],
+            );
+            match update(first + lane, old) {
+                (true, new) => (0..N).for_each(|n| stamps[n][cell] = new[n]),
+                (false, _) => refused |= 1 << lane,
+            }
+        },
+    );
     Lanes::of_chunk(chunk, refused)
 }

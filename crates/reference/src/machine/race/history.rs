@@ -10,7 +10,7 @@ use super::graph::Reach;
 use super::order::{Order, Present};
 use super::{Kind, Touch};
 use crate::ir::Scope;
-use crate::machine::lanes::{BATCH_LANES, CHUNK_LANES, Chunk, Lanes};
+use crate::machine::lanes::{BATCH_LANES, CHUNK_LANES, Chunk, Lanes, Plane};
 
 /// The earlier access that a lane's access races with.
 pub(super) struct Race {
@@ -42,6 +42,8 @@ struct Record {
     first: Vec<u32>,
     /// Empty until two accesses are unordered.
     second: Vec<u32>,
+    /// The earliest and the latest moment that any granule was accessed at.
+    moments: Option<[u32; 2]>,
 }
 
 impl History {
@@ -58,6 +60,7 @@ impl History {
         for record in &mut self.records {
             record.first.fill(0);
             record.second.clear();
+            record.moments = None;
         }
     }
 
@@ -66,7 +69,7 @@ impl History {
         &mut self,
         order: &mut Order,
         base: u32,
-        addresses: &[u32; BATCH_LANES],
+        addresses: &Plane,
         shift: u32,
         touch: Touch,
         incoherent: bool,
@@ -77,6 +80,8 @@ impl History {
             .iter()
             .position(|record| record.kind == touch.kind)
             .unwrap_or_else(|| self.add_record(touch.kind, shift));
+        let now = order.stamp(0);
+        self.records[own].moments.get_or_insert([now; 2])[1] = now;
         for index in 0..(touch.size >> shift).max(1) {
             let mut cells = Cells {
                 addresses,
@@ -95,7 +100,10 @@ impl History {
             }
             for record in &self.records {
                 let needs_order = touch.kind.safe_within(record.kind) != Scope::Device;
-                if needs_order && record.kind != touch.kind {
+                let may_be_unordered = record
+                    .moments
+                    .is_some_and(|moments| !present.follows_all(moments));
+                if needs_order && record.kind != touch.kind && may_be_unordered {
                     record.check(order, present, &cells, &rows)?;
                 }
             }
@@ -120,6 +128,7 @@ impl History {
             kind,
             first: vec![0; (self.bytes >> shift) + 2],
             second: Vec::new(),
+            moments: None,
         });
         self.records.len() - 1
     }
@@ -143,9 +152,9 @@ impl Record {
             for chunk in cells.touch.lanes.chunks() {
                 let stamps = cells.gather(stamps, chunk, rows);
                 let first = chunk * CHUNK_LANES;
-                let bits = Chunk::from_fn(
+                let bits = Chunk::mask(
                     #[inline(always)]
-                    |lane| u32::from(!present.follows(first + lane, stamps.0[lane])).wrapping_neg(),
+                    |lane| !present.follows(first + lane, stamps.0[lane]),
                 )
                 .signs();
                 doubtful |= Lanes::of_chunk(chunk, bits);

@@ -72,11 +72,10 @@ impl Run<'_, '_> {
             touch
         };
         let incoherent = self.program.objects[id.index()].incoherent;
-        let addresses = bytemuck::cast_ref(&self.worker.addresses);
         match history.add(
             order,
             self.base,
-            addresses,
+            &self.worker.addresses,
             watched.shift,
             touch,
             incoherent,

@@ -91,6 +91,12 @@ impl Present {
         (stamp == 0) | (stamp >= self.turn) & ((stamp < self.barrier) | own)
     }
 
+    /// True if a group barrier puts every access from `earliest` to `latest` before the present.
+    #[inline(always)]
+    pub(super) fn follows_all(self, [earliest, latest]: [u32; 2]) -> bool {
+        earliest >= self.turn && latest < self.barrier
+    }
+
     /// True if `stamp` is none, or is of this group's turn.
     #[inline(always)]
     pub(super) fn is_near(self, stamp: u32) -> bool {
