@@ -5,56 +5,11 @@
 use std::cell::{Cell, RefCell};
 
 use numerics::float::Rounding;
-use rustc_hash::FxHashMap;
 
 use super::*;
 use crate::arithmetic::{IntegerOp, Operation, Partial, Width};
 use crate::limits;
 use crate::lower::{Error, Result};
-
-/// A program before its blocks are ordered and its registers allocated.
-#[derive(Debug, Default)]
-pub(crate) struct Draft {
-    pub blocks: Vec<Block>,
-    /// What the module declares about the constructs that some blocks head.
-    pub structure: FxHashMap<BlockId, Structure>,
-    /// For each register, its value if that is constant.
-    pub constants: Vec<Option<Constant>>,
-    pub objects: Vec<Object>,
-    /// The register that holds each object's handle.
-    pub handles: Vec<Register>,
-    pub reasons: Vec<&'static str>,
-    pub dispatch: u16,
-    interned: FxHashMap<Constant, Register>,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Structure {
-    pub merge: BlockId,
-    pub continue_target: Option<BlockId>,
-}
-
-impl Draft {
-    pub(crate) fn register(&mut self) -> Register {
-        self.constants.push(None);
-        Register(self.constants.len() as u32 - 1)
-    }
-
-    pub(crate) fn constant(&mut self, mut constant: Constant) -> Register {
-        if constant.undefined == 0 {
-            constant.origin = Origin::NONE;
-        }
-        *self.interned.entry(constant).or_insert_with(|| {
-            self.constants.push(Some(constant));
-            Register(self.constants.len() as u32 - 1)
-        })
-    }
-
-    pub(crate) fn block(&mut self) -> BlockId {
-        self.blocks.push(Block::default());
-        BlockId(self.blocks.len() as u32 - 1)
-    }
-}
 
 /// What a module asks of the floats of one width.
 #[derive(Clone, Copy, Debug, Default)]
@@ -65,8 +20,6 @@ pub(crate) struct FloatMode {
 
 pub(crate) struct Builder {
     draft: RefCell<Draft>,
-    /// The objects that each handle may refer to, where that is known.
-    provenance: RefCell<FxHashMap<Register, Objects>>,
     block: Cell<BlockId>,
     site: Cell<Site>,
     size: Cell<usize>,
@@ -76,24 +29,8 @@ pub(crate) struct Builder {
 
 impl Builder {
     pub(crate) fn new(dispatch: u16) -> Self {
-        let mut draft = Draft {
-            dispatch,
-            ..Draft::default()
-        };
-        draft.constant(Constant::default());
-        draft.constants.resize(Register::FIXED as usize, None);
-        draft.block();
-        for name in ["a null pointer", "a descriptor that is not bound"] {
-            draft.objects.push(Object {
-                name: name.into(),
-                ..Object::default()
-            });
-            let handle = draft.register();
-            draft.handles.push(handle);
-        }
         Self {
-            draft: RefCell::new(draft),
-            provenance: RefCell::default(),
+            draft: RefCell::new(Draft::new(dispatch)),
             block: Cell::new(BlockId::ENTRY),
             site: Cell::default(),
             size: Cell::new(0),
@@ -276,9 +213,7 @@ impl Builder {
                 ));
             }
             let (id, handle) = (ObjectId(draft.objects.len() as u16), draft.register());
-            self.provenance
-                .borrow_mut()
-                .insert(handle, Objects::one(id));
+            draft.provenance.insert(handle, Objects::one(id));
             draft.objects.push(object);
             draft.handles.push(handle);
         }
@@ -313,16 +248,26 @@ impl Builder {
     }
 
     pub(crate) fn candidates(&self, handle: Register) -> Option<Objects> {
-        self.provenance.borrow().get(&handle).copied()
+        self.draft.borrow().provenance.get(&handle).copied()
     }
 
     /// Notes that a computed handle refers to one of `objects`, or to none.
-    pub(crate) fn derive(&self, handle: Register, objects: Option<Objects>) {
-        if let Some(objects) = objects.filter(|_| self.initial_value(handle).is_none()) {
-            self.provenance
+    pub(crate) fn derive(&self, handle: Register, objects: Objects) {
+        if self.initial_value(handle).is_none() {
+            self.draft
                 .borrow_mut()
+                .provenance
                 .entry(handle)
                 .or_insert(objects);
+        }
+    }
+
+    /// Notes that a computed handle refers to the object that `source` does, or to none.
+    pub(crate) fn derive_from(&self, handle: Register, source: Register) {
+        match self.candidates(source) {
+            Some(objects) => self.derive(handle, objects),
+            None if handle == source => {}
+            None => drop(self.draft.borrow_mut().advanced_from.insert(handle, source)),
         }
     }
 

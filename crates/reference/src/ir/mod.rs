@@ -5,12 +5,14 @@
 //! on all the active lanes of a batch, and has one meaning whatever the API.
 
 mod builder;
+mod draft;
 mod image;
 mod instruction;
 mod object;
 mod traversal;
 
-pub(crate) use builder::{Builder, Draft, FloatMode, Structure};
+pub(crate) use builder::{Builder, FloatMode};
+pub(crate) use draft::{Draft, Structure};
 pub(crate) use image::*;
 pub(crate) use instruction::*;
 pub(crate) use object::*;

@@ -4,6 +4,7 @@ mod cleanup;
 mod loops;
 mod order;
 mod promote;
+mod provenance;
 mod registers;
 mod usage;
 
@@ -13,6 +14,7 @@ use crate::lower::Result;
 pub(crate) fn finish(mut draft: Draft, shape: Shape) -> Result<Program> {
     order::order_blocks(&mut draft)?;
     promote::promote_variables(&mut draft)?;
+    provenance::trace_pointers(&mut draft);
     for (index, handle) in draft.handles.iter().enumerate() {
         let bits = ObjectId(index as u16).handle();
         draft.constants[handle.index()] = Some(Constant {

@@ -54,7 +54,7 @@ impl Builder {
                 unbound.word(),
             )
             .low;
-        self.derive(handle, Some(objects));
+        self.derive(handle, objects);
         handle
     }
 
@@ -121,7 +121,7 @@ impl Builder {
             };
         }
         let moved = self.add(pointer, bytes);
-        self.derive(moved.high, self.candidates(pointer.high));
+        self.derive_from(moved.high, pointer.high);
         moved
     }
 
