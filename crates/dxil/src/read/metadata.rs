@@ -146,9 +146,12 @@ impl<'a> Metadata<'a> {
         });
         let (kind, major, minor) = model.ok_or_else(|| malformed("dx.shaderModel"))?;
         // A library's first entry has no function. It holds what the others share.
-        let entries = named("dx.entryPoints").filter(|entry| !entry.at(0).is_null());
+        let (shared, entries): (Vec<_>, Vec<_>) =
+            named("dx.entryPoints").partition(|entry| entry.at(0).is_null());
+        let shared_flags = shared.first().map_or(0, |entry| flags(entry.at(4)));
         let entry_points = entries
-            .map(|entry| entry_point(entry, &kind))
+            .into_iter()
+            .map(|entry| entry_point(entry, &kind, shared_flags))
             .collect::<Option<_>>()
             .ok_or_else(|| malformed("dx.entryPoints"))?;
         let mut resources = Vec::new();
@@ -230,7 +233,14 @@ impl Field<'_> {
     }
 }
 
-fn entry_point(entry: Field, module_kind: &str) -> Option<EntryPoint> {
+fn flags(properties: Field) -> u64 {
+    properties
+        .tagged(FLAGS_TAG)
+        .and_then(Field::bits)
+        .unwrap_or(0)
+}
+
+fn entry_point(entry: Field, module_kind: &str, shared_flags: u64) -> Option<EntryPoint> {
     let ValueKind::Function(function) = entry.module[entry.at(0).value()?].kind else {
         return None;
     };
@@ -264,10 +274,7 @@ fn entry_point(entry: Field, module_kind: &str) -> Option<EntryPoint> {
             .tagged(WAVE_SIZE_RANGE_TAG)
             .or(properties.tagged(WAVE_SIZE_TAG))
             .and_then(wave_size),
-        flags: properties
-            .tagged(FLAGS_TAG)
-            .and_then(Field::bits)
-            .unwrap_or(0),
+        flags: flags(properties) | shared_flags,
     })
 }
 

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use pipeline::finding::FindingKind;
+
 use super::{
     Block, Exit, Locate, ObjectId, Objects, Origin, Register, Sample, Scalar, Site, Texel,
 };
@@ -37,7 +39,7 @@ pub(crate) enum Action {
         bits: u32,
         origin: Origin,
     },
-    /// Reports an undefined operation where `condition` is defined and set.
+    /// Reports a violation where `condition` is defined and set.
     Forbid {
         condition: Register,
         violation: &'static Violation,
@@ -99,6 +101,7 @@ pub(crate) enum Action {
 /// An operation whose behaviour is undefined.
 #[derive(Debug)]
 pub(crate) struct Violation {
+    pub kind: FindingKind,
     pub message: &'static str,
     pub rule: &'static str,
 }
@@ -136,6 +139,8 @@ pub(crate) struct Atomic {
     pub update: Update,
     pub operand: Scalar,
     pub fence: Fence,
+    /// The origin of the result where a robust object drops the access.
+    pub outside: Origin,
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -21,8 +21,14 @@ impl Run<'_, '_> {
         let mut changed = Lanes::NONE;
         while let Some(target) = self.next_target(access.object.register, &mut rest) {
             let Addressed { inside, words } = self.address(access, target, "read-modify-write")?;
-            (target.lanes & !inside)
-                .each(|lane| self.registers.put(atomic.to, lane, Tracked::defined(0)));
+            for lane in (target.lanes & !inside).iter() {
+                let result = if self.program.objects[target.id.index()].robust {
+                    Tracked::undefined(atomic.to.width.ones(), atomic.outside)
+                } else {
+                    Tracked::defined(0)
+                };
+                self.registers.put(atomic.to, lane, result);
+            }
             let synchronizes = self.placement(target.id).synchronizes;
             // What one lane acquires or releases may order the access of the next.
             let turn = if synchronizes && (atomic.fence.acquire || atomic.fence.release) {

@@ -4,7 +4,6 @@
 //! one by one, the lanes in which an operand is undefined.
 
 use numerics::float::Rounding;
-use pipeline::finding::FindingKind;
 
 use super::batch::Run;
 use super::code::{Step, pure};
@@ -236,7 +235,7 @@ impl Run<'_, '_> {
     ) {
         let mask = (to < self.keep_below).then_some(&self.mask);
         self.registers
-            .derive(to, operands, self.chunks.clone(), mask, value);
+            .compute(to, operands, self.chunks.clone(), mask, value);
     }
 
     #[inline(always)]
@@ -307,12 +306,9 @@ impl Run<'_, '_> {
             .first()
         {
             None => Ok(()),
-            Some(lane) => self.report(
-                FindingKind::UndefinedOperation,
-                lane,
-                violation.rule,
-                || (violation.message.into(), None),
-            ),
+            Some(lane) => self.report(violation.kind, lane, violation.rule, || {
+                (violation.message.into(), None)
+            }),
         }
     }
 }

@@ -177,7 +177,7 @@ impl Registers {
     /// Sets the bits of some chunks of `to` from the same chunks of `operands`. With a mask, it
     /// keeps the lanes outside that.
     #[inline(always)]
-    pub(super) fn derive<const N: usize>(
+    pub(super) fn compute<const N: usize>(
         &mut self,
         to: Register,
         operands: [Register; N],

@@ -23,7 +23,8 @@ pub(super) fn reads_denormals_as_zero(name: &str) -> bool {
 
 fn float(name: &str) -> Option<Recipe> {
     Some(match name {
-        "FAbs" => One(Builder::fabs),
+        // DXIL.rst has this keep a denormal, whatever the mode.
+        "FAbs" => One(Builder::clear_sign),
         "Saturate" => One(Builder::saturate),
         "IsNaN" => One(Builder::is_nan),
         "IsInf" => One(Builder::is_infinite),

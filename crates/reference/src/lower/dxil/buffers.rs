@@ -1,13 +1,20 @@
 //! Loads, stores and atomics on buffers, and their counters.
 
 use dxil::ResourceKind;
+use pipeline::finding::FindingKind;
 
 use super::handles::{Bound, Part};
 use super::{Call, Lowering, Parts, Recipe};
 use crate::arithmetic::{IntegerOp, Number, Width};
-use crate::ir::{Fence, Property, Register, Scalar, Update};
+use crate::ir::{Fence, Property, Register, Scalar, Update, Violation};
 use crate::lower::recipe::Place;
 use crate::lower::{Error, Result};
+
+static PAST_STRUCTURE: Violation = Violation {
+    kind: FindingKind::OutOfBounds,
+    message: "a write goes past the end of its element of a structured buffer",
+    rule: "the whole of a structured buffer becomes undefined if a write has an offset outside its structure",
+};
 
 pub(super) fn recipe(name: &str) -> Option<Recipe> {
     Some(Recipe::Whole(match name {
@@ -106,6 +113,27 @@ impl Lowering<'_> {
         ))
     }
 
+    /// Whether the first `count` components at that place do not fit in a structured buffer's element.
+    fn leaves_structure(
+        &mut self,
+        call: &Call,
+        first: usize,
+        buffer: Bound,
+        count: u32,
+        width: Width,
+    ) -> Result<Scalar> {
+        let b = self.b;
+        if buffer.viewed.kind != ResourceKind::StructuredBuffer {
+            return Ok(b.boolean(false));
+        }
+        let offset = self.optional(call, first + 1)?.unwrap_or(Scalar::ZERO);
+        let room = buffer
+            .viewed
+            .stride
+            .checked_sub(count * self.stored(width).bytes());
+        Ok(room.map_or(b.boolean(true), |room| b.lt(b.word(room), offset)))
+    }
+
     fn stored(&self, width: Width) -> Width {
         if self.native_halves {
             width.max(Width::BYTE)
@@ -154,7 +182,8 @@ impl Lowering<'_> {
             let index = self.argument(call, 1)?;
             return self.load_texel(call, buffer, self.locate(buffer, &[index], Scalar::ZERO)?);
         }
-        let place = self.buffer_place(call, 1, buffer, self.result_number(call)?.1)?;
+        let (_, width) = self.result_number(call)?;
+        let place = self.buffer_place(call, 1, buffer, width)?;
         let count = self
             .leaves(self.result_type(call)?)?
             .len()
@@ -171,6 +200,14 @@ impl Lowering<'_> {
             }
             _ => self.read_components(call, place, count, |_| true)?,
         };
+        for (count, part) in (1..).zip(&mut parts) {
+            let outside = self.leaves_structure(call, 1, buffer, count, width)?;
+            *part = b.undefined_if(
+                outside,
+                *part,
+                "it is read from past the end of an element of a structured buffer",
+            );
+        }
         let status = self
             .module
             .types
@@ -220,6 +257,11 @@ impl Lowering<'_> {
             self.buffer_place(call, 1, buffer, width)?,
             self.stored(width),
         );
+        let count = values.last().map_or(0, |&(component, _)| component + 1);
+        b.forbid(
+            self.leaves_structure(call, 1, buffer, count, width)?,
+            &PAST_STRUCTURE,
+        );
         for (component, value) in values {
             b.store(
                 place,
@@ -247,6 +289,8 @@ impl Lowering<'_> {
             let coordinates = self.arguments::<3>(call, first)?;
             place(self.locate(target, &coordinates, Scalar::ZERO)?, target, 1)
         } else {
+            let outside = self.leaves_structure(call, first, target, 1, operand.width)?;
+            self.b.forbid(outside, &PAST_STRUCTURE);
             self.buffer_place(call, first, target, operand.width)?
         };
         Ok(vec![self.b.atomic(

@@ -214,8 +214,10 @@ impl Lowering<'_> {
             };
             match operand {
                 Operand::Offset(_) => {
+                    // Only a gather's offset may be computed, and Direct3D takes six bits of it.
+                    let six_bits = |x: Scalar| b.resize_signed(b.resize(x, Width(6)), Width::WORD);
                     sampling.offset = (at..next)
-                        .map(|index| Ok(self.optional(call, index)?.unwrap_or(Scalar::ZERO)))
+                        .map(|index| Ok(self.optional(call, index)?.map_or(Scalar::ZERO, six_bits)))
                         .collect::<Result<_>>()?
                 }
                 Operand::Reference => sampling.reference = Some(self.argument(call, at)?),

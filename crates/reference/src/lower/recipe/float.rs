@@ -93,7 +93,11 @@ impl Builder {
     }
 
     pub(in crate::lower) fn fabs(&self, x: Scalar) -> Scalar {
-        self.flush(self.and(x, self.not(self.sign_bit(x))))
+        self.flush(self.clear_sign(x))
+    }
+
+    pub(in crate::lower) fn clear_sign(&self, x: Scalar) -> Scalar {
+        self.and(x, self.not(self.sign_bit(x)))
     }
 
     pub(in crate::lower) fn copy_sign(&self, x: Scalar, sign: Scalar) -> Scalar {

@@ -1,5 +1,7 @@
 //! Integer arithmetic and bit fields.
 
+use pipeline::finding::FindingKind;
+
 use crate::arithmetic::{IntegerOp, Width};
 use crate::ir::{Builder, Scalar, Violation};
 
@@ -12,11 +14,13 @@ macro_rules! binary {
 }
 
 static DIVISION_BY_ZERO: Violation = Violation {
+    kind: FindingKind::UndefinedOperation,
     message: "an integer is divided by zero",
     rule: "behaviour is undefined if the divisor of an integer division or remainder is zero",
 };
 
 static DIVISION_OVERFLOW: Violation = Violation {
+    kind: FindingKind::UndefinedOperation,
     message: "the least signed integer is divided by -1",
     rule: "behaviour is undefined if a signed division or remainder overflows",
 };

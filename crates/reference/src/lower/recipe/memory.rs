@@ -204,6 +204,7 @@ impl Builder {
             update,
             operand,
             fence,
+            outside: self.origin("an atomic is outside its buffer or image"),
         })));
         to
     }

@@ -1,5 +1,6 @@
 //! Arithmetic, bit, relational and logical instructions.
 
+use pipeline::finding::FindingKind;
 use spirv::{Decoration, Op};
 
 use super::Recipe::{One, Three, Two, Whole};
@@ -11,11 +12,13 @@ use crate::lower::Result;
 use crate::lower::recipe::{Derivative, Predicate};
 
 static SIGNED_WRAP: Violation = Violation {
+    kind: FindingKind::UndefinedOperation,
     message: "an operation that is decorated NoSignedWrap overflows",
     rule: "behaviour is undefined if an instruction that is decorated NoSignedWrap overflows",
 };
 
 static UNSIGNED_WRAP: Violation = Violation {
+    kind: FindingKind::UndefinedOperation,
     message: "an operation that is decorated NoUnsignedWrap overflows",
     rule: "behaviour is undefined if an instruction that is decorated NoUnsignedWrap overflows",
 };

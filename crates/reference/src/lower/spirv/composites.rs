@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use pipeline::finding::FindingKind;
 use spirv::Op;
 
 use super::types::{Kind, Type};
@@ -11,6 +12,7 @@ use crate::lower::recipe::transpose;
 use crate::lower::{Error, Result};
 
 static COMPONENT_OUTSIDE: Violation = Violation {
+    kind: FindingKind::UndefinedOperation,
     message: "the index of a component is outside its vector",
     rule: "behaviour is undefined if the index of OpVectorExtractDynamic or OpVectorInsertDynamic is not that of a component",
 };

@@ -1,6 +1,7 @@
 //! Conversions between numbers and between pointers.
 
 use numerics::float::Rounding;
+use pipeline::finding::FindingKind;
 use spirv::{Decoration, MemorySemantics, Op, StorageClass};
 
 use super::types::Kind;
@@ -11,6 +12,7 @@ use crate::ir::{ObjectId, Property, Scalar, Violation};
 use crate::lower::{Error, Result};
 
 static OUT_OF_RANGE: Violation = Violation {
+    kind: FindingKind::UndefinedOperation,
     message: "a float is converted to an integer type that cannot hold it",
     rule: "behaviour is undefined if the result type of OpConvertFToU or OpConvertFToS is not wide enough for the value",
 };

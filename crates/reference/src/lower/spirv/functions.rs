@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use pipeline::finding::FindingKind;
 use rustc_hash::FxHashMap;
 use spirv::{
     Decoration, FunctionParameterAttribute, GlslOp, Instruction, Op, OpenClOp, literal_string,
@@ -14,6 +15,7 @@ use crate::lower::recipe::Place;
 use crate::lower::{Error, Result};
 
 static FALSE_ASSUMPTION: Violation = Violation {
+    kind: FindingKind::UndefinedOperation,
     message: "an assumption is false",
     rule: "behaviour is undefined if the condition of OpAssumeTrueKHR is false",
 };

@@ -11,7 +11,7 @@ use crate::arithmetic::{FloatOp, IntegerOp, MathOp, Number, Width};
 use crate::ir::{Builder, Scalar};
 use crate::lower::{Error, Result};
 
-pub(super) const EMPTY_RANGE: &str = "the lower bound of a clamp is above the upper one";
+const EMPTY_RANGE: &str = "the lower bound of a clamp is above the upper one";
 
 pub(super) fn recipe(op: GlslOp) -> Option<Recipe> {
     library(op)
@@ -108,15 +108,18 @@ fn common(op: GlslOp) -> Option<Recipe> {
         GlslOp::SAbs => One(Builder::abs),
         GlslOp::FSign => One(Builder::fsign),
         GlslOp::SSign => One(|b, x| b.smin(b.smax(x, b.like(x, -1)), b.like(x, 1))),
-        GlslOp::FMin | GlslOp::NMin => Two(Builder::fmin),
-        GlslOp::FMax | GlslOp::NMax => Two(Builder::fmax),
+        GlslOp::NMin => Two(Builder::fmin),
+        GlslOp::NMax => Two(Builder::fmax),
+        GlslOp::FMin => Two(|b, x, y| open_for_nan(b, [x, y], b.fmin(x, y))),
+        GlslOp::FMax => Two(|b, x, y| open_for_nan(b, [x, y], b.fmax(x, y))),
         GlslOp::UMin => Two(Builder::min),
         GlslOp::UMax => Two(Builder::max),
         GlslOp::SMin => Two(Builder::smin),
         GlslOp::SMax => Two(Builder::smax),
-        GlslOp::FClamp | GlslOp::NClamp => Three(|b, x, least, most| {
-            b.undefined_if(b.flt(most, least), b.fclamp(x, least, most), EMPTY_RANGE)
-        }),
+        GlslOp::NClamp => Three(clamp),
+        GlslOp::FClamp => {
+            Three(|b, x, least, most| open_for_nan(b, [x, least, most], clamp(b, x, least, most)))
+        }
         GlslOp::UClamp => Three(|b, x, least, most| {
             b.undefined_if(b.lt(most, least), b.min(b.max(x, least), most), EMPTY_RANGE)
         }),
@@ -140,6 +143,20 @@ fn common(op: GlslOp) -> Option<Recipe> {
         GlslOp::FindSMsb => One(|b, x| b.resize_signed(b.highest_bit(b.without_sign(x)), x.width)),
         _ => return None,
     })
+}
+
+fn clamp(b: &Builder, x: Scalar, least: Scalar, most: Scalar) -> Scalar {
+    b.undefined_if(b.flt(most, least), b.fclamp(x, least, most), EMPTY_RANGE)
+}
+
+/// Unlike their N forms, FMin, FMax and FClamp may choose a NaN over a number.
+fn open_for_nan<const N: usize>(b: &Builder, operands: [Scalar; N], result: Scalar) -> Scalar {
+    let has_nan = b.any(operands.map(|x| b.is_nan(x)));
+    b.undefined_if(
+        b.and(has_nan, b.not(b.is_nan(result))),
+        result,
+        "FMin, FMax or FClamp chooses between a number and a NaN",
+    )
 }
 
 fn geometric(op: GlslOp) -> Option<Recipe> {

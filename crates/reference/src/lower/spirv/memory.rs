@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use pipeline::finding::FindingKind;
 use spirv::{MemoryAccess, Op, StorageClass};
 
 use super::types::{Kind, Leaf, MatrixLayout, Type};
@@ -12,6 +13,7 @@ use crate::lower::recipe::Place;
 use crate::lower::{Error, Result};
 
 static UNRELATED_POINTERS: Violation = Violation {
+    kind: FindingKind::UndefinedOperation,
     message: "two pointers into different objects are subtracted",
     rule: "behaviour is undefined unless the operands of OpPtrDiff point into the same array",
 };

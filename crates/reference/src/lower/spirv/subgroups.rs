@@ -1,5 +1,6 @@
 //! Non-uniform group instructions.
 
+use pipeline::finding::FindingKind;
 use spirv::{GroupOperation, Op};
 
 use super::{Lowering, Node, Parts, Recipe};
@@ -9,11 +10,13 @@ use crate::lower::recipe::Combine;
 use crate::lower::{Error, Result};
 
 static VARYING_OPERAND: Violation = Violation {
+    kind: FindingKind::UndefinedOperation,
     message: "an operand that must be uniform differs between invocations",
     rule: "behaviour is undefined unless the id of a broadcast, the delta of a rotation and the value of an inverse ballot are dynamically uniform",
 };
 
 static BAD_CLUSTER: Violation = Violation {
+    kind: FindingKind::UndefinedOperation,
     message: "a cluster is larger than the subgroup, or its size is not a power of two",
     rule: "behaviour is undefined unless ClusterSize is a power of two that is no greater than the subgroup's size",
 };
