@@ -10,10 +10,6 @@ const APPEND: u32 = u32::MAX;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct RootSignature {
-    /// The minor version: 0, 1 or 2.
-    pub version: u32,
-    /// `D3D12_ROOT_SIGNATURE_FLAGS`.
-    pub flags: u32,
     pub parameters: Vec<RootParameter>,
     pub static_samplers: Vec<StaticSampler>,
 }
@@ -54,7 +50,6 @@ pub struct StaticSampler {
     /// From 1: wrap, mirror, clamp, border, mirror once.
     pub address: [u32; 3],
     pub lod_bias: f32,
-    pub max_anisotropy: u32,
     /// From 1: never, less, equal, less or equal, greater, not equal, greater or equal, always.
     pub comparison: u32,
     /// From 0: transparent black, opaque black, opaque white, and the last two as integers.
@@ -86,8 +81,6 @@ impl RootSignature {
         let parameters = reader.list(&mut header, Reader::parameter)?;
         let static_samplers = reader.list(&mut header, Reader::static_sampler)?;
         Ok(Self {
-            version,
-            flags: header.word()?,
             parameters,
             static_samplers,
         })
@@ -178,8 +171,10 @@ impl Reader<'_> {
             filter: words.word()?,
             address: [words.word()?, words.word()?, words.word()?],
             lod_bias: f32::from_bits(words.word()?),
-            max_anisotropy: words.word()?,
-            comparison: words.word()?,
+            comparison: {
+                let _anisotropy = words.word()?;
+                words.word()?
+            },
             border: words.word()?,
             min_lod: f32::from_bits(words.word()?),
             max_lod: f32::from_bits(words.word()?),

@@ -66,12 +66,7 @@ pub struct Resource {
     pub stride: Option<u32>,
     /// Of a texture or typed buffer.
     pub element_type: Option<ComponentType>,
-    /// Of a constant buffer, in bytes.
-    pub constant_size: Option<u32>,
-    pub has_counter: bool,
     pub globally_coherent: bool,
-    /// A comparison sampler.
-    pub compares: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -35,7 +35,7 @@ impl FloatFormat {
         self.decode(self.infinity() - 1)
     }
 
-    pub fn smallest_normal(self) -> f64 {
+    pub(crate) fn smallest_normal(self) -> f64 {
         self.decode(1 << self.fraction_bits)
     }
 
@@ -64,7 +64,7 @@ impl Arithmetic {
         }
     }
 
-    pub fn ideal(self) -> Self {
+    pub(crate) fn ideal(self) -> Self {
         Self {
             is_ideal: true,
             ..self
@@ -72,7 +72,7 @@ impl Arithmetic {
     }
 
     /// The figure for this format.
-    pub fn by_format<T>(self, half: T, wider: T) -> T {
+    pub(crate) fn by_format<T>(self, half: T, wider: T) -> T {
         if self.format == HALF { half } else { wider }
     }
 
@@ -95,7 +95,7 @@ impl Arithmetic {
         }
     }
 
-    pub fn within_ulps(self, ulps: f64, exact: Interval) -> Interval {
+    pub(crate) fn within_ulps(self, ulps: f64, exact: Interval) -> Interval {
         // Vulkan asks no more of a double than of a single.
         let is_lax = self.format == DOUBLE && self.language != Language::OpenCl;
         let format = if is_lax { SINGLE } else { self.format };
@@ -166,7 +166,7 @@ impl Arithmetic {
         self.within_ulps(2.5, a / b).provided(in_range)
     }
 
-    pub fn reciprocal(self, x: Interval) -> Interval {
+    pub(crate) fn reciprocal(self, x: Interval) -> Interval {
         let one = Interval::from(1.0);
         self.or_direct3d_relative(self.div(one, x), one / x)
     }
@@ -200,7 +200,7 @@ impl Arithmetic {
         self.sum(a.iter().zip(b).map(|(&a, &b)| self.mul(a, b)))
     }
 
-    pub fn inverse_sqrt(self, x: Interval) -> Interval {
+    pub(crate) fn inverse_sqrt(self, x: Interval) -> Interval {
         let exact = x.approximate(|x| 1.0 / x.sqrt());
         self.or_direct3d_relative(self.within_ulps(2.0, exact), exact)
     }

@@ -26,7 +26,7 @@ impl Interval {
         }
     }
 
-    pub fn is_defined(self) -> bool {
+    pub(crate) fn is_defined(self) -> bool {
         !self.min.is_nan()
     }
 
@@ -58,7 +58,7 @@ impl Interval {
     }
 
     /// The image under a monotonic function that is built on `libm`.
-    pub fn approximate(self, function: impl Fn(f64) -> f64) -> Self {
+    pub(crate) fn approximate(self, function: impl Fn(f64) -> f64) -> Self {
         let image = self.map(function);
         let error = |bound: f64| bound.abs() * (LIBRARY_ERROR * f64::EPSILON);
         Self::new(image.min - error(image.min), image.max + error(image.max))

@@ -65,7 +65,7 @@ impl Module {
     }
 
     /// The earliest version that has all that the module uses, given the extensions that it declares.
-    pub fn required_version(&self) -> Version {
+    pub(crate) fn required_version(&self) -> Version {
         let declared: FxHashSet<String> = self.extensions().collect();
         let is_shader = self.kind() == ModuleKind::Shader;
         let mut required = Version::FIRST;

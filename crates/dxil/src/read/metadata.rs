@@ -298,9 +298,6 @@ fn resource(class: ResourceClass, record: Field) -> Option<Resource> {
         kind,
         stride: tagged(STRIDE_TAG),
         element_type: tagged(ELEMENT_TYPE_TAG).and_then(ComponentType::from_code),
-        constant_size: number(6).filter(|_| class == ResourceClass::ConstantBuffer),
         globally_coherent: class == ResourceClass::Uav && number(7)? != 0,
-        has_counter: class == ResourceClass::Uav && number(8)? != 0,
-        compares: class == ResourceClass::Sampler && number(6)? == 1,
     })
 }

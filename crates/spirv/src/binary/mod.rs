@@ -129,7 +129,7 @@ impl Module {
     }
 
     /// The extended instruction set that `id` imports, if the grammar has it.
-    pub fn imported_set(&self, id: u32) -> Option<Kind> {
+    pub(crate) fn imported_set(&self, id: u32) -> Option<Kind> {
         self.set(id)?.kind
     }
 

@@ -15,4 +15,5 @@ mod table;
 pub(crate) use generated::enums;
 pub(crate) use pattern::{Pattern, Set};
 pub(crate) use table::Count;
-pub use table::{Category, Entry, generator_name};
+pub(crate) use table::generator_name;
+pub use table::{Category, Entry};

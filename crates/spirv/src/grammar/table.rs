@@ -124,12 +124,12 @@ impl Kind {
         found.ok().map(|index| &entries[index])
     }
 
-    pub fn name_of(self, value: u32) -> Option<&'static str> {
+    pub(crate) fn name_of(self, value: u32) -> Option<&'static str> {
         self.entry(value).map(Entry::name)
     }
 
     /// The entry that has this name or alias.
-    pub fn entry_named(self, name: &str) -> Option<&'static Entry> {
+    pub(crate) fn entry_named(self, name: &str) -> Option<&'static Entry> {
         self.entry_spelt(name.as_bytes())
     }
 
@@ -143,7 +143,7 @@ impl Kind {
     }
 
     /// The extended instruction set that `OpExtInstImport` brings in under this name.
-    pub fn imported_as(name: &str) -> Option<Self> {
+    pub(crate) fn imported_as(name: &str) -> Option<Self> {
         let mut sets = SETS.iter().map(|(span, kind)| (span.text(), *kind));
         sets.find(|(known, _)| *known == name || known.ends_with('.') && name.starts_with(known))
             .map(|(_, kind)| kind)
@@ -250,7 +250,7 @@ fn version(minor: u8) -> Option<Version> {
 }
 
 /// The vendor and tool that registered a generator's number.
-pub fn generator_name(number: u16) -> Option<&'static str> {
+pub(crate) fn generator_name(number: u16) -> Option<&'static str> {
     let name = GENERATORS.get(usize::from(number))?.text();
     (!name.is_empty()).then_some(name)
 }

@@ -7,7 +7,8 @@
 use super::agreements::Agreements;
 use super::cells::{Cells, Rows, update_cells};
 use super::graph::Reach;
-use super::order::{Order, Present};
+use super::order::Order;
+use super::present::Present;
 use super::{Kind, Touch};
 use crate::ir::Scope;
 use crate::machine::lanes::{BATCH_LANES, CHUNK_LANES, Chunk, Lanes, Plane};

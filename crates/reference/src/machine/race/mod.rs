@@ -11,6 +11,7 @@ mod graph;
 mod history;
 mod kind;
 mod order;
+mod present;
 
 pub(super) use history::{History, histories_interfere};
 pub(super) use kind::Kind;
