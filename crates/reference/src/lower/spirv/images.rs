@@ -284,6 +284,9 @@ impl Lowering<'_> {
                 2
             },
         )?;
+        if variant.gathers && options.lod.is_some() {
+            return Err(Error::unimplemented("a gather with a level or a bias"));
+        }
         let from = if given.ty.number() == Number::Float {
             Number::Float
         } else {
