@@ -165,7 +165,10 @@ def format_of(config: TestingConfig) -> dict[str, Any]:
     test_format = config.test_format
     if test_format is None:
         return {"kind": "none"}
+    overrides = {*vars(test_format)}
     for each in type(test_format).__mro__:
+        if BEHAVIOUR & overrides:
+            break
         if each.__module__.startswith(("lit.formats", "standin")):
             if each.__name__ == "ExecutableTest":
                 return {"kind": "executable"}
@@ -175,8 +178,7 @@ def format_of(config: TestingConfig) -> dict[str, Any]:
                     "external": bool(test_format.execute_external),
                     "preamble": list(getattr(test_format, "preamble_commands", [])),
                 }
-        if BEHAVIOUR & {*vars(each), *vars(test_format)}:
-            break
+        overrides |= {*vars(each)}
     return {"kind": "other", "name": type(test_format).__name__}
 
 
@@ -195,7 +197,9 @@ def describe_test(suite: Suite, config: TestingConfig, parts: Parts) -> Any:
 
 def describe_config(config: TestingConfig, lit_config: LitConfig) -> dict[str, Any]:
     extra = getattr(config.test_format, "extra_substitutions", [])
-    retries = getattr(config, "test_retry_attempts", lit_config.maxRetriesPerTest)
+    retries = getattr(config, "test_retry_attempts", None)
+    if retries is None:
+        retries = lit_config.maxRetriesPerTest
     return {
         "format": format_of(config),
         "unsupported": bool(config.unsupported),

@@ -38,7 +38,7 @@ pub struct Arguments {
     /// Give each test this many seconds; 0 is no limit
     #[arg(long, value_name = "S")]
     pub(crate) timeout: Option<u64>,
-    /// Start no test after this many seconds
+    /// Stop after this many seconds, and skip the tests that have not finished
     #[arg(long, value_name = "S")]
     pub(crate) max_time: Option<u64>,
     /// Start no test after this many failures
@@ -167,8 +167,8 @@ pub(crate) struct Display {
     #[arg(long, value_enum, value_name = "WHICH", default_value = "all")]
     pub(crate) print_result_after: Which,
     /// The least serious messages to show
-    #[arg(long, value_name = "LEVEL", default_value = "note", value_parser = ["error", "warning", "note"])]
-    pub(crate) diagnostic_level: String,
+    #[arg(long, value_enum, value_name = "LEVEL", default_value = "note")]
+    pub(crate) diagnostic_level: Level,
     /// Count only failures in the summary
     #[arg(long)]
     pub(crate) terse_summary: bool,
@@ -211,6 +211,14 @@ pub(crate) enum Which {
     Off,
     Failed,
     All,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Level {
+    Error,
+    Warning,
+    Note,
 }
 
 #[derive(clap::Args)]
@@ -268,7 +276,7 @@ impl Display {
         let (output, results, level) = (
             self.test_output,
             self.print_result_after,
-            self.diagnostic_level.clone(),
+            self.diagnostic_level,
         );
         (self.test_output, self.print_result_after) = (Which::Off, Which::All);
         for flag in flags {
@@ -277,7 +285,7 @@ impl Display {
                 "show_all" => self.show_output(Which::All),
                 "test_output" => self.show_output(output),
                 "print_result_after" => self.show_results(results),
-                "diagnostic_level" => self.diagnostic_level.clone_from(&level),
+                "diagnostic_level" => self.diagnostic_level = level,
                 "terse_summary" | "no_terse_summary" => {
                     self.terse_summary = flag == "terse_summary"
                 }
@@ -288,7 +296,7 @@ impl Display {
                 }
                 "quiet" => {
                     (self.test_output, self.print_result_after) = (Which::Off, Which::Failed);
-                    (self.diagnostic_level, self.terse_summary) = ("error".into(), true);
+                    (self.diagnostic_level, self.terse_summary) = (Level::Error, true);
                 }
                 _ => {}
             }
@@ -306,7 +314,7 @@ impl Display {
     }
 
     pub(crate) fn note(&self, message: &str) {
-        if self.diagnostic_level == "note" {
+        if self.diagnostic_level == Level::Note {
             eprintln!("lit: note: {message}");
         }
     }

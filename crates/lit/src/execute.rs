@@ -27,6 +27,8 @@ pub(crate) struct Executor<'a> {
     arguments: &'a Arguments,
     expectations: &'a Expectations,
     bash: &'a Path,
+    /// When `--max-time` ends the run.
+    end: Option<Instant>,
     fork_servers: Option<Arc<ForkServers>>,
     /// Set once a test has failed only with fork servers.
     distrusts_servers: AtomicBool,
@@ -60,6 +62,8 @@ impl<'a> Executor<'a> {
             arguments,
             expectations,
             bash,
+            end: (arguments.max_time)
+                .and_then(|seconds| Instant::now().checked_add(Duration::from_secs(seconds))),
             fork_servers: arguments
                 .warm
                 .then(|| Arc::new(ForkServers::new(&[TEST_VARIABLE, "PWD"]))),
@@ -68,7 +72,11 @@ impl<'a> Executor<'a> {
         }
     }
 
-    /// `None` if the run was interrupted.
+    pub(crate) fn is_in_time(&self) -> bool {
+        self.end.is_none_or(|end| Instant::now() < end)
+    }
+
+    /// `None` if the run was interrupted, or ran out of time.
     pub(crate) fn run(&self, run: &Run<'_>, test: &Test<'_>) -> Option<TestResult> {
         let config = test.config;
         let directives = match config.unsupported {
@@ -96,7 +104,7 @@ impl<'a> Executor<'a> {
         };
         run.attempt(case, |stop, _| {
             let limits = Limits {
-                deadline: stop.deadline,
+                deadline: stop.deadline.into_iter().chain(self.end).min(),
                 cancel: stop.cancelled.clone(),
                 ..Limits::default()
             };
@@ -104,12 +112,18 @@ impl<'a> Executor<'a> {
                 .as_ref()
                 .map_err(String::clone)
                 .and_then(|d| self.attempt(test, d, &limits));
-            outcome.unwrap_or_else(|message| {
-                if let Format::Other { .. } = config.format {
-                    run.setup_error(message.clone());
+            match outcome {
+                Ok(outcome) if outcome.end == End::TimedOut && !self.is_in_time() => {
+                    End::Cancelled.into()
                 }
-                End::Unresolved(message).into()
-            })
+                Ok(outcome) => outcome,
+                Err(message) => {
+                    if let Format::Other { .. } = config.format {
+                        run.setup_error(message.clone());
+                    }
+                    End::Unresolved(message).into()
+                }
+            }
         })
     }
 
@@ -186,6 +200,7 @@ impl<'a> Executor<'a> {
         shell.limits = limits.clone();
         shell.pipefail = config.pipefail;
         shell.external.clone_from(&self.arguments.external);
+        shell.external.extend(test.own_tools().map(String::from));
         // An extra run would use up one of a flaky test's attempts.
         let may_repeat = directives.allow_retries.unwrap_or(config.retries) == 0;
         let Format::Script { external: true, .. } = config.format else {
@@ -203,8 +218,8 @@ impl<'a> Executor<'a> {
         Ok(conclude(Outcome::default(), &ending, Stage::Script))
     }
 
-    /// A failure is never left to a fork server's word. It stands unless the test then passes
-    /// without servers and fails again with them, which a test that is only flaky need not do.
+    /// A failure is never left to a fork server's word. It stands unless the test then keeps
+    /// passing without servers and failing with them, which one that is only flaky seldom does.
     fn run_served(
         &self,
         test: &Test<'_>,
@@ -227,16 +242,20 @@ impl<'a> Executor<'a> {
         if first.passed() || first.outcome.end != End::Finished {
             return Ok(first);
         }
-        let without = run(None)?;
-        if !without.passed() || run(Some(servers.clone()))?.passed() {
+        let mut without = run(None)?;
+        if !without.passed() || !run(None)?.passed() {
             return Ok(first);
         }
-        if !self.distrusts_servers.swap(true, Ordering::Relaxed) {
-            let name = report::printable(&test.name);
-            eprintln!(
-                "lit: warning: '{name}' fails only with --warm, which is off for the rest of the run"
-            );
+        let with = || run(Some(servers.clone()));
+        if with()?.passed() || with()?.passed() {
+            return Ok(first);
         }
+        let name = report::printable(&test.name);
+        let why = format!("'{name}' fails only with --warm, which is off for the rest of the run");
+        if !self.distrusts_servers.swap(true, Ordering::Relaxed) {
+            eprintln!("lit: warning: {why}");
+        }
+        without.outcome.retried = Some(why);
         Ok(without)
     }
 
@@ -317,7 +336,7 @@ pub(crate) fn read_directives(test: &Test<'_>) -> Result<Directives, String> {
             let source = test.source();
             let text =
                 fs::read(&source).map_err(|e| format!("cannot read {}: {e}", source.display()))?;
-            let directives = Directives::scan(&text, &[]).map_err(|error| locate(test, &error))?;
+            let directives = Directives::scan(&text).map_err(|error| locate(test, &error))?;
             (directives, preamble.as_slice())
         }
         Format::Executable => (Directives::default(), &["%s".to_owned()][..]),

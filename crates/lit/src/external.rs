@@ -70,12 +70,16 @@ fn is_plain_command(words: &[String]) -> bool {
     let [program, arguments @ ..] = command else {
         return false;
     };
-    let is_unusual = |word: &String| word.starts_with('-') && word != "-n";
-    !words[0].contains('=')
-        && program != "!"
-        && wrappers.iter().filter(|word| is(word, "not")).count() < 2
-        && !BASH_WORDS.split(' ').any(|name| is(program, name))
-        && !(is(program, "echo") && arguments.iter().take(2).any(is_unusual))
+    let first_text = arguments.iter().find(|word| *word != "-n");
+    let differs = words[0].contains('=')
+        || program == "!"
+        || program.starts_with('-')
+        || wrappers.iter().filter(|word| is(word, "not")).count() > 1
+        || BASH_WORDS.split(' ').any(|name| is(program, name))
+        || is(program, "echo") && first_text.is_some_and(|word| word.starts_with('-'))
+        // Under bash, it breaks the pipe that it reads.
+        || is(program, "head");
+    !differs
 }
 
 /// Runs the lines in `shell`'s directory, environment and limits. The script is kept beside the
@@ -155,7 +159,7 @@ mod tests {
             "tool $HOME", "tool \"$HOME\"", "tool *.ll", "tool a\\ b", "tool 'open", "tool ~",
             "tool {a,b}", "tool # note", "a || b", "a; b", "a &", "a |& b", "a 2>&1x", "(a)", "! a",
             "A=1 tool", "cd a", "not not tool", "env", "echo -e a", "a <<END", "if a",
-            "echo '2'>file",
+            "echo '2'>file", "echo -n -n -e a", "a | head", "env -i tool",
         ];
         for other in others {
             assert!(!is_kept(other), "{other}");

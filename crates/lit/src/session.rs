@@ -2,7 +2,6 @@
 
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
-use std::time::Instant;
 
 use runner::event::{Shard, Status, Summary};
 use runner::expectations::Expectations;
@@ -49,20 +48,17 @@ pub(crate) fn run<'a>(
     let executor = Executor::new(arguments, &expectations, &found.bash);
     let groups = Groups::new(&found.parallelism_groups);
     let results: Vec<_> = tests.iter().map(|_| OnceLock::new()).collect();
-    let started = Instant::now();
-    let in_time = |_: &_| {
-        arguments
-            .max_time
-            .is_none_or(|most| started.elapsed().as_secs() < most)
-    };
     let run = Run::start_shard(&schedule, chosen.len(), shard, &mut reporters)?;
-    run.for_each(chosen.iter().take_while(in_time), |&index| {
-        let test = &tests[index];
-        if let Some(result) = groups.within(test.group, || executor.run(&run, test)) {
-            run.report(&result);
-            results[index].get_or_init(|| Box::new(result));
-        }
-    });
+    run.for_each(
+        chosen.iter().take_while(|_| executor.is_in_time()),
+        |&index| {
+            let test = &tests[index];
+            if let Some(result) = groups.within(test.group, || executor.run(&run, test)) {
+                run.report(&result);
+                results[index].get_or_init(|| Box::new(result));
+            }
+        },
+    );
     let summary = run.finish()?;
 
     let row = |test| Row {

@@ -28,15 +28,19 @@ pub struct Command<'a> {
 pub enum Input<'a> {
     Bytes(&'a [u8]),
     File(&'a File),
-    /// What the command before it in a [pipeline](run_pipeline) sends to [`Sink::Stdout`].
+    /// What the command before it in a [pipeline](run_pipeline) sends to [`Sink::Pipe`].
     Previous,
 }
 
 /// Where one of a program's streams goes. Two streams with one sink keep their order.
 #[derive(Clone, Copy, Debug)]
 pub enum Sink<'a> {
-    /// To the next command if that reads [`Input::Previous`], else to [`Output::stdout`].
+    /// To [`Output::stdout`].
     Stdout,
+    /// To the next command if that reads [`Input::Previous`]. What it leaves unread goes to
+    /// [`Output::stdout`], so the pipe never breaks. On Unix the command lasts until its background
+    /// processes have closed the pipe too, so a reader gets the whole of it.
+    Pipe,
     /// To [`Output::stderr`].
     Stderr,
     File(&'a File),

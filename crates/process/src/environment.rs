@@ -56,13 +56,6 @@ impl Environment {
         all
     }
 
-    /// The variables that were [set](Self::set), without the inherited ones.
-    pub fn assignments(&self) -> impl Iterator<Item = (&OsStr, &OsStr)> {
-        self.changes
-            .iter()
-            .filter_map(|(name, value)| Some((name.as_os_str(), value.as_deref()?)))
-    }
-
     pub(crate) fn apply(&self, command: &mut std::process::Command) {
         if self.cleared {
             command.env_clear();

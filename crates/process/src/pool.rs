@@ -104,10 +104,6 @@ impl Pool {
 }
 
 impl Worker<'_> {
-    pub fn age(&self) -> Age {
-        self.age
-    }
-
     /// Sends a request and waits for the reply. After an error the worker is dead.
     pub fn request(&mut self, request: &[u8], limits: &Limits) -> Result<Reply, WorkerError> {
         let start = Instant::now();

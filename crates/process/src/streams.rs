@@ -12,6 +12,8 @@ pub(crate) struct Pipes<'a> {
     pub(crate) stdin: Option<(PipeWriter, &'a [u8])>,
     pub(crate) stdout: Option<PipeReader>,
     pub(crate) stderr: Option<PipeReader>,
+    /// The pipe that the next command reads. It becomes `stdout` when that command has ended.
+    pub(crate) lent: Option<PipeReader>,
 }
 
 /// Also gives the child's ends. `link` carries a pipe from each command to the next.
@@ -38,15 +40,17 @@ pub(crate) fn connect<'a>(
         }
         let (ours, theirs) = io::pipe()?;
         match sink {
-            Sink::Stdout if feeds_next => *link = Some(ours),
-            Sink::Stdout => pipes.stdout = Some(ours),
+            Sink::Pipe if feeds_next => (*link, pipes.lent) = (Some(ours.try_clone()?), Some(ours)),
+            Sink::Pipe | Sink::Stdout => pipes.stdout = Some(ours),
             _ => pipes.stderr = Some(ours),
         }
         Ok(theirs.into())
     };
     let stdout = open(command.stdout)?;
     let stderr = match (command.stdout, command.stderr) {
-        (Sink::Stdout, Sink::Stdout) | (Sink::Stderr, Sink::Stderr) => stdout.try_clone()?,
+        (Sink::Stdout | Sink::Pipe, Sink::Stdout | Sink::Pipe) | (Sink::Stderr, Sink::Stderr) => {
+            stdout.try_clone()?
+        }
         (_, sink) => open(sink)?,
     };
     Ok((pipes, [stdin, stdout, stderr]))

@@ -3,29 +3,49 @@
 
 use memchr::{memchr, memchr_iter, memmem};
 
+use self::Keyword::{AllowRetries, Define, End, Redefine, Requires, Run, Unsupported, XFail};
 use crate::{CONDITION_BYTES, COUNT_LIMIT, Condition, Features, Substitutions};
 
 /// The most that a test's commands may grow to, together.
 const SCRIPT_BYTES: usize = 16 << 20;
 
-const RUN: &str = "RUN:";
-const DEFINE: &str = "DEFINE:";
-const REDEFINE: &str = "REDEFINE:";
-const REQUIRES: &str = "REQUIRES:";
-const UNSUPPORTED: &str = "UNSUPPORTED:";
-const XFAIL: &str = "XFAIL:";
-const ALLOW_RETRIES: &str = "ALLOW_RETRIES:";
-const END: &str = "END.";
-const KEYWORDS: [&str; 8] = [
-    RUN,
-    DEFINE,
-    REDEFINE,
-    REQUIRES,
-    UNSUPPORTED,
-    XFAIL,
-    ALLOW_RETRIES,
-    END,
-];
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Keyword {
+    Run,
+    Define,
+    Redefine,
+    Requires,
+    Unsupported,
+    XFail,
+    AllowRetries,
+    End,
+}
+
+impl Keyword {
+    const ALL: [Self; 8] = [
+        Run,
+        Define,
+        Redefine,
+        Requires,
+        Unsupported,
+        XFail,
+        AllowRetries,
+        End,
+    ];
+
+    fn text(self) -> &'static str {
+        match self {
+            Run => "RUN:",
+            Define => "DEFINE:",
+            Redefine => "REDEFINE:",
+            Requires => "REQUIRES:",
+            Unsupported => "UNSUPPORTED:",
+            XFail => "XFAIL:",
+            AllowRetries => "ALLOW_RETRIES:",
+            End => "END.",
+        }
+    }
+}
 
 /// What a test's directives say. Line numbers count from 1.
 #[derive(Clone, Debug, Default)]
@@ -36,17 +56,6 @@ pub struct Directives {
     pub unsupported: Vec<Condition>,
     pub xfail: Vec<Condition>,
     pub allow_retries: Option<u32>,
-    /// The lines with one of the caller's keywords, in order.
-    pub custom: Vec<Custom>,
-}
-
-/// A line with one of the caller's keywords.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Custom {
-    pub keyword: &'static str,
-    /// The rest of the line, trimmed.
-    pub text: String,
-    pub line: usize,
 }
 
 /// A RUN line, joined with its continuations.
@@ -67,20 +76,19 @@ pub struct DirectiveError {
 
 #[derive(Clone, Debug)]
 struct Step {
-    keyword: &'static str,
+    keyword: Keyword,
     line: usize,
     text: String,
 }
 
 impl Directives {
-    /// Reads the directives, up to any `END.` line. `custom` holds further keywords, each with
-    /// its punctuation: `"ENTRY:"`, `"FLAGS("`. A test with no RUN line is not an error here.
-    pub fn scan(text: &[u8], custom: &[&'static str]) -> Result<Self, DirectiveError> {
+    /// Reads the directives, up to any `END.` line. A test with no RUN line is not an error here.
+    pub fn scan(text: &[u8]) -> Result<Self, DirectiveError> {
         let mut directives = Self::default();
         let mut lists = Vec::new();
         let mut condition_bytes = 0;
-        for (count, step) in keyword_lines(text, custom).enumerate() {
-            if matches!(step.keyword, REQUIRES | UNSUPPORTED | XFAIL) {
+        for (count, step) in keyword_lines(text).enumerate() {
+            if matches!(step.keyword, Requires | Unsupported | XFail) {
                 condition_bytes += step.text.len();
             }
             if count == COUNT_LIMIT || condition_bytes > CONDITION_BYTES {
@@ -90,14 +98,14 @@ impl Directives {
                 )));
             }
             match step.keyword {
-                END if step.text.trim().is_empty() => break,
-                END => {}
-                RUN | DEFINE | REDEFINE => {
+                End if step.text.trim().is_empty() => break,
+                End => {}
+                Run | Define | Redefine => {
                     let text = with_line_numbers(&step.text, step.line);
                     join(&mut directives.steps, Step { text, ..step })?;
                 }
-                REQUIRES | UNSUPPORTED | XFAIL => join(&mut lists, step)?,
-                ALLOW_RETRIES => {
+                Requires | Unsupported | XFail => join(&mut lists, step)?,
+                AllowRetries => {
                     let retries = step.text.trim().parse();
                     let retries =
                         retries.map_err(|_| step.error("ALLOW_RETRIES: needs a count"))?;
@@ -105,26 +113,21 @@ impl Directives {
                         return Err(step.error("Test has more than one ALLOW_RETRIES lines"));
                     }
                 }
-                keyword => directives.custom.push(Custom {
-                    keyword,
-                    text: step.text.trim().to_owned(),
-                    line: step.line,
-                }),
             }
         }
         for step in directives.steps.iter().chain(&lists) {
             if step.text.ends_with('\\') {
-                let keyword = step.keyword;
+                let keyword = step.keyword.text();
                 let message = format!("Test has unterminated '{keyword}' directive (with '\\')");
                 return Err(step.error(message));
-            } else if matches!(step.keyword, DEFINE | REDEFINE) {
+            } else if matches!(step.keyword, Define | Redefine) {
                 step.definition()?;
             }
         }
         for list in lists {
             match list.keyword {
-                REQUIRES => &mut directives.requires,
-                UNSUPPORTED => &mut directives.unsupported,
+                Requires => &mut directives.requires,
+                Unsupported => &mut directives.unsupported,
                 _ => &mut directives.xfail,
             }
             .extend(list.conditions()?);
@@ -134,7 +137,7 @@ impl Directives {
 
     /// The RUN lines, before substitution.
     pub fn run_lines(&self) -> impl Iterator<Item = RunLine> + '_ {
-        let steps = self.steps.iter().filter(|step| step.keyword == RUN);
+        let steps = self.steps.iter().filter(|step| step.keyword == Run);
         steps.map(|step| RunLine {
             line: step.line,
             text: step.text.trim().to_owned(),
@@ -144,7 +147,7 @@ impl Directives {
     /// Puts commands before the test's own, as lit's `preamble_commands` does.
     pub fn prepend(&mut self, commands: &[String]) {
         let steps = commands.iter().map(|text| Step {
-            keyword: RUN,
+            keyword: Run,
             line: 0,
             text: text.clone(),
         });
@@ -160,7 +163,7 @@ impl Directives {
         let mut substitutions = std::borrow::Cow::Borrowed(substitutions);
         let (mut lines, mut bytes) = (Vec::new(), 0);
         for step in &self.steps {
-            let done = if step.keyword == RUN {
+            let done = if step.keyword == Run {
                 let (line, text) = (step.line, substitutions.apply(&step.text, features));
                 text.map(|text| {
                     bytes += text.len();
@@ -169,7 +172,7 @@ impl Directives {
             } else {
                 let (name, value) = step.definition()?;
                 match step.keyword {
-                    DEFINE => substitutions.to_mut().define(name, value),
+                    Define => substitutions.to_mut().define(name, value),
                     _ => substitutions.to_mut().redefine(name, value),
                 }
             };
@@ -235,7 +238,7 @@ impl Step {
         let texts = self.text.split(',').map(str::trim);
         let parse = |text| {
             let mut condition = match text {
-                "*" if self.keyword == XFAIL => Condition::always(),
+                "*" if self.keyword == XFail => Condition::always(),
                 _ => Condition::parse(text).map_err(|error| self.error(error.to_string()))?,
             };
             condition.line = self.line;
@@ -254,27 +257,26 @@ fn join(steps: &mut Vec<Step>, step: Step) -> Result<(), DirectiveError> {
     };
     last.text.pop();
     last.text = match step.keyword {
-        RUN => std::mem::take(&mut last.text) + &step.text,
-        DEFINE | REDEFINE if step.text.is_empty() => {
+        Run => std::mem::take(&mut last.text) + &step.text,
+        Define | Redefine if step.text.is_empty() => {
             return Err(step.error("Substitution's continuation is empty"));
         }
-        DEFINE | REDEFINE => format!("{} {}", last.text.trim_end(), step.text.trim_start()),
+        Define | Redefine => format!("{} {}", last.text.trim_end(), step.text.trim_start()),
         _ => std::mem::take(&mut last.text) + step.text.trim_start(),
     };
     Ok(())
 }
 
 /// Each line that holds a keyword, with the text after its first.
-fn keyword_lines(text: &[u8], custom: &[&'static str]) -> impl Iterator<Item = Step> {
-    let keywords = KEYWORDS.iter().chain(custom);
-    let mut found: Vec<(usize, &'static str)> = keywords
-        .flat_map(|&keyword| memmem::find_iter(text, keyword).map(move |at| (at, keyword)))
-        .collect();
+fn keyword_lines(text: &[u8]) -> impl Iterator<Item = Step> {
+    let places =
+        |keyword: Keyword| memmem::find_iter(text, keyword.text()).map(move |at| (at, keyword));
+    let mut found: Vec<_> = Keyword::ALL.into_iter().flat_map(places).collect();
     found.sort_by_key(|&(at, _)| at);
     let (mut line, mut read) = (1, 0);
     found.into_iter().filter_map(move |(at, keyword)| {
         line += memchr_iter(b'\n', text.get(read..at)?).count();
-        let start = at + keyword.len();
+        let start = at + keyword.text().len();
         read = memchr(b'\n', &text[start..]).map_or(text.len(), |length| start + length);
         let rest = String::from_utf8_lossy(&text[start..read]);
         Some(Step {

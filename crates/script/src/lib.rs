@@ -8,7 +8,7 @@
 //! use crosslit_script::{Directives, End, Features, NoHost, Shell, Substitution, Substitutions};
 //!
 //! let text = "// REQUIRES: fast && !slow\n// RUN: echo %greeting | count 1\n";
-//! let directives = Directives::scan(text.as_bytes(), &[])?;
+//! let directives = Directives::scan(text.as_bytes())?;
 //! let features = Features::from(["fast".to_owned()]);
 //! assert_eq!(directives.exclusion(&features), None);
 //!
@@ -24,13 +24,12 @@
 //!
 //! | Need | Use |
 //! |---|---|
-//! | Keywords of your own | [`Directives::scan`]'s second argument, [`Directives::custom`] |
 //! | `REQUIRES`, `UNSUPPORTED`, `XFAIL` | [`Directives::exclusion`], [`Directives::expected_failure`], [`Condition`] |
 //! | A built-in of your own, or to run a program yourself | [`Host`], [`Call`] |
 //! | Which line and command failed | [`Transcript::failure`] |
 //! | split-file's sections, without files | [`sections`] |
 //!
-//! The commands in [`BUILTINS`] run on the caller's thread, whatever folder they are named in.
+//! The commands in [`BUILTINS`] run on the caller's thread.
 
 mod builtin;
 mod condition;
@@ -40,9 +39,9 @@ mod sections;
 mod shell;
 mod substitute;
 
-pub use builtin::BUILTINS;
+pub use builtin::{BUILTINS, LLVM_TOOLS, is_llvm_tool};
 pub use condition::{Condition, ConditionError, Features};
-pub use directives::{Custom, DirectiveError, Directives, RunLine};
+pub use directives::{DirectiveError, Directives, RunLine};
 pub use pattern::{PatternError, Substitution};
 pub use sections::{Section, SectionError, sections};
 pub use shell::{CANNOT_RUN, Call, End, Executed, Host, NoHost, Shell, Transcript, commands};

@@ -8,6 +8,8 @@ use pipeline::finding::FindingKind;
 use crate::limits::{DIRECTIVE_BYTES, DIRECTIVES, at_most};
 use crate::{Entry, Flags, ShaderStage, TestError};
 
+pub(crate) const FLAGS: &str = "FLAGS";
+
 /// `KEYWORD: value` or `KEYWORD(argument): value`.
 #[derive(Clone, Copy)]
 pub(crate) struct Line<'a> {
@@ -40,12 +42,27 @@ pub(crate) fn limited<'a>(
 ) -> Result<impl Iterator<Item = Line<'a>>, TestError> {
     let what = format!("{keyword} lines");
     let lines = at_most(DIRECTIVES, &what, lines, |line| line.number)?;
-    match lines.iter().find(|line| line.value.len() > DIRECTIVE_BYTES) {
+    for line in &lines {
+        let problem = if line.value.len() > DIRECTIVE_BYTES {
+            format!("{what} have at most {DIRECTIVE_BYTES} bytes")
+        } else if line.argument.is_some() && keyword != FLAGS {
+            format!("{keyword} is for every backend, and takes nothing in parentheses")
+        } else {
+            continue;
+        };
+        return Err(TestError::new(line.number, problem));
+    }
+    Ok(lines.into_iter())
+}
+
+/// Only the short form has compilers to give flags to. A plain `FLAGS:` may be a check line.
+pub(crate) fn refuse_flags(text: &str) -> Result<(), TestError> {
+    match lines(text, FLAGS).find(|line| line.argument.is_some()) {
         Some(line) => Err(TestError::new(
             line.number,
-            format!("{what} have at most {DIRECTIVE_BYTES} bytes"),
+            "FLAGS has no effect in a test with RUN lines; put the flags in the command",
         )),
-        None => Ok(lines.into_iter()),
+        None => Ok(()),
     }
 }
 

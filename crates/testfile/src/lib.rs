@@ -153,8 +153,9 @@ impl Test {
     pub fn parse(text: &str, file: &str) -> Result<Self, TestError> {
         let text = text.strip_prefix('\u{feff}').unwrap_or(text);
         let directives =
-            Directives::scan(text.as_bytes(), &[]).map_err(|e| TestError::new(e.line, e))?;
+            Directives::scan(text.as_bytes()).map_err(|e| TestError::new(e.line, e))?;
         let body = if directives.run_lines().next().is_some() {
+            keywords::refuse_flags(text)?;
             Body::Script(Script::new(text))
         } else if amber::is_script(text, file) {
             Body::Program(amber::parse(text, file)?)
@@ -166,10 +167,14 @@ impl Test {
             Body::Script(script) => !script.commands.contains(keyword),
             Body::Program(_) => true,
         };
-        let lines = |keyword| keywords::lines(text, keyword).filter(move |_| is_ours(keyword));
-        let allow = keywords::allow(keywords::limited("ALLOW", lines("ALLOW"))?)?;
+        let lines = |keyword| {
+            let all = keywords::lines(text, keyword);
+            keywords::limited(keyword, all.filter(move |_| is_ours(keyword)))
+        };
+        let timeout = lines("TIMEOUT")?.last().map(keywords::timeout);
+        let allow = keywords::allow(lines("ALLOW")?)?;
         Ok(Self {
-            timeout: lines("TIMEOUT").last().map(keywords::timeout).transpose()?,
+            timeout: timeout.transpose()?,
             allow,
             directives,
             body,

@@ -30,11 +30,15 @@ const TESTS: &[(&str, &str)] = &[
     ("pass-not", "RUN: not sh -c 'echo no >&2; exit 3' 2>&1 | FileCheck %s\nCHECK: no"),
     ("pass-files", "RUN: rm -rf %t && split-file %s %t\nRUN: cat %t/a > %t/b\nRUN: diff %t/a %t/b\n#--- a\n1"),
     ("pass-crash", "RUN: not --crash sh -c 'kill -ABRT $$'"),
+    ("pass-folder", "RUN: mkdir -p %t/a && cd %t/a && cd .. && rm -r a && true"),
     ("local/pass-local", "REQUIRES: nearby\nRUN: %greet"),
     ("fail-check", "RUN: %greet | FileCheck %s\nCHECK: goodbye"),
     ("fail-pipefail", "RUN: sh -c 'exit 4' | cat"),
     ("fail-missing", "RUN: no-such-program"),
     ("fail-crash", "RUN: not sh -c 'kill -ABRT $$'"),
+    ("fail-late", "RUN: sh -c '(sleep 0.1; echo late) &' | count 0"),
+    ("fail-stdin", "RUN: echo CHECK: a | FileCheck -"),
+    ("fail-namesake", "RUN: mkdir -p %t && cp /bin/false %t/count && %t/count 0"),
     ("xfail", "XFAIL: fast\nRUN: false"),
     ("unsupported-requires", "REQUIRES: nearby\nRUN: false"),
     ("off/unsupported-folder", "RUN: false"),
@@ -191,13 +195,51 @@ fn a_config_that_raises_or_has_another_format_is_an_error() {
     let run =
         with_local("import lit.formats\nconfig.test_format = lit.formats.GoogleTest('.', '')");
     run.exits(2).says("GoogleTest").says("PASS: demo :: a.txt");
+    let run = with_local("config.test_format.execute = lambda test, lit_config: None");
+    run.exits(2).says("which crosslit cannot run");
 }
 
 #[test]
 #[ignore = "needs the toolchain"]
-fn a_test_that_fails_only_at_first_fails_with_warm_too() {
-    let suite = Suite::new(&[("a", "RUN: sh -c 'test -e %t || { touch %t; false; }'")]);
-    suite.ours("--warm").exits(1);
+fn no_built_in_stands_in_for_a_suites_own_tool_or_for_one_under_test() {
+    let suite = Suite::new(&[
+        ("own/a", "RUN: count 0"),
+        (
+            "FileCheck/a",
+            "RUN: FileCheck --version > %t\nRUN: not grep crosslit %t",
+        ),
+    ]);
+    let path = "config.environment['PATH'] = os.path.dirname(__file__)";
+    suite.sandbox.file("s/own/lit.local.cfg", path);
+    std::fs::copy("/bin/false", suite.sandbox.path("s/own/count")).unwrap();
+    let run = suite.ours("--json .results.json");
+    run.gives(&["FileCheck/a.txt host PASS", "own/a.txt host FAIL script"]);
+}
+
+#[test]
+#[ignore = "needs the toolchain"]
+fn the_time_for_a_run_ends_a_test_that_hangs() {
+    let suite = Suite::new(&[("a", "RUN: sleep 600")]);
+    let run = suite.ours("--max-time=1");
+    run.says("reached timeout").says("Skipped: 1");
+}
+
+#[test]
+#[ignore = "needs the toolchain"]
+fn a_flaky_test_fails_with_warm_too() {
+    for passes in ["test -e", "rm"] {
+        let test = format!("RUN: sh -c '{passes} %t || {{ touch %t; false; }}'");
+        Suite::new(&[("a", &test)]).ours("--warm").exits(1);
+    }
+}
+
+#[test]
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+#[ignore = "needs the toolchain"]
+fn a_test_that_fails_only_in_a_fork_server_is_told_apart() {
+    let copy = "RUN: sh -c '! grep memfd:crosslit /proc/$$/maps'\n";
+    let run = Suite::new(&[("a", &copy.repeat(3))]).ours("--warm");
+    run.exits(0).says("FLAKYPASS").says("only with --warm");
 }
 
 #[test]

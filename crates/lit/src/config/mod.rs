@@ -6,8 +6,8 @@ mod python;
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 
-use process::Environment;
-use script::{Features, Substitution};
+use process::{Command, Environment};
+use script::{Features, LLVM_TOOLS, Substitution};
 use serde::Deserialize;
 
 use self::python::Python;
@@ -55,6 +55,9 @@ pub(crate) struct Config {
     pub(crate) env: Environment,
     #[serde(skip)]
     pub(crate) rules: Vec<Substitution>,
+    /// The names of LLVM's tools under which its PATH has some other program.
+    #[serde(skip)]
+    namesakes: Vec<&'static str>,
 }
 
 #[derive(Deserialize)]
@@ -104,6 +107,7 @@ impl Discovery {
         let (mut found, python): (Found, _) = Python::evaluate(arguments)?;
         // Local configs repeat nearly all of their suite's substitutions.
         let mut rules: HashMap<_, Substitution> = HashMap::new();
+        let mut namesakes_by_path = HashMap::new();
         for config in &mut found.configs {
             config.env = Environment::empty();
             config.env.extend(std::mem::take(&mut config.environment));
@@ -113,6 +117,10 @@ impl Discovery {
                     .into_iter()
                     .filter_map(|name| Some((name, temporary?))),
             );
+            let namesakes = namesakes_by_path.entry(config.env.get("PATH"));
+            config.namesakes = namesakes
+                .or_insert_with(|| namesakes_in(&config.env))
+                .clone();
             for written @ (pattern, replacement, captures) in &config.substitutions {
                 if !rules.contains_key(written) {
                     let rule = match captures {
@@ -163,6 +171,27 @@ impl Test<'_> {
     pub(crate) fn source(&self) -> PathBuf {
         self.suite.source_root.join(self.path())
     }
+
+    /// The tools that no built-in may stand in for: the suite's own, and one that the test is about.
+    pub(crate) fn own_tools(&self) -> impl Iterator<Item = &'static str> {
+        // lit's internal shell has a `not` of its own, whatever is on PATH.
+        let uses_bash = matches!(self.config.format, Format::Script { external: true, .. });
+        LLVM_TOOLS.into_iter().filter(move |&tool| {
+            self.path().split('/').any(|folder| folder == tool)
+                || self.config.namesakes.contains(&tool) && (tool != "not" || uses_bash)
+        })
+    }
+}
+
+fn namesakes_in(env: &Environment) -> Vec<&'static str> {
+    let is_namesake = |tool: &&str| {
+        let mut command = Command::new(tool);
+        command.env = env.clone();
+        command
+            .locate()
+            .is_ok_and(|file| !script::is_llvm_tool(&file))
+    };
+    LLVM_TOOLS.into_iter().filter(is_namesake).collect()
 }
 
 fn join(folders: &[String], file: &str) -> String {

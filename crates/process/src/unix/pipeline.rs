@@ -1,12 +1,12 @@
 //! Runs commands side by side, and moves their streams with one `poll` loop.
 
-use std::io;
+use std::io::{self, PipeReader};
 use std::time::Instant;
 
 use super::group::Group;
 use super::stream::{Reader, Writer, wait};
 use crate::streams::{Pipes, connect};
-use crate::{Command, Exit, Limits, Output, SpawnError};
+use crate::{Command, Exit, Limits, Output, Sink, SpawnError};
 
 pub(crate) fn run_pipeline(
     commands: &[Command<'_>],
@@ -22,6 +22,9 @@ pub(crate) fn run_pipeline(
         members.push(Member {
             group: Some(Group::spawn(command, streams)?),
             ends,
+            is_piped: [command.stdout, command.stderr]
+                .iter()
+                .any(|sink| matches!(sink, Sink::Pipe)),
             start,
             output: Output::new(0, [], []),
         });
@@ -34,17 +37,26 @@ pub(crate) fn run_pipeline(
                 [ends.stdin.interest(), stdout, stderr]
             }),
             running()
+                .filter(|member| !member.is_being_read())
                 .flat_map(|member| &member.group)
                 .map(Group::exited),
             limits.patience(),
         );
         let mut limit = limits.reached();
-        for member in &mut members {
+        let mut next_has_ended = true;
+        for (member, command) in members.iter_mut().zip(commands).rev() {
+            if let Some(pipe) = member.ends.lent.take_if(|_| next_has_ended) {
+                member.ends.stdout = Reader::new(pipe).map_err(|error| command.error(error))?;
+            }
             limit = member.advance(limits.output).err().or(limit);
+            next_has_ended = member.group.is_none();
         }
         if let Some(limit) = limit {
             for member in members.iter_mut().filter(|member| member.group.is_some()) {
-                member.finish(limit);
+                // One that has exited, and only waits for its reader, is not to blame.
+                let waiting = member.group.as_mut().filter(|_| member.ends.lent.is_some());
+                let exit = waiting.and_then(Group::try_finish);
+                member.finish(exit.unwrap_or(limit));
             }
         }
     }
@@ -56,17 +68,24 @@ struct Member<'a> {
     /// `None` once it has ended.
     group: Option<Group>,
     ends: Ends<'a>,
+    is_piped: bool,
     start: Instant,
     output: Output,
 }
 
 impl Member<'_> {
+    /// Whether more may yet go through its [`Sink::Pipe`].
+    fn is_being_read(&self) -> bool {
+        self.is_piped && (self.ends.lent.is_some() || self.ends.stdout.is_open())
+    }
+
     /// Moves what is ready. The exit is looked at first, so that no output comes after it.
     fn advance(&mut self, cap: usize) -> Result<(), Exit> {
+        let may_end = !self.is_being_read();
         let Some(group) = &mut self.group else {
             return Ok(());
         };
-        let exit = group.try_finish();
+        let exit = may_end.then(|| group.try_finish()).flatten();
         let Output { stdout, stderr, .. } = &mut self.output;
         self.ends.stdin.feed();
         self.ends.stdout.drain(stdout, cap);
@@ -96,6 +115,7 @@ struct Ends<'a> {
     stdin: Writer<'a>,
     stdout: Reader,
     stderr: Reader,
+    lent: Option<PipeReader>,
 }
 
 impl<'a> Ends<'a> {
@@ -106,6 +126,7 @@ impl<'a> Ends<'a> {
             stdin: writer.transpose()?.unwrap_or_default(),
             stdout: reader(pipes.stdout)?,
             stderr: reader(pipes.stderr)?,
+            lent: pipes.lent,
         })
     }
 }

@@ -17,6 +17,10 @@ impl Reader {
         Ok(Self(Some(nonblocking(end)?)))
     }
 
+    pub(super) fn is_open(&self) -> bool {
+        self.0.is_some()
+    }
+
     pub(super) fn interest(&self) -> Option<PollFd<'_>> {
         Some(PollFd::new(self.0.as_ref()?, PollFlags::IN))
     }

@@ -12,6 +12,7 @@ use crate::{Command, Exit, Limits, Output, SpawnError};
 struct Member<'scope> {
     job: Job,
     readers: [Option<ScopedJoinHandle<'scope, Vec<u8>>>; 2],
+    lent: Option<PipeReader>,
     start: Instant,
     end: Option<(Exit, Duration)>,
 }
@@ -45,6 +46,7 @@ pub(crate) fn run_pipeline(
             members.push(Member {
                 job,
                 readers,
+                lent: ours.lent,
                 start,
                 end: None,
             });
@@ -57,6 +59,13 @@ pub(crate) fn run_pipeline(
                 if let Some(exit) = member.job.wait(std::mem::take(&mut patience)).or(limit) {
                     member.job.kill();
                     member.end = Some((exit, member.start.elapsed()));
+                }
+            }
+            for next in 1..members.len() {
+                let has_ended = members[next].end.is_some();
+                let member = &mut members[next - 1];
+                if let Some(pipe) = member.lent.take_if(|_| has_ended) {
+                    member.readers[0] = Some(scope.spawn(move || read(pipe)));
                 }
             }
         }

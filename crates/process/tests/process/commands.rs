@@ -1,13 +1,20 @@
 use std::sync::atomic::Ordering;
 
 use crosslit_process::{
-    Command, Environment, Exit, Input, Limits, Sink, SpawnError, run_pipeline, which,
+    Command, Environment, Exit, Input, Limits, Output, Sink, SpawnError, run_pipeline, which,
 };
 
 use crate::assert_dies;
 
 fn sh(script: &str) -> Command<'static> {
     Command::new("sh").args(["-c", script])
+}
+
+fn pipe(writer: &str, reader: &str, limits: &Limits) -> [Output; 2] {
+    let (mut writer, mut reader) = (sh(writer), sh(reader));
+    (writer.stdout, reader.stdin) = (Sink::Pipe, Input::Previous);
+    let outputs = run_pipeline(&[writer, reader], limits).unwrap();
+    outputs.try_into().unwrap()
 }
 
 #[test]
@@ -43,12 +50,24 @@ fn input_larger_than_a_pipe_comes_back() {
 }
 
 #[test]
-fn a_pipeline_streams() {
-    let mut head = Command::new("head").args(["-n", "2"]);
-    head.stdin = Input::Previous;
-    let outputs = run_pipeline(&[Command::new("yes"), head], &Limits::default()).unwrap();
-    assert_eq!(outputs[0].exit, Exit::Signal(13));
-    assert_eq!(outputs[1].stdout, b"y\ny\n");
+fn a_reader_that_leaves_early_does_not_break_the_pipe() {
+    let [writer, reader] = pipe("seq 200000", "head -n 2", &Limits::default());
+    assert_eq!(writer.exit, Exit::Code(0));
+    assert!(writer.stdout.ends_with(b"\n200000\n"));
+    assert_eq!(reader.stdout, b"1\n2\n");
+}
+
+#[test]
+fn a_pipe_lasts_as_long_as_any_writer() {
+    let [_, reader] = pipe("(sleep 0.1; echo late) &", "cat", &Limits::default());
+    assert_eq!(reader.stdout, b"late\n");
+}
+
+#[test]
+fn a_deadline_is_blamed_on_the_command_that_still_runs() {
+    let limits = Limits::timeout(std::time::Duration::from_secs(2));
+    let exits = pipe("exit 3", "sleep 600", &limits).map(|output| output.exit);
+    assert_eq!(exits, [Exit::Code(3), Exit::TimedOut]);
 }
 
 #[test]

@@ -41,7 +41,8 @@ fn a_program_is_found_without_its_ending() {
 fn a_pipeline_carries_more_than_a_pipe_holds() {
     let bytes = vec![b'#'; 1 << 20];
     let (mut first, mut second) = (actor("copy"), actor("copy"));
-    (first.stdin, first.stderr) = (Input::Bytes(&bytes), Sink::Stdout);
+    first.stdin = Input::Bytes(&bytes);
+    (first.stdout, first.stderr) = (Sink::Pipe, Sink::Pipe);
     second.stdin = Input::Previous;
     let outputs = run_pipeline(&[first, second], &Limits::default()).unwrap();
     let copied = outputs[1].stderr.iter().filter(|&&byte| byte == b'#');

@@ -26,7 +26,8 @@ pub(super) fn diff(call: &Call<'_>) -> Result<Output, Refusal> {
     }
     let context = arguments.value("U").map_or(Ok(3), str::parse::<u32>);
     let ignored = arguments.value("I").map(|regex| {
-        Regex::new(&python_regex(&format!("^(?:{regex})")))
+        // Python's `$` also matches before a last newline.
+        Regex::new(&python_regex(&format!(r"\A(?m:{regex})")))
             .map_err(|error| refuse(call, format!("Error: invalid '-I' argument: {error}")))
     });
     let mut comparison = Comparison {
@@ -50,15 +51,15 @@ pub(super) fn diff(call: &Call<'_>) -> Result<Output, Refusal> {
     }
 }
 
-struct Comparison<'a> {
-    call: &'a Call<'a>,
+struct Comparison<'a, 'call> {
+    call: &'a Call<'call>,
     arguments: &'a Arguments<'a>,
     context: usize,
     ignored: Option<Regex>,
     report: Vec<u8>,
 }
 
-impl Comparison<'_> {
+impl Comparison<'_, '_> {
     fn paths(&mut self, left: &str, right: &str) -> io::Result<()> {
         let recursive = self.arguments.has(&["r"]);
         let message = match [left, right].map(|name| recursive && self.call.path(name).is_dir()) {
@@ -123,8 +124,11 @@ impl Comparison<'_> {
     /// The text without what the options say to ignore.
     fn normalize(&self, text: &str) -> Vec<u8> {
         let mut normal = String::with_capacity(text.len());
-        for line in text.split_inclusive('\n') {
-            let start = normal.len();
+        let is_ignored = |line: &str| {
+            let matches = |regex: &Regex| regex.is_match(line).unwrap_or(false);
+            self.ignored.as_ref().is_some_and(matches)
+        };
+        for line in text.split_inclusive('\n').filter(|line| !is_ignored(line)) {
             if self.arguments.has(&["w", "b"]) {
                 let space = if self.arguments.has(&["w"]) { "" } else { " " };
                 normal += &line.split_whitespace().collect::<Vec<_>>().join(space);
@@ -133,10 +137,6 @@ impl Comparison<'_> {
                 normal += &line.replace("\r\n", "\n");
             } else {
                 normal += line;
-            }
-            let matches = |regex: &Regex| regex.is_match(&normal[start..]).unwrap_or(false);
-            if self.ignored.as_ref().is_some_and(matches) {
-                normal.truncate(start);
             }
         }
         normal.into_bytes()

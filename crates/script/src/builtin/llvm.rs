@@ -1,6 +1,7 @@
 //! LLVM's test tools: `FileCheck`, `count` and `split-file`. The shell itself deals with `not`.
 
 use std::borrow::Cow;
+use std::io::Read;
 use std::path::Path;
 use std::{fs, io};
 
@@ -9,6 +10,21 @@ use process::{Exit, Output};
 use super::{Refusal, finished};
 use crate::Call;
 use crate::sections::{Section, byte_sections};
+
+/// Those of the built-ins that are LLVM's programs.
+pub const LLVM_TOOLS: [&str; 4] = ["FileCheck", "not", "count", "split-file"];
+
+/// Whether a file that has the name of one of [`LLVM_TOOLS`] is LLVM's own: it lies beside a
+/// FileCheck, and neither is a script.
+pub fn is_llvm_tool(file: &Path) -> bool {
+    let is_compiled = |file: &Path| {
+        let mut start = [0; 2];
+        let file = process::which(file).and_then(|file| fs::File::open(file).ok());
+        file.is_some_and(|mut file| file.read_exact(&mut start).is_ok() && start != *b"#!")
+    };
+    let file_check = file.with_file_name("FileCheck");
+    is_compiled(&file_check) && (file == file_check || is_compiled(file))
+}
 
 pub(super) fn file_check(call: &Call<'_>) -> Result<Output, Refusal> {
     let filecheck::Exit {
@@ -49,7 +65,7 @@ pub(super) fn count(call: &Call<'_>) -> Result<Output, Refusal> {
         return Ok(Output::new(2, [], "usage: count <expected line count>\n"));
     };
     Ok(finished(
-        match memchr::memchr_iter(b'\n', call.stdin).count() {
+        match memchr::memchr_iter(b'\n', call.stdin.take()).count() {
             lines if lines == expected => String::new(),
             lines => format!("Expected {expected} lines, got {lines}.\n"),
         },

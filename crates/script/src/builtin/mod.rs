@@ -1,7 +1,8 @@
 //! The commands that run in process.
 //!
 //! Each behaves as lit's own does, or as LLVM's tool of that name. Given by a path, a shell
-//! utility is the system's, so any use that the built-in does not know goes to that program.
+//! utility is the system's, so any use that the built-in does not know goes to that program. A
+//! program that only shares a built-in's name, such as one that the test has built, is run itself.
 
 mod diff;
 mod files;
@@ -9,10 +10,14 @@ mod llvm;
 mod state;
 mod text;
 
+use std::path::Path;
+
 use process::Output;
 
+pub use self::llvm::{LLVM_TOOLS, is_llvm_tool};
 use self::state::Change;
-use crate::Call;
+use crate::shell::base_name;
+use crate::{Call, Shell};
 
 /// The names of the built-in commands that [`Shell::external`](crate::Shell::external) can turn
 /// off. `cd`, `pushd`, `popd`, `export`, `umask`, `ulimit`, `:` and `!` are always the shell's.
@@ -72,10 +77,25 @@ static TABLE: [Builtin; 16] = [
     builtin("ulimit", Body::State(state::ulimit)),
 ];
 
-pub(crate) fn find(call: &Call<'_>, external: &[String]) -> Option<&'static Builtin> {
-    let name = call.name();
+pub(crate) fn find(program: &str, shell: &Shell) -> Option<&'static Builtin> {
+    let name = base_name(program);
     let found = TABLE.iter().find(|builtin| builtin.name == name);
-    found.filter(|_| !external.iter().any(|tool| tool == name))
+    found.filter(|_| stands_in_for(program, shell))
+}
+
+/// Whether the built-in of a program's name may run in its place.
+pub(crate) fn stands_in_for(program: &str, shell: &Shell) -> bool {
+    let name = base_name(program);
+    if shell.external.iter().any(|tool| tool == name) {
+        false
+    } else if name == program {
+        true
+    } else if LLVM_TOOLS.contains(&name) {
+        is_llvm_tool(&shell.cwd.join(program))
+    } else {
+        let folder = Path::new(program).parent().and_then(Path::to_str);
+        BUILTINS.contains(&name) && matches!(folder, Some("/bin" | "/usr/bin"))
+    }
 }
 
 impl Builtin {
@@ -128,7 +148,8 @@ impl<'a> Arguments<'a> {
             };
             while !letters.is_empty() {
                 let (letter, rest) = letters.split_at_checked(1).ok_or_else(|| unknown(arg))?;
-                let (_, after) = short.split_once(letter).ok_or_else(|| unknown(arg))?;
+                let known = short.split_once(letter).filter(|_| letter != ":");
+                let (_, after) = known.ok_or_else(|| unknown(arg))?;
                 let value = match (after.starts_with(':'), rest) {
                     (false, _) => None,
                     (true, "") => Some(args.next().ok_or_else(|| unknown(arg))?),

@@ -1,6 +1,6 @@
 //! The commands that change the shell itself.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::{Call, Shell};
 
@@ -83,8 +83,16 @@ pub(super) fn ulimit(call: &Call<'_>) -> Result<Change, String> {
     Ok(Change::Setting(format!("ulimit -S {option} {limit}")))
 }
 
+/// lit finds a missing folder out when it starts the next program, which here may be a built-in.
 fn folder(call: &Call<'_>) -> Result<PathBuf, String> {
-    Ok(call.path(only_argument(call)?))
+    let name = only_argument(call)?;
+    let folder = match Path::new(name).is_absolute() {
+        true => Some(name.into()),
+        // `a/..` must outlast `a`.
+        false => dunce::canonicalize(call.path(name)).ok(),
+    };
+    let folder = folder.filter(|folder| folder.is_dir());
+    folder.ok_or_else(|| format!("{}: '{name}' is not a directory", call.name()))
 }
 
 fn only_argument<'a>(call: &Call<'a>) -> Result<&'a str, String> {

@@ -1,6 +1,7 @@
 //! How the shell's user adds commands, and takes over the running of programs.
 
 use std::borrow::Cow;
+use std::cell::Cell;
 use std::convert::Infallible;
 use std::fs::File;
 use std::io::{self, Read};
@@ -42,7 +43,7 @@ pub trait Host {
     /// A reason to end the script, whatever surrounds the command.
     type Abort;
 
-    /// Whether [`Self::run`] is to run this command. `call.stdin` is still empty.
+    /// Whether [`Self::run`] is to run this command. Its stdin is still empty.
     fn claims(&mut self, call: &Call<'_>) -> bool;
 
     /// Runs a command that was claimed. An exit that [is a limit](process::Exit::is_limit)
@@ -67,13 +68,14 @@ impl Host for NoHost {
 }
 
 /// A command that is about to run.
-#[derive(Clone, Copy, Debug)]
+#[derive(Debug)]
 pub struct Call<'a> {
     /// The program as written, then its arguments. Never empty.
     pub argv: &'a [String],
     pub cwd: &'a Path,
     pub env: &'a Environment,
-    pub stdin: &'a [u8],
+    /// What has not been read yet.
+    pub(crate) stdin: Cell<&'a [u8]>,
     pub limits: &'a Limits,
     /// The line of the test on which its RUN line starts.
     pub line: usize,
@@ -99,10 +101,10 @@ impl<'a> Call<'a> {
         self.cwd.join(argument)
     }
 
-    /// The contents of the file that an argument names, or stdin for `-`.
+    /// The contents of the file that an argument names, or the rest of stdin for `-`.
     pub fn read(&self, argument: &str) -> io::Result<Cow<'a, [u8]>> {
-        if matches!(argument, "-" | "/dev/stdin") {
-            return Ok(Cow::Borrowed(self.stdin));
+        if matches!(argument, "-" | "/dev/stdin" | "/dev/fd/0") {
+            return Ok(Cow::Borrowed(self.stdin.take()));
         }
         read(&self.path(argument), self.limits).map(Cow::Owned)
     }
@@ -119,8 +121,13 @@ impl<'a> Call<'a> {
             }
         };
         command.cwd = Some(self.cwd.to_owned());
+        // After `env -i`, the program is still looked for on the shell's PATH.
+        if self.env.get("PATH").is_none() {
+            command.env = self.shell.env.clone();
+            command.program = command.locate().unwrap_or(command.program);
+        }
         command.env = self.env.clone();
-        command.stdin = Input::Bytes(self.stdin);
+        command.stdin = Input::Bytes(self.stdin.get());
         command.fork_servers = self.shell.fork_servers.clone().filter(|_| !self.negated);
         if self.merged {
             command.stderr = Sink::Stdout;
@@ -135,7 +142,7 @@ impl<'a> Call<'a> {
     }
 }
 
-pub(super) fn base_name(program: &str) -> &str {
+pub(crate) fn base_name(program: &str) -> &str {
     let name = program.rsplit(std::path::is_separator).next();
     let name = name.unwrap_or(program);
     let name_alone = name.strip_suffix(std::env::consts::EXE_SUFFIX);

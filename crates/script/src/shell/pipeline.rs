@@ -2,7 +2,7 @@
 
 use std::fs::File;
 
-use process::{Input, Output};
+use process::{Input, Output, Sink};
 
 use super::call::{self, CANNOT_RUN};
 use super::stage::Stage;
@@ -79,7 +79,7 @@ impl Pipeline<'_> {
             let stage = Stage::prepare(simple, self.shell);
             let stage = stage.map_err(|message| self.cannot_run(position, message))?;
             let call = stage.call(self.shell, self.line, &[]);
-            runners.push(match builtin::find(&call, &self.shell.external) {
+            runners.push(match builtin::find(&stage.argv[0], self.shell) {
                 _ if host.claims(&call) => Runner::Host,
                 Some(builtin) => Runner::Builtin(builtin),
                 None => Runner::Process,
@@ -118,11 +118,13 @@ impl Pipeline<'_> {
         for (position, input) in positions.clone().zip(&inputs) {
             let stage = &self.stages[position];
             let mut command = stage.call(self.shell, self.line, piped).command();
+            let next = self.stages.get(position + 1);
             // Under `not`, a failure passes only if FileCheck then finds it to be the right one.
-            if (self.stages.get(position + 1)).is_some_and(Stage::is_file_check) {
+            if next.is_some_and(Stage::is_file_check) {
                 command.fork_servers.clone_from(&self.shell.fork_servers);
             }
-            [command.stdout, command.stderr] = stage.streams.sinks();
+            let onward = next.map_or(Sink::Stdout, |_| Sink::Pipe);
+            [command.stdout, command.stderr] = stage.streams.sinks(onward);
             match input {
                 Some(file) => command.stdin = Input::File(file),
                 None if commands.is_empty() => {}

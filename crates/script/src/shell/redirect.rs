@@ -95,10 +95,10 @@ impl Streams {
         self.stdout == self.stderr
     }
 
-    /// The sinks for a program's stdout and stderr.
-    pub(super) fn sinks(&self) -> [Sink<'_>; 2] {
+    /// The sinks for a program's stdout and stderr. `onward` is for what no redirection takes.
+    pub(super) fn sinks<'a>(&'a self, onward: Sink<'a>) -> [Sink<'a>; 2] {
         [self.stdout, self.stderr].map(|target| match target {
-            Target::Stdout => Sink::Stdout,
+            Target::Stdout => onward,
             Target::Stderr => Sink::Stderr,
             Target::File(index) => Sink::File(&self.files[index].file),
         })
@@ -107,10 +107,10 @@ impl Streams {
     /// Sends the output of a command that ran in process to where a program's would have gone.
     pub(super) fn deliver(&self, output: &mut Output) -> io::Result<()> {
         let streams = [&mut output.stdout, &mut output.stderr].map(std::mem::take);
-        for (sink, mut bytes) in self.sinks().into_iter().zip(streams) {
+        for (sink, mut bytes) in self.sinks(Sink::Stdout).into_iter().zip(streams) {
             match sink {
                 Sink::Stdout if output.stdout.is_empty() => output.stdout = bytes,
-                Sink::Stdout => output.stdout.append(&mut bytes),
+                Sink::Stdout | Sink::Pipe => output.stdout.append(&mut bytes),
                 Sink::Stderr => output.stderr.append(&mut bytes),
                 Sink::File(mut file) => file.write_all(&bytes)?,
             }

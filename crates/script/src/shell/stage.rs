@@ -1,13 +1,18 @@
 //! One command of a pipeline, made ready to run: `env` and `not` peeled off, globs expanded and
 //! files opened.
 
+use std::cell::Cell;
+
 use process::{Environment, Exit};
 
 use super::Shell;
-use super::call::{Call, base_name};
+use super::call::{CANNOT_RUN, Call, base_name};
 use super::redirect::Streams;
 use super::syntax::{Simple, Word};
-use crate::split_readfile;
+use crate::{builtin, split_readfile};
+
+/// The status that shells give a file which they cannot execute.
+const NOT_EXECUTABLE: i32 = 126;
 
 pub(super) struct Stage {
     pub(super) argv: Vec<String>,
@@ -21,7 +26,8 @@ pub(super) struct Stage {
 enum Negation {
     /// `!`, and a bare `not` beside another: any failure becomes success.
     Bang,
-    /// `not`: a crash stays a failure.
+    /// `not`: a crash stays a failure. So does a status which says that some program did not
+    /// start, as when the loader misses a library.
     Not,
     /// `not --crash`: only a crash is success.
     Crash,
@@ -40,7 +46,7 @@ impl Stage {
         while let [first, after @ ..] = rest {
             let name = base_name(&first.text);
             rest = match (name, after) {
-                _ if shell.external.iter().any(|tool| tool == name) => break,
+                ("env" | "not", _) if !builtin::stands_in_for(&first.text, shell) => break,
                 ("env", _) => match assign(after, &mut env) {
                     // With no command, the built-in prints the variables.
                     Some([]) => {
@@ -88,7 +94,7 @@ impl Stage {
             argv: &self.argv,
             cwd: &shell.cwd,
             env: &self.env,
-            stdin,
+            stdin: Cell::new(stdin),
             limits: &shell.limits,
             line,
             negated: self.is_negated(),
@@ -114,7 +120,7 @@ impl Stage {
         self.negations.iter().rfold(status, |status, negation| {
             i32::from(match negation {
                 Negation::Bang => status == 0,
-                Negation::Not => status <= 0,
+                Negation::Not => status <= 0 || matches!(status, NOT_EXECUTABLE | CANNOT_RUN),
                 Negation::Crash => status >= 0,
             })
         })

@@ -171,15 +171,17 @@ impl Lexer<'_> {
         while let Some(character) = self.0.next_if(|&c| !ends_word(c)) {
             match character {
                 '\'' | '"' => self.quoted(character, &mut word),
-                // lit keeps a backslash that starts a word.
-                '\\' if word.text.is_empty() => word.push_quoted('\\'),
+                // lit keeps a backslash that starts a word, and on Windows all of them.
+                '\\' if word.text.is_empty() || cfg!(windows) => word.push_quoted('\\'),
                 '\\' => self.0.next().into_iter().for_each(|c| word.push_quoted(c)),
                 _ => word.push(character),
             }
         }
         let redirected = matches!(self.0.peek(), Some('<' | '>'));
         match word.text.parse() {
-            Ok(descriptor) if redirected => self.operator(Some(descriptor)),
+            Ok(descriptor) if redirected && !word.text.starts_with('+') => {
+                self.operator(Some(descriptor))
+            }
             _ => Some(Token::Word(word)),
         }
     }

@@ -11,7 +11,7 @@ fn features() -> Features {
 }
 
 fn expand_with(text: &str, substitutions: &Substitutions) -> Result<Vec<String>, DirectiveError> {
-    let lines = Directives::scan(text.as_bytes(), &[])?.expand(substitutions, &features())?;
+    let lines = Directives::scan(text.as_bytes())?.expand(substitutions, &features())?;
     Ok(lines.into_iter().map(|line| line.text).collect())
 }
 
@@ -26,25 +26,15 @@ fn expand(text: &str) -> Result<Vec<String>, DirectiveError> {
 #[test]
 fn run_lines_continue_and_stop_at_end() {
     let text = "x\r\n; RUN: a \\\r\n; RUN:  b %(line) %(line-1)\r\n; END.\r\n; RUN: c";
-    let directives = Directives::scan(text.as_bytes(), &[]).unwrap();
+    let directives = Directives::scan(text.as_bytes()).unwrap();
     let lines: Vec<_> = directives.run_lines().map(|l| (l.line, l.text)).collect();
     assert_eq!(lines, [(2, "a   b 3 2".to_owned())]);
 }
 
 #[test]
-fn custom_keywords_keep_their_lines() {
-    let text = b"RUN: echo ENTRY: no\n// ENTRY: main compute\n// FLAGS(dxc-*): -O0\n";
-    let custom = Directives::scan(text, &["ENTRY:", "FLAGS("])
-        .unwrap()
-        .custom;
-    let found: Vec<_> = custom.iter().map(|c| (c.line, c.text.as_str())).collect();
-    assert_eq!(found, [(2, "main compute"), (3, "dxc-*): -O0")]);
-}
-
-#[test]
 fn conditions_exclude_and_expect_failure() {
     let text = b"REQUIRES: linux, arm || \\\nREQUIRES: riscv\nXFAIL: windows, *\n";
-    let directives = Directives::scan(text, &[]).unwrap();
+    let directives = Directives::scan(text).unwrap();
     assert!(
         directives
             .exclusion(&features())

@@ -17,7 +17,7 @@ fn run_with<H: Host>(script: &str, limits: Limits, host: &mut H) -> Transcript<H
         .map(|line| format!("RUN: {line}\n"))
         .collect();
     std::fs::write(&test, &text).unwrap();
-    let directives = Directives::scan(text.as_bytes(), &[]).unwrap();
+    let directives = Directives::scan(text.as_bytes()).unwrap();
     let lines = directives.expand(&Substitutions::new(&test, &test), &Features::new());
     let mut shell = Shell::new(folder.path());
     shell.limits = limits;
@@ -50,7 +50,7 @@ fn operators_and_not() {
         ("false || true && true", 0),
         ("false; true", 0),
         ("sh -c 'exit 3' | cat | count 0", 3),
-        ("not false\nnot not true\n! false\n/any/folder/not false", 0),
+        ("not false\nnot not true\n! false", 0),
         ("not true", 1),
         (CRASH, -11),
         (&format!("not {CRASH}"), 1),
@@ -59,8 +59,44 @@ fn operators_and_not() {
         ("not no-such-program || true", 127),
         ("not cat < missing", 127),
         ("cd a | cat", 127),
+        ("cd missing\nnot cat file", 127),
+        ("not sh -c no-such-program", 1),
+        ("not sh -c 'exit 126'", 1),
+        ("umask 022\nnot no-such-program", 1),
     ] {
         assert_eq!(status(script), expected, "{script}");
+    }
+}
+
+#[test]
+fn a_program_that_only_has_the_name_of_a_built_in_is_run() {
+    for name in ["FileCheck", "count", "not", "cat", "env", "cd"] {
+        let command = format!("%S/{name} true");
+        assert_eq!(status(&command), 127, "{name}");
+        let written = format!("echo -e '#!/bin/sh\\nexit 9' > script\ninstall script {name}");
+        assert_eq!(status(&format!("{written}\n{command}")), 9, "{name}");
+    }
+    let llvm = "cp /bin/sh FileCheck && cp /bin/sh count";
+    assert_eq!(status(&format!("{llvm}\n./count 0")), 0);
+}
+
+#[test]
+fn a_pipe_is_whole_and_is_read_once() {
+    assert_eq!(stdout("sh -c '(sleep 0.1; echo late) &' | cat"), "late\n");
+    assert_eq!(status("seq 200000 | head -n 1 | count 1"), 0);
+    assert_eq!(status("echo CHECK: a | FileCheck -"), 2);
+}
+
+#[test]
+fn diff_ignores_lines_as_they_are_written() {
+    for (line, options, expected) in [
+        ("; ID", "-w -I '; ID'", 0),
+        (" x", "-b -I x", 1),
+        ("x", "-I 'x.$'", 0),
+        ("x", "-:", 127),
+    ] {
+        let script = format!("echo '{line}1' > a\necho '{line}2' > b\ndiff {options} a b");
+        assert_eq!(status(&script), expected, "{script}");
     }
 }
 
@@ -92,6 +128,8 @@ fn state_lasts_between_lines() {
     let script = "mkdir -p a/b\npushd a\necho x > b/f\nexport A=1\npopd\ncd a/b\n\
                   env B=2 sh -c 'echo $A$B; cat f'\nenv -i C=3 env\numask 077\nsh -c umask";
     assert_eq!(stdout(script), "12\nx\nC=3\n0077\n");
+    assert_eq!(status("mkdir a && cd a && cd .. && rm -r a && true"), 0);
+    assert_eq!(status("cp /bin/sh own\nexport PATH=%S\nenv -i own -c :"), 0);
 }
 
 #[test]
@@ -154,7 +192,7 @@ impl Host for Shouter {
     }
 
     fn run(&mut self, call: &Call<'_>) -> Result<Output, usize> {
-        match call.stdin {
+        match &*call.read("-").unwrap() {
             [] => Err(call.line),
             text => Ok(Output::new(0, text.to_ascii_uppercase(), [])),
         }

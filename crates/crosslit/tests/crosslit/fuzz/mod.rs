@@ -238,7 +238,7 @@ fn run_lines() {
         answer(|| {
             let substitutions = Substitutions::new("/a/b.test".as_ref(), "/c/b.test".as_ref());
             let features = Features::from(["fast".to_owned()]);
-            let lines = Directives::scan(bytes, &[])?.expand(&substitutions, &features)?;
+            let lines = Directives::scan(bytes)?.expand(&substitutions, &features)?;
             Ok(parse_without_running(lines))
         })
     });
