@@ -106,6 +106,10 @@ impl CommandLine {
             "vv" if on()? => options.verbosity = 2,
             "v" | "vv" | "disable-symbolication" => _ = on()?,
             "color" => self.color = Some(on()?),
+            "h" | "help" | "help-hidden" | "help-list" | "version" if let Some(value) = value => {
+                let problem = format!("does not allow a value! '{value}' specified.");
+                return Err(UsageError::BadValue(name.to_owned(), problem));
+            }
             "h" | "help" | "help-hidden" | "help-list" => {
                 self.information = Some(include_str!("help.txt"))
             }

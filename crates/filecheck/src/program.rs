@@ -1,9 +1,14 @@
 //! The `FileCheck` program, for any caller that can read files for it.
 
 use std::borrow::Cow;
+use std::collections::VecDeque;
 use std::io;
 
+use crate::text::lossy;
 use crate::{CommandLine, Outcome, Source, Status, empty_input, matching, with_checks};
+
+/// How many `@FILE`s are read, since one may name itself.
+const FILE_LIMIT: usize = 100;
 
 /// What the program needs from its surroundings.
 pub trait System {
@@ -65,15 +70,42 @@ pub fn main(argv: &[String], system: &dyn System) -> Exit {
 
 /// `FILECHECK_OPTS` and then the arguments, with each `@FILE` that can be read replaced by its words.
 fn arguments(given: &[String], system: &dyn System) -> Vec<String> {
-    let words = |text: &str| shlex::Shlex::new(text).collect::<Vec<_>>();
-    let mut arguments = words(&system.variable("FILECHECK_OPTS").unwrap_or_default());
-    for argument in given {
-        match argument.strip_prefix('@').map(|file| system.read(file)) {
-            Some(Ok(text)) => arguments.extend(words(&String::from_utf8_lossy(&text))),
-            _ => arguments.push(argument.clone()),
+    let options = words(&system.variable("FILECHECK_OPTS").unwrap_or_default());
+    let mut pending = VecDeque::from([options, given.to_vec()].concat());
+    let (mut arguments, mut files) = (Vec::new(), 0);
+    while let Some(argument) = pending.pop_front() {
+        let file = argument.strip_prefix('@').filter(|_| files < FILE_LIMIT);
+        let Some(Ok(text)) = file.map(|file| system.read(file)) else {
+            arguments.push(argument);
+            continue;
+        };
+        files += 1;
+        for word in words(lossy(&text).trim_start_matches('\u{feff}'))
+            .into_iter()
+            .rev()
+        {
+            pending.push_front(word);
         }
     }
     arguments
+}
+
+/// Splits as LLVM's tools do, which is not as a shell does: there are no comments, a backslash
+/// escapes inside either kind of quotes, and the end of the text closes a quote.
+fn words(text: &str) -> Vec<String> {
+    let (mut words, mut word, mut quote) = (Vec::new(), None::<String>, None);
+    let mut characters = text.chars();
+    while let Some(character) = characters.next() {
+        match (character, quote) {
+            (' ' | '\t' | '\r' | '\n', None) => words.extend(word.take()),
+            ('\\', _) => (word.get_or_insert_default()).push(characters.next().unwrap_or('\\')),
+            ('"' | '\'', None) => (quote, word) = (Some(character), word.or(Some(String::new()))),
+            _ if quote == Some(character) => quote = None,
+            _ => word.get_or_insert_default().push(character),
+        }
+    }
+    words.extend(word);
+    words
 }
 
 fn run(line: CommandLine, argv: &[String], system: &dyn System) -> Result<Outcome, String> {
@@ -120,4 +152,32 @@ fn run(line: CommandLine, argv: &[String], system: &dyn System) -> Result<Outcom
 
 fn display_name(path: &str) -> &str {
     if path == "-" { "<stdin>" } else { path }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    struct Options(&'static str);
+
+    impl System for Options {
+        fn read(&self, path: &str) -> io::Result<Cow<'_, [u8]>> {
+            Ok(Cow::Borrowed(match path {
+                "outer" => "\u{feff}a @inner\r\nc".as_bytes(),
+                "inner" => b"b",
+                _ => b"@circle",
+            }))
+        }
+
+        fn variable(&self, _: &str) -> Option<String> {
+            Some(self.0.into())
+        }
+    }
+
+    #[test]
+    fn options_are_split_as_by_llvm() {
+        let split = |text| arguments(&["z".into()], &Options(text));
+        assert_eq!(split(r"#a 'b\.c' 'd e"), ["#a", "b.c", "d e", "z"]);
+        assert_eq!(split("@outer @circle"), ["a", "b", "c", "@circle", "z"]);
+    }
 }

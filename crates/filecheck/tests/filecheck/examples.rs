@@ -7,6 +7,7 @@ use crate::Case;
 pub(crate) const EXAMPLES: &[(&str, &str, &str, u8)] = &[
     ("", "CHECK: a  b\r\nCHECK-SAME: c\nCHECK-NEXT: d\nCHECK-EMPTY:\n", "a\tb c\r\nd\n\n", 0),
     ("", "CHECK: a\nCHECK-NEXT: c\n", "a\nb\nc\n", 1),
+    ("--version=0", "CHECK: a\n", "b\n", 1),
     ("", "CHECK: a\nCHECK-SAME: b\n", "a\nb\n", 1),
     ("", "CHECK-NOT: x\nCHECK: b\nCHECK-NOT: a\n", "a b x\n", 0),
     ("", "CHECK: a\nCHECK-NOT: {{x|y}}\n", "a\ny\n", 1),
