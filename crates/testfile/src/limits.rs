@@ -5,11 +5,11 @@ use crate::TestError;
 /// The bytes of a test.
 pub const BYTES: u64 = 16 << 20;
 /// The sections of a short-form test.
-pub const SECTIONS: usize = 256;
-/// The `ENTRY`, `FLAGS` or `ALLOW` lines of a test, each.
-pub const DIRECTIVES: usize = 1 << 10;
+pub(crate) const SECTIONS: usize = 256;
+/// The `ENTRY`, `FLAGS`, `ALLOW` or `TIMEOUT` lines of a test, each.
+pub(crate) const DIRECTIVES: usize = 1 << 10;
 /// The bytes of one such line.
-pub const DIRECTIVE_BYTES: usize = 1 << 12;
+pub(crate) const DIRECTIVE_BYTES: usize = 1 << 12;
 
 /// All of `items`, unless there are more than `most`.
 pub(crate) fn at_most<T>(

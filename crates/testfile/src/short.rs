@@ -43,6 +43,7 @@ fn applies(line: usize, spans: &[Range<usize>], own: usize) -> bool {
 }
 
 pub(crate) fn parse(text: &str) -> Result<Program, TestError> {
+    check_separators(text)?;
     let mut program = Program::default();
     let mut sources = Vec::new();
     for section in at_most(SECTIONS, "sections", sections(text)?, |it| {
@@ -51,7 +52,10 @@ pub(crate) fn parse(text: &str) -> Result<Program, TestError> {
         if section.name == PIPELINE {
             program.pipeline = Some(PipelineSource::Yaml(with_yaml_comments(section)));
         } else if let Some(language) = language_of_pipeline(&section.name) {
-            let source = PipelineSource::Yaml(section);
+            if (program.language_pipelines.iter()).any(|(other, _)| *other == language) {
+                return Err(doubled(section.first_line));
+            }
+            let source = PipelineSource::Yaml(with_yaml_comments(section));
             program.language_pipelines.push((language, source));
         } else if section.name.starts_with("source.") {
             sources.push(section);
@@ -66,7 +70,7 @@ pub(crate) fn parse(text: &str) -> Result<Program, TestError> {
         ));
     }
     let lines = |keyword| keywords::limited(keyword, keywords::lines(text, keyword));
-    let flags = lines("FLAGS")?.map(keywords::flags);
+    let flags = lines(keywords::FLAGS)?.map(keywords::flags);
     program.flags = flags.collect::<Result<_, _>>()?;
     if !program.includes.is_empty() {
         let lines = || text.lines().filter(|line| !line.contains("--- "));
@@ -93,9 +97,13 @@ pub(crate) fn parse(text: &str) -> Result<Program, TestError> {
             spans: spans.clone(),
             own,
         });
-        program
-            .variants
-            .push(variant(section, own_entries, checks)?);
+        let first_line = section.first_line;
+        let new = variant(section, own_entries, checks)?;
+        let is_alike = |it: &Variant| (&it.language, &it.target) == (&new.language, &new.target);
+        if program.variants.iter().any(is_alike) {
+            return Err(doubled(first_line));
+        }
+        program.variants.push(new);
     }
     for (language, pipeline) in &program.language_pipelines {
         if let PipelineSource::Yaml(section) = pipeline
@@ -106,6 +114,37 @@ pub(crate) fn parse(text: &str) -> Result<Program, TestError> {
         }
     }
     Ok(program)
+}
+
+/// A section whose separator is mistyped, or has been reformatted, would be passed over.
+fn check_separators(text: &str) -> Result<(), TestError> {
+    let mut dashed = text
+        .lines()
+        .zip(1..)
+        .filter(|(line, _)| line.contains("--"));
+    let mistyped = dashed.find_map(|(line, number)| {
+        let is_marker = |c: char| c.is_whitespace() || "/#;*!-".contains(c);
+        let name = line.trim_matches(is_marker);
+        let is_name = !name.contains(char::is_whitespace)
+            && (name.starts_with("source.")
+                || name == PIPELINE
+                || language_of_pipeline(name).is_some());
+        let is_passed_over = || script::sections(line).is_ok_and(|found| found.is_empty());
+        (is_name && is_passed_over()).then_some((number, name))
+    });
+    mistyped.map_or(Ok(()), |(line, name)| {
+        let message =
+            format!("this starts no section: write `//--- {name}` at the start of the line");
+        Err(TestError::new(line, message))
+    })
+}
+
+/// One language has two names, as `glsl` and `comp` are.
+fn doubled(first_line: usize) -> TestError {
+    TestError::new(
+        first_line - 1,
+        "an earlier section is for the same language",
+    )
 }
 
 pub(crate) fn language_of_pipeline(name: &str) -> Option<Language> {
@@ -204,6 +243,32 @@ mod tests {
         let checks = ll.checks.as_ref().unwrap().text();
         let checks: Vec<_> = checks.lines().collect();
         assert_eq!((checks[3], checks[5]), ("", "; CHECK: two"));
+    }
+
+    #[test]
+    fn what_would_be_passed_over_is_an_error() {
+        for (text, line) in [
+            ("// --- pipeline.yaml\n//--- source.hlsl\n", 1),
+            ("//--- source.hlsl\n//--- end\n  //--- source.wgsl\n", 3),
+            ("//---source.hlsl\r\n//--- source.wgsl\r\n", 1),
+            ("//--- source.glsl\n//--- source.comp\n", 2),
+            ("//--- pipeline.glsl.yaml\n//--- pipeline.comp.yaml\n", 2),
+            ("//--- source.hlsl\n// ALLOW(pocl): data-race\n", 2),
+            ("//--- source.hlsl\n// TIMEOUT(pocl): 5\n", 2),
+            ("// RUN: true\n// FLAGS(dxc-*): -O0\n", 2),
+        ] {
+            let error = crate::Test::parse(text, "a.test").unwrap_err();
+            assert_eq!(error.line, line, "{text}");
+        }
+    }
+
+    #[test]
+    fn any_pipeline_may_hold_the_tests_comments() {
+        let text = "//--- source.cl\n//--- pipeline.cl.yaml\n// CHECK: a: b\n\
+                    Buffers: [{ Name: r, Format: Int32, Expect: [1] }]\n";
+        let program = parse(text).unwrap();
+        let pipeline = program.pipeline_of(&program.variants[0]).unwrap();
+        assert_eq!(pipeline.load("a.test").unwrap().expectations().len(), 1);
     }
 
     #[test]

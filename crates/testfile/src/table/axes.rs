@@ -8,7 +8,7 @@ use minijinja::Value;
 use minijinja::value::Object;
 
 use super::head::{Axis, Head};
-use super::template::Detail;
+use super::sections::Detail;
 use super::{TableError, limits};
 
 #[derive(Debug)]

@@ -8,6 +8,7 @@ mod functions;
 mod head;
 mod kept;
 mod length;
+mod sections;
 mod template;
 #[cfg(test)]
 mod tests;
@@ -20,7 +21,8 @@ use std::sync::Arc;
 use crate::Language;
 use axes::Axes;
 use head::Head;
-use template::{Detail, Templates};
+use sections::Detail;
+use template::Templates;
 
 /// How a table's file name ends.
 pub const SUFFIX: &str = ".table";
@@ -125,7 +127,7 @@ impl Table {
 
     /// The start of [`Table::text`], without the last sections if only other languages need them.
     pub fn text_for(&self, member: &Member, languages: &[&Language]) -> Result<String, TableError> {
-        self.render(member, self.templates.detail_for(languages))
+        self.render(member, self.templates.sections.detail_for(languages))
     }
 
     /// The test without the bodies of those sections that have no say in which backends it runs
@@ -133,7 +135,7 @@ impl Table {
     /// sections' conditions leave no source, and so no test.
     pub fn outline(&self, member: &Member) -> Result<Option<String>, TableError> {
         let outline = self.render(member, Detail::Outline)?;
-        let is_test = !self.templates.has_optional_source
+        let is_test = !self.templates.sections.has_optional_source
             || outline.contains("--- source.")
             || crate::has_run_line(&outline);
         Ok(is_test.then_some(outline))

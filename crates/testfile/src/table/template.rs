@@ -1,7 +1,4 @@
 //! The template language: Jinja, with delimiters that neither shaders nor check lines use.
-//!
-//! A table's template is compiled once, with each section wrapped in its condition and in a
-//! switch that leaves its body out of an outline. The wrapping adds no lines.
 
 use std::collections::HashSet;
 use std::io;
@@ -13,56 +10,17 @@ use minijinja::{AutoEscape, Environment, Error, ErrorKind, Expression, Undefined
 
 use super::axes::Axes;
 use super::head::Head;
+use super::sections::{Detail, Sections};
 use super::{Place, Snippet, TableError, functions, kept, length, limits};
-use crate::{Language, short};
 
 const NAME: &str = "name";
 const TEST: &str = "test";
-/// A user's variable cannot start with `_`.
-const IS_WHOLE: &str = "_is_whole";
-const SECTIONS: &str = "_sections";
-/// A section with one of these has a say in the test's backends, or in whether it parses.
-const SHAPING_WORDS: [&str; 5] = ["ENTRY", "RUN:", "DEFINE:", "include", "import"];
-/// A section with one of these may speak for every language.
-const SHARED_WORDS: [&str; 7] = [
-    "REQUIRES",
-    "UNSUPPORTED",
-    "XFAIL",
-    "ALLOW",
-    "TIMEOUT",
-    "FLAGS",
-    "CHECK",
-];
-/// Only the text of such a source tells a kernel from a shader.
-const SHAPING_LANGUAGES: [&str; 2] = [".spvasm", ".ll"];
-
-/// How much of a test to make.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Detail {
-    Outline,
-    Whole,
-    /// The whole of this many sections, and nothing of the rest.
-    Sections(usize),
-}
-
-impl Detail {
-    pub(super) fn variable(self, name: &str) -> Option<Value> {
-        match (name, self) {
-            (IS_WHOLE, _) => Some((self != Self::Outline).into()),
-            (SECTIONS, Self::Sections(count)) => Some(count.into()),
-            (SECTIONS, _) => Some(u32::MAX.into()),
-            _ => None,
-        }
-    }
-}
 
 pub(super) struct Templates {
     environment: Environment<'static>,
     name: Place,
     test: Place,
-    /// For each section, the one language that needs it, if there is only one.
-    languages: Vec<Option<Language>>,
-    pub(super) has_optional_source: bool,
+    pub(super) sections: Sections,
 }
 
 impl Templates {
@@ -76,17 +34,16 @@ impl Templates {
                 place: head.start.clone(),
             }
         });
-        let mut templates = Self {
-            environment: environment(),
-            name: name.place.clone(),
-            test: test.place.clone(),
-            languages: Vec::new(),
-            has_optional_source: (test.text.lines())
-                .any(|line| line.contains("--- source.") && line.contains(" if ")),
-        };
         length::check_template(test)?;
         length::check_template(&name)?;
-        let wrapped = templates.wrap_sections(test)?;
+        let environment = environment();
+        let (sections, wrapped) = Sections::wrap(test, &environment)?;
+        let mut templates = Self {
+            environment,
+            name: name.place.clone(),
+            test: test.place.clone(),
+            sections,
+        };
         templates.add(NAME, &name, &name.text, axes)?;
         templates.add(TEST, test, &wrapped, axes)?;
         Ok(templates)
@@ -161,12 +118,10 @@ impl Templates {
     ) -> Result<(), TableError> {
         let is_known = |name: &str| {
             // The engine does not count a variable that is set under a condition.
-            let after = |word| snippet.text.split(word).skip(1);
-            let mut after_set = after("set ").chain(after("macro "));
             axes.stride(name).is_some()
                 || name.starts_with('_')
                 || self.environment.globals().any(|(own, _)| own == name)
-                || after_set.any(|rest| words(rest).next() == Some(name))
+                || assigned(&snippet.text).any(|own| own == name)
         };
         let unknown = used.iter().filter(|name| !is_known(name));
         let Some((line, name)) = unknown.map(|it| (line_of(it, &snippet.text), it)).min() else {
@@ -179,64 +134,6 @@ impl Templates {
             known.join(", ")
         )))
     }
-
-    fn wrap_sections(&mut self, template: &Snippet) -> Result<String, TableError> {
-        let (text, start) = (template.text.as_str(), &template.place);
-        let sections =
-            script::sections(text).map_err(|error| start.below(error.line - 1).error(error))?;
-        // Each part must be whole by itself, or its blocks would pair with the wrapping's.
-        let check = |part: &str, line: usize| match self.environment.template_from_str(part) {
-            Ok(_) => Ok(()),
-            Err(error) => Err(at(&start.below(line - 1), &error)),
-        };
-        let lines: Vec<_> = text.split_inclusive('\n').collect();
-        let header_lines = sections.first().map_or(lines.len(), |first| first.line - 2);
-        let mut wrapped = lines[..header_lines].concat();
-        check(&wrapped, 1)?;
-        let mut languages = Vec::new();
-        for (index, section) in sections.into_iter().enumerate() {
-            check(section.text, section.line)?;
-            let separator = lines[section.line - 2].trim_end();
-            let (separator, condition) = separator.split_once(" if ").unwrap_or((separator, "1"));
-            length::check_template(&Snippet {
-                text: format!("<% if {condition} %>"),
-                place: start.below(section.line - 2),
-            })?;
-            let shapes = SHAPING_WORDS.iter().any(|it| section.text.contains(it))
-                || SHAPING_LANGUAGES.iter().any(|it| separator.ends_with(it))
-                || separator.contains("${");
-            let is_shared = shapes || SHARED_WORDS.iter().any(|it| section.text.contains(it));
-            languages.push(language_of(separator).filter(|_| !is_shared));
-            let (body, switch) = (section.text, if shapes { "1" } else { IS_WHOLE });
-            let is_open = !body.is_empty() && !body.ends_with('\n');
-            let end = if is_open { "\n" } else { "" };
-            // `+` keeps the white space that the engine trims around a block.
-            wrapped += &format!(
-                "<% if {index} < {SECTIONS} and ({condition}) %>{separator}<%+ if {switch} +%>\n{body}{end}\
-                 <% else %>${{'\\n'}}<% endif %><% endif %>"
-            );
-        }
-        self.languages = languages;
-        Ok(wrapped)
-    }
-
-    /// As far as the last section that these languages need. Whatever is made stays on its line.
-    pub(super) fn detail_for(&self, wanted: &[&Language]) -> Detail {
-        let is_needed = |own: &Option<_>| own.as_ref().is_none_or(|own| wanted.contains(&own));
-        let last = self.languages.iter().rposition(is_needed);
-        last.map_or(Detail::Whole, |last| Detail::Sections(last + 1))
-    }
-}
-
-/// That of a `source.LANGUAGE` or a `pipeline.LANGUAGE.yaml`.
-fn language_of(separator: &str) -> Option<Language> {
-    let (_, name) = separator.split_once("--- ")?;
-    let source = || {
-        Some(Language::new(
-            name.strip_prefix("source.")?.rsplit('.').next()?,
-        ))
-    };
-    source().or_else(|| short::language_of_pipeline(name))
 }
 
 pub(super) struct Exclusions<'a>(Vec<Exclusion<'a>>);
@@ -320,7 +217,7 @@ fn write_value(
 }
 
 /// The engine's error, for text that starts at `start`.
-fn at(start: &Place, error: &Error) -> TableError {
+pub(super) fn at(start: &Place, error: &Error) -> TableError {
     let message = match (error.kind(), error.detail()) {
         (ErrorKind::OutOfFuel, _) => {
             format!("the template is past the limit of {} steps", limits::STEPS)
@@ -340,6 +237,19 @@ fn at(start: &Place, error: &Error) -> TableError {
 
 fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c: char| !c.is_alphanumeric() && c != '_')
+}
+
+/// The variables and macros that a template may define or change, and some other words.
+pub(super) fn assigned(text: &str) -> impl Iterator<Item = &str> {
+    let after = |word| text.split(word).skip(1);
+    let targets = after("set ").chain(after("macro "));
+    targets.flat_map(|rest| {
+        words(
+            rest.split(['=', '(', '.', '%', '\n'])
+                .next()
+                .unwrap_or(rest),
+        )
+    })
 }
 
 /// The first line, from 0, on which a variable may be used.

@@ -83,6 +83,26 @@ fn the_last_sections_are_made_only_for_their_language() {
 }
 
 #[test]
+fn an_outline_has_the_sections_that_later_conditions_depend_on() {
+    let text = "axes.a = [1]\n---\n%% set both = false\n//--- source.wgsl\n%% set both = true\n\
+                //--- source.hlsl if both\nx\n";
+    let table = load(text).unwrap();
+    assert_eq!(
+        table.outline(&table.members()[0]).unwrap().unwrap(),
+        "//--- source.wgsl\n//--- source.hlsl\n"
+    );
+}
+
+#[test]
+fn a_pipeline_is_never_made_without_its_source() {
+    let text = "axes.a = [1]\n---\n//--- source.hlsl\n//--- pipeline.wgsl.yaml\n\
+                //--- pipeline.yaml\n//--- source.wgsl\n//--- source.cl\n";
+    let table = load(text).unwrap();
+    let made = table.text_for(&table.members()[0], &[&Language::HLSL]);
+    assert!(made.unwrap().ends_with("//--- source.wgsl\n"));
+}
+
+#[test]
 fn line_ends_and_a_byte_order_mark_change_nothing() {
     let table = format!("{}{}", "values = { type = 'a', hlsl = 'b' }\n", &BASE[9..]);
     let table = table.replace("suffix = ''\n", "").replace("${suffix}", "");
