@@ -15,6 +15,8 @@ pub(crate) const KEYWORDS: [&str; 6] = [
     "XFAIL",
     "ALLOW_RETRIES",
 ];
+/// Those that crosslit adds, which only a test with no RUN lines is sure to mean as such.
+pub(crate) const OWN_KEYWORDS: [&str; 4] = ["ENTRY", "FLAGS", "ALLOW", "TIMEOUT"];
 /// Labels with which people put a command aside.
 const ASIDE: [&str; 6] = ["COM", "DISABLED", "FIXME", "SKIP", "TODO", "XXX"];
 
@@ -143,8 +145,13 @@ fn lint_continuations(run_lines: &[(usize, &str)], findings: &mut Findings) {
     }
 }
 
-/// `REQUIRE:`, `XFAIL *` and the like.
-pub(crate) fn lint_keywords(text: &str, prefixes: &BTreeSet<String>, findings: &mut Findings) {
+/// `REQUIRE:`, `XFAIL *` and the like. `further` are the test's keywords beside lit's.
+pub(crate) fn lint_keywords(
+    text: &str,
+    further: &[&str],
+    prefixes: &BTreeSet<String>,
+    findings: &mut Findings,
+) {
     for Comment {
         line,
         word,
@@ -153,17 +160,20 @@ pub(crate) fn lint_keywords(text: &str, prefixes: &BTreeSet<String>, findings: &
         ..
     } in comments(text).filter(|it| it.marked)
     {
-        let is_shouted = word.len() > 4 && !word.contains(|c: char| c.is_ascii_lowercase());
+        let is_shouted = word.len() > 3 && !word.contains(|c: char| c.is_ascii_lowercase());
         if !is_shouted || rest.is_empty() || prefixes.contains(word) || is_prose(rest) {
             continue;
         }
         let fits = |keyword: &&str| !keyword.ends_with("DEFINE") || rest.starts_with("%{");
-        let slip =
-            intended(word, KEYWORDS.into_iter().filter(fits)).filter(|&keyword| match colon {
-                Colon::Attached => !word.ends_with(keyword),
-                Colon::AfterSpace => true,
-                Colon::Missing => word == keyword,
-            });
+        let keywords = KEYWORDS.iter().chain(further).copied().filter(fits);
+        let has_glob = rest.starts_with('(') && rest.contains("):");
+        let slip = intended(word, keywords).filter(|&keyword| match colon {
+            // `FAIL:` is a common prefix.
+            Colon::Attached => !word.ends_with(keyword) && word != "FAIL",
+            Colon::AfterSpace => true,
+            Colon::Missing if keyword == "FLAGS" && has_glob => word != keyword,
+            Colon::Missing => word == keyword,
+        });
         if let Some(keyword) = slip {
             let message = format!("this line has no effect: write `{keyword}:`");
             findings.add(line, Kind::MisspeltDirective, message);

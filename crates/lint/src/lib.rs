@@ -14,13 +14,12 @@ mod rules;
 mod shell_test;
 mod spelling;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
 use runner::suite::{Config, Found, PlanError, Selection, Text};
 use script::Directives;
 use testfile::{Body, Test};
 
-use crate::checks::Enabled;
 use crate::features::Uses;
 use crate::finding::Findings;
 pub use crate::finding::{Finding, Kind};
@@ -33,7 +32,7 @@ pub struct Report {
     pub findings: Vec<Finding>,
 }
 
-/// A test that is a file of its own.
+/// A test's text, and what has been found in it.
 struct File<'a> {
     found: &'a Found,
     config: &'a Config,
@@ -54,8 +53,10 @@ pub fn lint(selection: &Selection, device_features: &[String]) -> Result<Report,
     let mut lit_configs = LitConfigs::default();
     let mut files = Vec::new();
     for (config, tests) in &suites {
-        let own = tests.iter().filter(|it| matches!(it.text, Text::File));
-        files.extend(own.map(|found| File::read(found, config, &mut lit_configs)));
+        // A table's first test stands for the rest, which would repeat its findings.
+        let mut seen = HashSet::new();
+        let firsts = tests.iter().filter(|it| seen.insert(it.file()));
+        files.extend(firsts.map(|found| File::read(found, config, &mut lit_configs)));
     }
 
     let mut borrowed = Borrowed::default();
@@ -75,7 +76,17 @@ pub fn lint(selection: &Selection, device_features: &[String]) -> Result<Report,
             let lit = lit_configs.above(file.found.folder());
             uses.check(test, file.config, &lit, device_features, &mut file.findings);
         }
-        findings.extend(file.findings.not_allowed_by(&file.text));
+        let mut own = file.findings.not_allowed_by(&file.text);
+        if let Text::Generated { .. } = file.found.text {
+            // Another of the table's tests may have the source that these ask for.
+            own.retain(|it| {
+                !matches!(
+                    it.kind,
+                    Kind::UnusedPart | Kind::UnusedPrefix | Kind::OneTarget
+                )
+            });
+        }
+        findings.extend(own);
     }
     findings.sort();
     findings.dedup_by(|a, b| (&a.file, a.line, a.kind) == (&b.file, b.line, b.kind));
@@ -119,16 +130,20 @@ impl<'a> File<'a> {
 
     fn lint(&mut self, borrowed: &Borrowed) {
         let (text, findings) = (&self.text, &mut self.findings);
-        let enabled: Enabled = match &self.form {
+        let (enabled, keywords) = match &self.form {
             Form::Shell(test, shell) => {
                 shell.lint(test, findings);
-                shell.enabled(text, &self.found.path, borrowed, findings)
+                let enabled = shell.enabled(text, &self.found.path, borrowed, findings);
+                (enabled, &[][..])
             }
-            Form::Program(test) => program::lint(test, self.found, self.config, findings),
+            Form::Program(test) => {
+                let enabled = program::lint(test, self.found, self.config, findings);
+                (enabled, &commands::OWN_KEYWORDS[..])
+            }
             Form::Unreadable => return,
         };
         checks::lint(text, &enabled, findings);
-        commands::lint_keywords(text, &enabled.prefixes, findings);
+        commands::lint_keywords(text, keywords, &enabled.prefixes, findings);
     }
 }
 

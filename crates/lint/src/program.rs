@@ -111,7 +111,7 @@ fn variant_for<'a>(program: &'a Program, compiler: &Definition) -> Option<&'a Va
     };
     let variant = with_target(Some(compiler.target.name())).or(with_target(None))?;
     let is_kernel = variant.sources.iter().any(|source| source.is_kernel());
-    (!is_kernel || compiler.target != Target::Dxil).then_some(variant)
+    (!is_kernel || compiler.target != Target::Dxil || compiler.configured).then_some(variant)
 }
 
 /// Sources, flags and pipelines that no compiler, installed or not, would use.

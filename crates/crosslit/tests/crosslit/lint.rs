@@ -211,6 +211,33 @@ fn parts_that_no_compiler_uses() {
 }
 
 #[test]
+fn the_short_forms_own_directives_are_spelt_right() {
+    let test = "\
+// FLAG(dxc-*): -O0 <- misspelt-directive
+// FLAGS(dxc-*) -O0 <- misspelt-directive
+// FLAGS(dxc-*): -O0
+// ENTRY main vertex <- misspelt-directive
+// TIMEOUT : 5 <- misspelt-directive
+// XFAIL(dxc-*): * <- misspelt-directive
+// CHECK: a
+//--- source.hlsl";
+    lints(&[("a.test", test)]);
+}
+
+#[test]
+fn a_table_is_linted_by_its_first_test() {
+    let sandbox = Sandbox::new();
+    sandbox.file(
+        "t.table",
+        format!("axes.a = [1, 2]\n---\n{READS_CHECK}// CHEKC: ${{a}}\n// CHECK-OTHER: b"),
+    );
+    let run = sandbox.crosslit("lint");
+    run.exits(1)
+        .says("t/1.test:3: `CHEKC`")
+        .says("1 finding in 2 tests");
+}
+
+#[test]
 fn each_glob_of_a_rule_must_match_a_test() {
     let rule = |mark, tests| format!("[[expect]]{mark}\ntests = {tests}\nverdict = 'pass'\n");
     let stale = " <- unmatched-rule";
