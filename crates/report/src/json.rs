@@ -51,7 +51,7 @@ pub struct Results {
     pub results: Vec<TestResult>,
     pub summary: Option<Summary>,
     /// The text stops short, as when a disk fills up. The results before that point are here.
-    pub is_cut_off: bool,
+    is_cut_off: bool,
     format: Option<u32>,
     has_results: bool,
 }

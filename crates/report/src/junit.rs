@@ -3,6 +3,7 @@
 //! A result is a test case whose class is its backend. What fails the run but is no result, such as
 //! a missing shard, is a test case too, so that a server which reads only this file sees it.
 
+use std::collections::HashSet;
 use std::io;
 
 use runner::event::{Shard, Summary, TestResult};
@@ -26,6 +27,8 @@ pub(crate) struct Junit {
     skipped: usize,
     seconds: f64,
     tail: String,
+    /// The class and name of each case so far. Of two that are alike, GitLab reads only the first.
+    named: HashSet<(String, String)>,
 }
 
 impl Format for Junit {
@@ -59,7 +62,14 @@ impl Format for Junit {
                 format!("<system-out>FLAKYPASS: it passed at attempt {attempt}</system-out>")
             }
         };
-        Ok(case(&result.backend, &result.test, result.seconds, &inner))
+        let name = match self
+            .named
+            .insert((result.backend.clone(), result.test.clone()))
+        {
+            true => result.test.clone(),
+            false => format!("{} ({})", result.test, result.id),
+        };
+        Ok(case(&result.backend, &name, result.seconds, &inner))
     }
 
     fn unfinished(&self) -> &str {

@@ -72,6 +72,16 @@ fn junit_has_a_case_for_each_result() {
 }
 
 #[test]
+fn junit_tells_apart_two_tests_of_one_name() {
+    let sandbox = Sandbox::new();
+    sandbox.file("crosslit.toml", "");
+    sandbox.file("a/t.test", PASSES).file("b/t.test", FAILS);
+    sandbox.crosslit("run a b -j1 --junit r.xml").exits(1);
+    let expected = ["host t.test", "host t.test (b/t.test) failure"];
+    assert_eq!(cases(&sandbox.read("r.xml")), expected);
+}
+
+#[test]
 fn markdown_and_annotations_tell_of_each_failure() {
     let sandbox = mixed();
     let mut command = sandbox.command(CROSSLIT);
