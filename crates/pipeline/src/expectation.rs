@@ -139,9 +139,8 @@ impl Tolerance {
         }
     }
 
-    fn describe(self, scalar: Scalar) -> String {
+    fn describe(self) -> String {
         match self {
-            _ if scalar.float().is_none() => String::new(),
             Self::Exact | Self::Ulp { ulp: 0, .. } => String::new(),
             Self::Ulp { ulp, .. } => format!(" within {ulp} ULP"),
             Self::Epsilon { epsilon, .. } => format!(" within {epsilon:?}"),
@@ -187,7 +186,7 @@ impl Accept {
     /// A value that is not accepted, if one can be found. `usual` is tried first.
     pub(crate) fn rejected(&self, scalar: Scalar, tolerance: Tolerance, usual: u64) -> Option<u64> {
         let largest_signed = scalar.mask() >> 1;
-        let candidates = [usual, !usual, u64::MAX, largest_signed, !largest_signed]
+        let candidates = [usual, u64::MAX, largest_signed, !largest_signed]
             .into_iter()
             .chain(0..=255);
         candidates
@@ -203,7 +202,7 @@ impl Accept {
                 min: None,
                 max: None,
             } => "anything".to_owned(),
-            Self::Value(bits) => show(bits) + &tolerance.describe(scalar),
+            Self::Value(bits) => show(bits) + &tolerance.describe(),
             Self::AnyOf(choices) => {
                 let choices: Vec<_> = choices
                     .iter()

@@ -281,6 +281,7 @@ pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::event::Status;
     use crate::outcome::{Failure, Stage};
 
     /// Runs cases on one thread, and returns their verdicts.
@@ -322,6 +323,54 @@ mod tests {
             fails_if(case > attempt as usize)
         });
         assert_eq!(verdicts, [Verdict::Pass, Verdict::FlakyPass, Verdict::Fail]);
+    }
+
+    #[test]
+    fn a_flaky_rule_gives_more_attempts_at_what_it_names() {
+        let timed_out = |stage| {
+            let mut outcome = Outcome::default();
+            outcome.time_out(Failure::new(stage, "no"));
+            outcome
+        };
+        for (expect, outcome, attempts) in [
+            (Expect::Flaky, fails_if(true), 4),
+            (Expect::Flaky, timed_out(Stage::Script), 4),
+            (Expect::Flaky, timed_out(Stage::Compile), 1),
+            (Expect::Pass, timed_out(Stage::Script), 1),
+        ] {
+            let schedule = Schedule {
+                retries: 1,
+                ..Schedule::default()
+            };
+            let mut nobody = Vec::<Box<dyn Reporter>>::new();
+            let run = Run::start(&schedule, 1, &mut nobody).unwrap();
+            let mut case = Case::default();
+            (case.expected.verdict, case.expected.stages) = (expect, vec![Stage::Script]);
+            let result = run.attempt(case, |_, _| outcome.clone()).unwrap();
+            assert_eq!(result.attempts, attempts, "{expect:?} {outcome:?}");
+            assert!(result.verdict.is_unexpected());
+        }
+    }
+
+    #[test]
+    fn a_test_that_an_interruption_may_have_reached_has_no_result() {
+        let schedule = Schedule::default();
+        let cancelled = schedule.cancelled.clone();
+        let (verdicts, summary) = verdicts(schedule, 3, |case, _| match case {
+            0 => End::Cancelled.into(),
+            _ => fails_if(!cancelled.swap(true, Ordering::Relaxed)),
+        });
+        assert_eq!((verdicts, summary.status()), (vec![], Status::Interrupted));
+    }
+
+    #[test]
+    fn the_status_is_that_of_the_worst_result() {
+        let status = |fails| verdicts(Schedule::default(), 2, |case, _| fails_if(case < fails)).1;
+        assert_eq!(status(0).status(), Status::AsExpected);
+        let mut summary = status(1);
+        assert_eq!(summary.status(), Status::Unexpected);
+        summary.errors.push("a tool is missing".into());
+        assert_eq!(summary.status(), Status::SetupError);
     }
 
     #[test]

@@ -26,6 +26,7 @@ fn floats_are_equal_as_offloader_has_it() {
         ("[1], Epsilon: 0.5", 1.25, 1.5),
         ("[1e-40]", 0.0, 2e-40),
         ("[1e-40], DenormMode: Preserve", 1e-40, 0.0),
+        ("[0], ULP: 1", 1e-45, 3e-45),
         ("[-1e-40]", -0.0, 0.0),
         ("[1e-45], ULP: 2", -1e-45, -3e-45),
         ("[0.25], ZeroTolerance: 0.5", 0.75, 0.8),
@@ -118,6 +119,8 @@ fn a_buffer_that_nothing_writes_fails_even_if_it_expects_the_usual_poison() {
         "UInt8, Expect: [0xcd]",
         "UInt8, Expect: [{ Min: 1 }]",
         "Int32, Expect: [{ Max: 0 }]",
+        "Int32, Expect: [{ Max: 2147483646 }]",
+        "Int32, Expect: [{ Min: -2147483647 }]",
         "Float32, Expect: [{ Min: -inf, Max: inf }]",
     ] {
         let pipeline = buffer(&format!("Format: {keys}"));
@@ -171,9 +174,9 @@ Results: [{ Result: Same, Rule: BufferExact, Actual: a, Expected: b }]",
 }
 
 #[test]
-fn a_device_that_returns_too_little_does_not_pass() {
+fn a_device_that_returns_too_little_or_too_much_does_not_pass() {
     let pipeline = buffer("Format: Int8, Expect: [1, _]");
-    for execution in [returning(&[]), returning(&[&[1]])] {
+    for execution in [returning(&[]), returning(&[&[1]]), returning(&[&[1, 2, 3]])] {
         assert!(!pipeline.compare(&execution, &[]).passed());
     }
 }

@@ -1,6 +1,7 @@
 //! The stages `execute` and `compare`.
 
 use std::borrow::Cow;
+use std::fmt::Display;
 
 use pipeline::Pipeline;
 use pipeline::device::{Device, DeviceError, Execution, Options, Stop};
@@ -56,7 +57,7 @@ impl Executor<'_> {
                         None
                     }
                     Err(error) => {
-                        self.record(error, validity, trace, &mut outcome);
+                        outcome = self.stopped(error, validity, trace);
                         None
                     }
                 }
@@ -166,13 +167,13 @@ impl Executor<'_> {
                 .add_buffers(mismatches.filter_map(|it| pipeline.difference(it, &execution)));
         }
         trace.evidence.record_executed(&job.modules, &execution);
-        let gives_values = pipeline.needs_reference() && self.is_baseline();
         if !pipeline.expectations().is_empty() {
             outcome.record_ran(Stage::Compare);
         }
         if let Some(finding) = &comparison.undefined {
             outcome.fail(found(finding, trace));
-        } else if gives_values {
+        } else if pipeline.needs_reference() {
+            // Any other backend's pipeline has been given its values.
             trace.references.push(execution.clone());
         }
         if !comparison.mismatches.is_empty() {
@@ -186,55 +187,59 @@ impl Executor<'_> {
             let mut mismatches = comparison.mismatches.iter();
             let near = mismatches.all(|it| is_near(it, pipeline, job, &execution));
             trace.values = Values::Wrong { how, near };
-        } else if comparison.passed() && trace.values == Values::Unknown {
+        }
+        let passed = comparison.passed().then_some(execution)?;
+        if trace.values == Values::Unknown {
             trace.values = Values::Right;
         }
-        comparison.passed().then_some(execution)
+        Some(passed)
     }
 
-    fn record(
-        &self,
-        error: DeviceError,
-        validity: Validity,
-        trace: &mut Trace,
-        outcome: &mut Outcome,
-    ) {
+    fn stopped(&self, mut error: DeviceError, validity: Validity, trace: &mut Trace) -> Outcome {
         let device = self.device.name();
-        let message = format!("{}: {device}: {error}", self.attempt.file);
-        let is_driver = !self.attempt.lane.is_reference();
-        match (error, validity) {
-            (DeviceError::Finding(finding), _) => outcome.fail(found(&finding, trace)),
-            (DeviceError::Unsupported(why), _) => outcome.end = End::Unsupported(why),
-            (DeviceError::Cancelled, _) => outcome.end = End::Cancelled,
-            (DeviceError::TimedOut, _) => {
-                let message = format!("{}: {device} timed out", self.attempt.file);
-                outcome.time_out(Failure::new(Stage::Execute, message));
-            }
-            (DeviceError::Setup(why), _) => {
-                let message = format!("the device `{device}` cannot be started: {why}");
-                trace.setup_error = Some(message.clone());
-                outcome.end = End::Unresolved(message);
-            }
-            // The failure at `validate` stands. That a device makes nothing of the module is no
-            // second fault, and no gap of ours.
-            (
-                DeviceError::InvalidModule(_) | DeviceError::Unresolved(_) | DeviceError::Failed(_),
-                Validity::Invalid | Validity::Damaged,
-            ) => outcome.end = End::Unsupported(message),
-            (DeviceError::Unresolved(_), _) => outcome.end = End::Unresolved(message),
-            (DeviceError::InvalidModule(_), Validity::Valid) => {
-                outcome.end = End::Unresolved(format!("{message}\nIts validator accepted it."));
-            }
-            (DeviceError::InvalidJob(_), Validity::Invalid | Validity::Damaged) if is_driver => {
-                outcome.end = End::Unsupported(message);
-            }
-            (DeviceError::InvalidJob(_), _) if is_driver => {
+        match error {
+            DeviceError::Setup(ref why) => trace.setup_error = Some(cannot_start(device, why)),
+            // The driver was spared a job that it may well have failed on.
+            DeviceError::InvalidJob(why) if !self.attempt.lane.is_reference() => {
                 trace.values = Values::Misfit;
-                outcome.fail(Failure::new(Stage::Execute, message));
+                error = DeviceError::Failed(why);
             }
-            _ => outcome.fail(Failure::new(Stage::Execute, message)),
+            _ => {}
         }
+        let place = format!("{}: {device}", self.attempt.file);
+        outcome_of(error, validity, &place, trace)
     }
+}
+
+pub(crate) fn cannot_start(device: &str, why: impl Display) -> String {
+    format!("the device `{device}` cannot be started: {why}")
+}
+
+/// What a device's error comes to. `place` names the test and the device.
+fn outcome_of(error: DeviceError, validity: Validity, place: &str, trace: &mut Trace) -> Outcome {
+    let (mut outcome, message) = (Outcome::default(), format!("{place}: {error}"));
+    match (error, validity) {
+        (DeviceError::Finding(finding), _) => outcome.fail(found(&finding, trace)),
+        (DeviceError::Unsupported(why), _) => outcome.end = End::Unsupported(why),
+        (DeviceError::Cancelled, _) => outcome.end = End::Cancelled,
+        (DeviceError::TimedOut, _) => {
+            outcome.time_out(Failure::new(Stage::Execute, format!("{place} timed out")));
+        }
+        // The failure at `validate` stands. That a device makes nothing of the module is no
+        // second fault, and no gap of ours.
+        (
+            DeviceError::InvalidModule(_) | DeviceError::Unresolved(_) | DeviceError::Failed(_),
+            Validity::Invalid | Validity::Damaged,
+        ) => outcome.end = End::Unsupported(message),
+        (DeviceError::Unresolved(_) | DeviceError::Setup(_), _) => {
+            outcome.end = End::Unresolved(message);
+        }
+        (DeviceError::InvalidModule(_), Validity::Valid) => {
+            outcome.end = End::Unresolved(format!("{message}\nIts validator accepted it."));
+        }
+        _ => outcome.fail(Failure::new(Stage::Execute, message)),
+    }
+    outcome
 }
 
 fn found(finding: &Finding, trace: &mut Trace) -> Failure {
@@ -245,5 +250,33 @@ fn found(finding: &Finding, trace: &mut Trace) -> Failure {
     Failure {
         finding: Some(finding.kind),
         ..Failure::new(Stage::Execute, finding.to_string())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::verdict::{Expected, Verdict, decide};
+
+    #[test]
+    fn a_devices_error_is_a_failure_only_if_it_is_neither_ours_nor_known_already() {
+        use {DeviceError as E, Validity::*, Verdict as V};
+        let why = String::new;
+        for (error, validity, verdict) in [
+            (E::Failed(why()), Valid, V::Fail),
+            (E::Failed(why()), Invalid, V::Unsupported),
+            (E::InvalidJob(why()), Invalid, V::Fail),
+            (E::InvalidModule(why()), Valid, V::Unresolved),
+            (E::InvalidModule(why()), Unchecked, V::Fail),
+            (E::InvalidModule(why()), Invalid, V::Unsupported),
+            (E::Unresolved(why()), Unchecked, V::Unresolved),
+            (E::Unresolved(why()), Damaged, V::Unsupported),
+            (E::Setup(why()), Invalid, V::Unresolved),
+            (E::Cancelled, Valid, V::Unresolved),
+        ] {
+            let row = format!("{error:?} {validity:?}");
+            let outcome = outcome_of(error, validity, "", &mut Trace::default());
+            assert_eq!(decide(&outcome, &Expected::default()), verdict, "{row}");
+        }
     }
 }

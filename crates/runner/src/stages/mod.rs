@@ -26,6 +26,7 @@ use crate::outcome::{End, Failure, Outcome, Stage};
 use crate::schedule::lock;
 use crate::suite::{Artifacts, Evidence, Found, Lane, Material, RunOptions, Suite};
 use crate::verdict::Expected;
+pub(crate) use execute::cannot_start;
 pub(crate) use recent::Recent;
 
 /// A test on a backend, ready to run.

@@ -25,7 +25,7 @@ use crate::document::shorten;
 use crate::event::{Reporter, Summary, TestResult};
 use crate::outcome::{End, Stage};
 use crate::schedule::{Case, Run, Schedule, lock};
-use crate::stages::{Attempt, Baseline, Baselines, Shared, Trace};
+use crate::stages::{Attempt, Baseline, Baselines, Shared, Trace, cannot_start};
 use crate::verdict::{Expect, Expected, Verdict};
 
 /// The limit on a test when nothing sets another.
@@ -286,7 +286,7 @@ impl Trial<'_, '_> {
 
     fn device_fault(&self, lane: &Lane, error: &DeviceError) -> String {
         let device = lane.backend.device.as_deref().unwrap_or_default();
-        let message = format!("the device `{device}` cannot be started: {error}");
+        let message = cannot_start(device, error);
         self.run.setup_error(message.clone());
         message
     }
