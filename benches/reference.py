@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times the reference device beside Oclgrind on the workloads of benches/workloads.
+"""Times the reference device beside Oclgrind and lavapipe on the workloads of benches/workloads.
 
 Needs a release build, the programs of tools/toolchain.sh, a C compiler and PyYAML.
 Times are CPU time without compilation. crosslit's include starting its process; Oclgrind's do not.
@@ -24,6 +24,7 @@ COMPILERS = {
     "shader": "dxc -T cs_6_5 -spirv -fspv-target-env=vulkan1.3 source.hlsl -Fo shader",
     "dxil": "dxc -T cs_6_5 source.hlsl -Fo dxil",
 }
+FURTHER = 10
 STREAM = """
 StructuredBuffer<uint> a : register(t0);
 RWStructuredBuffer<uint> r : register(u1);
@@ -93,6 +94,24 @@ def oclgrind(folder: Path, pipeline: Pipeline) -> float:
     return float(output)
 
 
+def each_dispatch(folder: Path, pipeline: Pipeline, device: str) -> float:
+    """The CPU seconds of a further dispatch, once the device has started and has the shader."""
+    buffers = [dict(buffer) for buffer in pipeline["Buffers"]]
+    for buffer in buffers:
+        if not buffer.keys() & {"Data", "FillSize"}:
+            buffer["FillSize"] = len(packed(buffer, "Expect"))
+        for key in ("Expect", "ULP", "Epsilon"):
+            buffer.pop(key, None)
+    flags = ["--config", str(TOOLCHAIN / "devices.toml"), "--device", device]
+    times = []
+    for count in (1, 1 + FURTHER):
+        steps: list[Pipeline] = [{"Dispatch": {}} for _ in range(count)]
+        repeated = {**pipeline, "Buffers": buffers, "Steps": steps}
+        (folder / "pipeline.yaml").write_text(yaml.safe_dump(repeated))
+        times.append(execute(folder, "shader", *flags)[0])
+    return (times[1] - times[0]) / FURTHER
+
+
 def compare(test: Path, folder: Path, peer: str) -> None:
     pipeline = unpack(test, folder)
     modules = [compile_as(folder, module) for module in COMPILERS]
@@ -102,6 +121,12 @@ def compare(test: Path, folder: Path, peer: str) -> None:
         theirs = oclgrind(folder, pipeline)
         ratios = " ".join(f"{theirs / time:4.0f}x" for time in times)
         cells.append(f"Oclgrind {theirs:5.1f} s: {ratios}")
+    ours, unchecked = (
+        each_dispatch(folder, pipeline, device) for device in ("reference", "lavapipe")
+    )
+    cells.append(
+        f"a further dispatch {1000 * ours:5.1f} ms, on lavapipe {1000 * unchecked:5.1f} ms"
+    )
     print(f"{test.stem:9}", *cells, sep="  ", flush=True)
 
 

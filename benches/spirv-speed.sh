@@ -1,12 +1,15 @@
 #!/usr/bin/env bash
 # Times asm, dis, caps and diff beside spirv-as, spirv-dis, spirv-val and spirv-diff, on generated
-# shaders of several sizes. It needs hyperfine.
+# shaders of several sizes and on given ones. It needs hyperfine.
 #
-#   spirv-speed.sh [FUNCTIONS...]    each has 50 instructions; $CROSSLIT names the program
+#   spirv-speed.sh [FUNCTIONS | MODULE]...    $CROSSLIT names the program
+#
+# A function has 50 instructions. A module is binary, and is set against what spirv-opt makes of it.
 set -euo pipefail
 crosslit=$(realpath "${CROSSLIT:-target/release/crosslit}")
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
+given=$PWD
 cd "$scratch"
 
 # shader FUNCTIONS EDITED: in the edited one, every tenth function has one more store.
@@ -50,12 +53,17 @@ race() {
 }
 
 (($#)) || set -- 2 200 2000
-for functions; do
-  shader "$functions" 0 >old.spv
-  shader "$functions" 1 >new.spv
+for input; do
+  if [[ $input =~ ^[0-9]+$ ]]; then
+    shader "$input" 0 >old.spv
+    shader "$input" 1 >new.spv
+  else
+    (cd "$given" && cat "$input") >old.spv
+    spirv-opt -O old.spv -o new.spv
+  fi
   spirv-val --target-env vulkan1.3 new.spv
   "$crosslit" dis old.spv -o old.spvasm
-  echo "$(grep -c Op old.spvasm) instructions"
+  echo "$(grep -c Op old.spvasm) instructions (${input##*/})"
   race asm "asm old.spvasm -o /dev/null" "spirv-as old.spvasm -o /dev/null"
   race dis "dis old.spv -o /dev/null" "spirv-dis old.spv -o /dev/null"
   race caps "caps old.spv" "spirv-val --target-env vulkan1.3 old.spv"

@@ -1,0 +1,129 @@
+#!/usr/bin/env bash
+# Prints every figure of docs/performance.md, section by section. It installs what it needs, as
+# .ci/run does, and makes a release build unless $CROSSLIT names the program.
+#
+#   benches/all.sh CORPUS [SECTION...]    the default is every one of `sections` below
+#
+# docs/performance.md says what CORPUS holds. Run it on an idle machine.
+set -uo pipefail
+sections=(reference offload lit filecheck lint drivers runner commands spirv builtins report
+  bad_input every_compiler)
+
+corpus=$(realpath -e "${1:?usage: benches/all.sh CORPUS [SECTION...]}") || exit 2
+shift
+cd "$(dirname "$0")/.." || exit 2
+.ci/run install >&2 || exit 2
+[[ -n ${CROSSLIT:-} ]] || cargo build --locked --release || exit 2
+CROSSLIT=$(realpath "${CROSSLIT:-target/release/crosslit}")
+export CROSSLIT
+# shellcheck source=/dev/null
+. "${TOOLCHAIN:-$HOME/.cache/crosslit-toolchain}/env.sh"
+python=$TOOLCHAIN/checkers/bin/python
+devices=$TOOLCHAIN/devices.toml
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+
+# verdicts ARGUMENT...: the table of verdicts of a run.
+verdicts() {
+  "$CROSSLIT" run -q --config "$devices" "$@" | sed -n '/^backend /,$p'
+}
+
+modules() {
+  [[ -d $work/modules ]] || benches/spirv-modules.sh "$work/modules" "$corpus"
+}
+
+section_reference() {
+  "$python" benches/reference.py
+}
+
+section_offload() {
+  local backends=(--backend={dxc-dxil,dxc-spirv,clang-spirv}/reference)
+  benches/offload.py "$corpus/offload" "${backends[@]}"
+  verdicts "$corpus/offload" "${backends[@]}" --expectations conformance/offload.toml
+}
+
+section_lit() {
+  benches/lit.py "$corpus/dxc-spirv" lit cold warm bare lit+filecheck --runs 3
+  benches/lit.py "$corpus/translator" lit cold warm bare lit+filecheck
+  benches/lit.py "$corpus/filecheck" lit cold warm lit+filecheck
+  benches/lit.py echo lit cold
+}
+
+section_filecheck() {
+  benches/filecheck-pairs.sh "$work/pairs" "$corpus"/{dxc-spirv,translator}
+  benches/filecheck.sh "$work/pairs"
+  FILECHECK_CASES=100000 FILECHECK_PAIRS=$work/pairs \
+    cargo test -q -p crosslit-filecheck --test filecheck -- --ignored --nocapture
+}
+
+section_lint() {
+  benches/lint.py "$corpus"/{dxc-spirv,translator}
+}
+
+section_drivers() {
+  verdicts "$corpus/amber" --backend={lavapipe,reference}
+  benches/drivers.py "$CROSSLIT" "$devices" "$corpus/amber"
+}
+
+section_runner() {
+  benches/overhead.py "$corpus/offload"
+  benches/scale.py
+}
+
+section_commands() {
+  modules
+  benches/commands.sh "$corpus" "$work/modules"
+}
+
+section_spirv() {
+  modules
+  local env version real
+  # The valid module in the middle by size, and the largest.
+  mapfile -t real < <(du -b "$work"/modules/*.spv | sort -n | cut -f2 |
+    while IFS= read -r file; do spirv-val --target-env vulkan1.3 "$file" &>/dev/null && echo "$file"; done)
+  benches/spirv-speed.sh "${real[${#real[@]} / 2]}" "${real[-1]}" 2 200 2000
+  benches/spirv-agreement.sh "$work/modules"
+  benches/spirv-caps.py "$work/modules"
+  benches/spirv-diff-lines.sh "$corpus/golden-pairs"
+  benches/spirv-golden-lines.sh "$corpus/golden-pairs"
+  for env in vulkan opencl; do
+    for version in 1.4 1.5 1.6; do
+      echo "$env $version: $("$CROSSLIT" coverage suite/spirv --env $env --version $version 2>/dev/null | tail -n 1)"
+    done
+  done
+}
+
+section_builtins() {
+  benches/builtins-speed.sh "$CROSSLIT"
+  verdicts suite/builtins --backend={naga,dxc}-{spirv,dxil}/reference --backend={naga,dxc,glslang}-spirv/lavapipe \
+    --backend glslang-spirv/reference
+  benches/builtins-mutants.py "$CROSSLIT" 6
+}
+
+section_report() {
+  hash chromium 2>/dev/null || apt-get install -qq -y --no-install-recommends chromium >/dev/null
+  "$python" benches/report-page.py "$CROSSLIT" "$work/pages"
+}
+
+section_bad_input() {
+  modules
+  benches/limits.py "$CROSSLIT" | sort -k 3 | grep -v '^ok'
+  FUZZ_SECONDS=20 FUZZ_SEED=3 FUZZ_CORPUS=$corpus cargo test -q -p crosslit --test crosslit fuzz:: -- --nocapture
+  CROSSLIT_FUZZ=20000 CROSSLIT_FUZZ_MODULES=$work/modules \
+    cargo test -q -p crosslit-reference --test reference broken_assembly -- --nocapture
+}
+
+# Most of this is the start of Slang and of clang.
+section_every_compiler() {
+  verdicts suite/builtins --backend={clang-spirv,slang-spirv}/{reference,lavapipe} \
+    --backend={slang-dxil,clang-opencl}/reference
+}
+
+(($#)) || set -- "${sections[@]}"
+for section; do
+  declare -F "section_$section" >/dev/null || { echo "the sections are: ${sections[*]}" >&2; exit 2; }
+done
+for section; do
+  printf '\n== %s (after %d s)\n' "$section" "$SECONDS"
+  "section_$section"
+done
