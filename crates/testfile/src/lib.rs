@@ -152,6 +152,13 @@ impl Test {
     /// beside it.
     pub fn parse(text: &str, file: &str) -> Result<Self, TestError> {
         let text = text.strip_prefix('\u{feff}').unwrap_or(text);
+        if table::is_table(text) {
+            let message = format!(
+                "this is a table, so its name must end in `{}`",
+                table::SUFFIX
+            );
+            return Err(TestError::new(1, message));
+        }
         let directives =
             Directives::scan(text.as_bytes()).map_err(|e| TestError::new(e.line, e))?;
         let body = if directives.run_lines().next().is_some() {
@@ -196,9 +203,10 @@ impl Script {
     }
 }
 
-/// Whether some line is a comment that starts with `RUN:`, which makes any file a test.
+/// Whether some line is a comment that starts with `RUN:`, which makes any file a test, unless
+/// it is a base that tables extend.
 pub fn has_run_line(text: &str) -> bool {
-    text.contains("RUN:") && keywords::lines(text, "RUN").next().is_some()
+    text.contains("RUN:") && keywords::lines(text, "RUN").next().is_some() && !table::is_table(text)
 }
 
 fn sections(text: &str) -> Result<Vec<Section>, TestError> {

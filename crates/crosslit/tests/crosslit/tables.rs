@@ -133,3 +133,15 @@ fn a_sample_of_the_builtins_suite_runs_as_recorded() {
     assert!(passed.count() >= 50, "{}", run.text);
     run.exits(0);
 }
+
+#[test]
+fn a_template_is_never_run_as_it_stands() {
+    let sandbox = Sandbox::new();
+    let base = "axes.a = [1]\r\n---\r\n// RUN: echo ${a}\r\n";
+    sandbox
+        .file("t.base", base)
+        .file("t.table", "extends = 't.base'");
+    sandbox.file("yaml.txt", "# RUN: echo\n---\nname: a");
+    sandbox.crosslit("run").exits(0).says("2 results");
+    (sandbox.crosslit("run t.base").exits(1)).says("must end in `.table`");
+}

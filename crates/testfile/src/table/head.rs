@@ -36,6 +36,19 @@ pub(super) struct Row {
     pub(super) columns: Vec<(String, Value)>,
 }
 
+const KEYS: [&str; 5] = ["extends", "name", "exclude", "values", "axes"];
+
+/// Whether a text has a table's head and a template, whatever its file is named.
+pub(crate) fn is_table(text: &str) -> bool {
+    let Some((head, _)) = text.trim_start_matches('\u{feff}').split_once("\n---") else {
+        return false;
+    };
+    DeTable::parse(head.trim_end()).is_ok_and(|root| {
+        let mut keys = root.get_ref().keys().map(|key| key.get_ref().as_ref());
+        keys.any(|key| KEYS.contains(&key))
+    })
+}
+
 impl Head {
     pub(super) fn load(
         path: &Path,
@@ -104,9 +117,8 @@ impl Head {
                     }
                 }
                 _ => {
-                    return Err(place.error(format!(
-                        "unknown key `{key}`; a table has extends, name, exclude, values and axes"
-                    )));
+                    let keys = KEYS.join(", ");
+                    return Err(place.error(format!("unknown key `{key}`; a table has {keys}")));
                 }
             }
         }

@@ -21,6 +21,7 @@ use std::sync::Arc;
 use crate::Language;
 use axes::Axes;
 use head::Head;
+pub(crate) use head::is_table;
 use sections::Detail;
 use template::Templates;
 
