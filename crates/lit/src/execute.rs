@@ -279,9 +279,9 @@ impl<'a> Executor<'a> {
             }
         };
         let mut outcome = Outcome::default();
-        let stage = |command: &script::Executed| match command.builtin {
-            Some("FileCheck") => Stage::Check,
-            _ => Stage::Script,
+        let stage = |command: &script::Executed| match command.is_file_check() {
+            true => Stage::Check,
+            false => Stage::Script,
         };
         for command in &transcript.commands {
             outcome.record_ran(stage(command));

@@ -214,6 +214,9 @@ fn no_built_in_stands_in_for_a_suites_own_tool_or_for_one_under_test() {
     std::fs::copy("/bin/false", suite.sandbox.path("s/own/count")).unwrap();
     let run = suite.ours("--json .results.json");
     run.gives(&["FileCheck/a.txt host PASS", "own/a.txt host FAIL script"]);
+    let suite = Suite::new(&[("a", "RUN: echo a | FileCheck %s\nCHECK: b")]);
+    let run = suite.ours("--external FileCheck --json .results.json");
+    run.gives(&["a.txt host FAIL check"]);
 }
 
 #[test]

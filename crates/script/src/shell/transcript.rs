@@ -2,6 +2,8 @@
 
 use process::{Exit, Output};
 
+use super::base_name;
+
 /// What ran, and how the script ended.
 #[derive(Debug)]
 pub struct Transcript<Abort> {
@@ -59,6 +61,13 @@ pub struct Executed {
     pub redirected: Vec<(String, Vec<u8>)>,
     /// The name from [`BUILTINS`](crate::BUILTINS), if one of those ran in place of a program.
     pub builtin: Option<&'static str>,
+}
+
+impl Executed {
+    /// Whether it is a FileCheck, built in or not, with or without a version in its name.
+    pub fn is_file_check(&self) -> bool {
+        (self.argv.first()).is_some_and(|program| base_name(program).starts_with("FileCheck"))
+    }
 }
 
 impl<Abort> Transcript<Abort> {

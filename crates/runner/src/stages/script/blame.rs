@@ -45,7 +45,7 @@ impl Tools<'_> {
             || (command.words.iter()).any(|word| word.starts_with(DEVICE_VARIABLE))
         {
             Stage::Execute
-        } else if program(command).starts_with("FileCheck") {
+        } else if command.is_file_check() {
             Stage::Check
         } else {
             Stage::Script
