@@ -57,6 +57,7 @@ pub(super) struct Physical {
     pub subgroups: Subgroups,
     pub features: Features,
     pub queue_family: u32,
+    is_cpu: bool,
     name: String,
     version: String,
 }
@@ -174,6 +175,7 @@ impl Physical {
                     .contains(vk::ShaderStageFlags::COMPUTE),
                 per_group: control.max_compute_workgroup_subgroups,
             },
+            is_cpu: properties.device_type == vk::PhysicalDeviceType::CPU,
             limits: properties.limits,
             largest_allocation: sizes.max_memory_allocation_size,
             queue_family: queue_family as u32,
@@ -198,6 +200,10 @@ impl Physical {
         features.extend(suite.chain(devices).chain(["Vulkan"]).map(str::to_owned));
         // Vulkan has no shader models, so offload-test-suite gives it them all.
         features.extend((0..=9).map(|minor| format!("SM_6_{minor}")));
+        // Such a driver generates other code there, with other faults.
+        if self.is_cpu && has_avx512() {
+            features.insert("AVX512".to_owned());
+        }
         if self.subgroups.min == self.subgroups.max {
             features.insert(format!("WaveSize_{}", self.subgroups.usual));
         }
@@ -207,6 +213,13 @@ impl Physical {
             features: features.into_iter().collect(),
         }
     }
+}
+
+fn has_avx512() -> bool {
+    #[cfg(target_arch = "x86_64")]
+    return is_x86_feature_detected!("avx512f");
+    #[cfg(not(target_arch = "x86_64"))]
+    false
 }
 
 /// Also returns the names of the extensions that an instance can have.
