@@ -113,8 +113,10 @@ impl<'a> Arena<'a> {
     /// Runs the job's steps on `memory`.
     pub(crate) fn run(&self, memory: &mut impl Memory, bounds: Bounds) -> Result<Execution> {
         let bytes = memory.bytes();
+        // Not every API can be asked to read zero outside a buffer.
+        let filler = if bounds == Bounds::Robust { 0 } else { GUARD };
         for gap in self.gaps() {
-            bytes[gap].fill(GUARD);
+            bytes[gap].fill(filler);
         }
         for (place, resource) in self.places.iter().zip(&self.job.resources) {
             bytes[place.clone()].copy_from_slice(&resource.bytes);

@@ -204,6 +204,47 @@ fn guard_bytes_catch_a_write_past_the_end() {
 
 #[test]
 #[ignore = "needs the toolchain"]
+fn an_allowed_read_past_the_end_gives_zero() {
+    let sandbox = with_drivers();
+    sandbox.file(
+        "a.test",
+        format!("// ALLOW: out-of-bounds\n{}", test("r[0] = a[a[0]] + 1;")),
+    );
+    for backend in [VULKAN, OPENCL].concat().into_iter().map(backend) {
+        sandbox
+            .run(&format!("--backend {backend}"))
+            .gives(&[&format!("a.test {backend} PASS")]);
+    }
+}
+
+#[test]
+#[ignore = "needs the toolchain"]
+fn what_opencl_does_not_offer_is_unsupported() {
+    let sandbox = with_drivers();
+    for (height, sampler, words) in [
+        (1 << 20, "Normalized: true", "height of an image"),
+        (
+            1,
+            "Normalized: false",
+            "repeats only with normalised coordinates",
+        ),
+    ] {
+        let text = format!(
+            "//--- source.cl
+kernel void test(read_only image2d_t image, global float4 *r, sampler_t how) {{ *r = read_imagef(image, how, (float2)0); }}
+//--- pipeline.yaml\nSamplers: [{{ Name: how, Address: Repeat, {sampler} }}]\nBuffers:
+  - {{ Name: image, Format: Float32, FillSize: {}, OutputProps: {{ Width: 1, Height: {height} }} }}
+  - {{ Name: r, Format: Float32, Expect: [0, 0, 0, 1] }}",
+            4 * height
+        );
+        let run = sandbox.run(&between_others(&sandbox, &text, "intel-cpu"));
+        only_b_is(&run, "UNSUPPORTED", "intel-cpu");
+        assert!(run.json.to_string().contains(words), "{}", run.json);
+    }
+}
+
+#[test]
+#[ignore = "needs the toolchain"]
 fn a_device_without_a_feature_names_it() {
     let sandbox = with_drivers();
     sandbox.file("a.test", test("r[0] = uint(double(a[0]) * 1.5lf);"));
