@@ -32,19 +32,13 @@ pub struct Settings {
 
 /// What a driver says of its device.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Description {
+pub(crate) struct Description {
     /// Such as `llvmpipe (LLVM 21.1.0, 256 bits)`.
     pub device: String,
     /// The versions of the API and of the driver.
     pub version: String,
     /// The names that `REQUIRES` sees, but for the device's own.
     pub features: Vec<String>,
-}
-
-impl fmt::Display for Description {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}, {}", self.device, self.version)
-    }
 }
 
 #[derive(Debug)]
@@ -81,7 +75,7 @@ impl Driver {
     }
 
     /// Starts the driver, the first time. The error is always `DeviceError::Setup`.
-    pub fn description(&self) -> Result<&Description> {
+    fn description(&self) -> Result<&Description> {
         let describe = || {
             let mut worker = self.worker(Age::Used)?;
             let description =
@@ -201,6 +195,13 @@ impl Device for Driver {
             std::slice::from_ref(&self.name),
         ]
         .concat())
+    }
+
+    fn version(&self) -> Option<String> {
+        let Description {
+            device, version, ..
+        } = self.description().ok()?;
+        Some(format!("{device}, {version}"))
     }
 
     fn execute(&self, job: &Job, options: &Options) -> Result<Execution> {

@@ -12,16 +12,15 @@
 //! // With `[device.NAME]` tables, call `Driver::new` for each instead.
 //! for (name, config) in crosslit_drivers::installed() {
 //!     let driver = Driver::new(name, config, &settings);
-//!     match driver.description() {
-//!         Ok(description) => println!("{}: {description}", driver.name()),
-//!         Err(error) => println!("{error}"),
+//!     if let Some(version) = driver.version() {
+//!         println!("{}: {version}", driver.name());
 //!     }
 //! }
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! - A [`Driver`] starts nothing until it is asked for its description or features, or to execute.
-//! - [`installed`] lists drivers whose hardware may be absent. Drop those whose description is an
+//! - A [`Driver`] starts nothing until it is asked for its version or features, or to execute.
+//! - [`installed`] lists drivers whose hardware may be absent. Drop those whose features are an
 //!   error, unless the user named them.
 //! - A job may fail because of an earlier one on the same worker. `Device::confirm` runs it again on
 //!   a fresh one.
@@ -37,7 +36,7 @@ mod worker;
 
 pub use config::{DeviceConfig, DriverApi};
 pub use discovery::{installed, possible_features};
-pub use driver::{Description, Driver, Settings};
+pub use driver::{Driver, Settings};
 pub use worker::serve;
 
 use pipeline::device::DeviceError;

@@ -21,6 +21,11 @@ pub trait Device: Send + Sync {
     /// The names that `REQUIRES` and its kin see when the module is made for `api`.
     fn features(&self, api: Api) -> Result<Vec<String>, DeviceError>;
 
+    /// The hardware and the driver's version, as a bug report needs them. Asking starts a driver.
+    fn version(&self) -> Option<String> {
+        None
+    }
+
     fn execute(&self, job: &Job, options: &Options) -> Result<Execution, DeviceError>;
 
     /// Executes a job that failed once more, where no earlier job can have spoilt it.

@@ -138,7 +138,8 @@ fn devices(config: &Config, machine: &Machine) -> Vec<Row> {
             let types = types
                 .into_iter()
                 .filter(|&it| features.iter().any(|f| f == it));
-            Vec::from_iter([name].into_iter().chain(types)).join(", ")
+            let found = Vec::from_iter([name].into_iter().chain(types)).join(", ");
+            format!("{found} ({})", device.version().unwrap_or_default())
         });
         rows.push(Row {
             name: device.name().into(),

@@ -159,6 +159,15 @@ fn an_installed_driver_that_does_not_start_matters_only_if_it_is_named() {
 
 #[test]
 #[ignore = "needs the toolchain"]
+fn doctor_gives_the_version_of_a_driver() {
+    with_drivers()
+        .crosslit("doctor")
+        .says("Mesa ")
+        .says("PoCL ");
+}
+
+#[test]
+#[ignore = "needs the toolchain"]
 fn every_kind_of_resource_reaches_every_device() {
     let sandbox = with_drivers();
     let tests = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/devices");

@@ -301,7 +301,9 @@ impl Loaded for OpenCl {
             .chain(optional.map(|(name, _)| name));
         Description {
             device: self.text(info::CL_DEVICE_NAME),
-            version: self.text(info::CL_DEVICE_VERSION),
+            version: [info::CL_DEVICE_VERSION, info::CL_DRIVER_VERSION]
+                .map(|name| self.text(name))
+                .join(", "),
             features: names
                 .map(str::to_owned)
                 .chain(self.offers.iter().cloned())
