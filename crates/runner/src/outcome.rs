@@ -89,13 +89,6 @@ impl Failure {
             command: None,
         }
     }
-
-    pub fn with_command(self, command: impl Into<String>) -> Self {
-        Self {
-            command: Some(command.into()),
-            ..self
-        }
-    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

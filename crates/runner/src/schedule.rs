@@ -374,6 +374,14 @@ mod tests {
     }
 
     #[test]
+    fn a_shards_summary_says_which_it_is() {
+        let (schedule, shard) = (Schedule::default(), Shard::new(2, 3, ["a"].into_iter()));
+        let mut nobody = Vec::<Box<dyn Reporter>>::new();
+        let run = Run::start_shard(&schedule, 0, Some(&shard), &mut nobody).unwrap();
+        assert_eq!(run.finish().unwrap().shard, Some(shard));
+    }
+
+    #[test]
     fn no_test_starts_after_the_last_failure_allowed() {
         let schedule = Schedule {
             max_failures: NonZeroUsize::new(2),

@@ -76,6 +76,17 @@ fn a_driver_is_not_blamed_for_a_job_that_it_was_not_given() {
 }
 
 #[test]
+fn a_driver_that_cannot_start_is_an_error_of_the_run() {
+    let answer = Err(DeviceError::Setup("no loader".into()));
+    let results = Machine::answering(&[Ok(1)], &[answer]).run(&test("; XFAIL: driver", ONE), &[]);
+    assert_eq!(results.verdicts(), ["PASS", "UNRESOLVED"]);
+    assert_eq!(
+        results.1.errors,
+        ["the device `driver` cannot be started: no loader"]
+    );
+}
+
+#[test]
 fn one_wrong_execution_is_not_made_good_by_a_later_one() {
     let test = test("; ENTRY: main compute\n; ENTRY: other compute", ONE);
     let machine = Machine::answering(&[Ok(2), Ok(1)], &[Ok(2), Ok(2), Ok(1)]);

@@ -33,4 +33,5 @@ fn no_rule_brings_back_a_test_that_excludes_itself() {
     let test = format!("; UNSUPPORTED: driver\n{SOURCE}{PIPELINE}");
     let results = Machine::answering(&[Ok(1)], &[]).run(&test, &[("expectations.toml", RULES)]);
     assert_eq!(results.verdicts(), ["PASS", "UNSUPPORTED"]);
+    assert!(results.0[1].reason.as_ref().unwrap().contains("driver"));
 }

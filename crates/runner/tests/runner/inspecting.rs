@@ -44,6 +44,14 @@ fn check_lines_have_the_tests_time_limit() {
 
 #[test]
 fn a_shaders_capabilities_are_those_of_the_compilers_environment() {
-    let double = SOURCE.replace("%void =", "%double = OpTypeFloat 64\n%void =");
-    assert_eq!(run("", &double).verdicts(), ["FAIL capabilities"]);
+    // Only Vulkan 1.0 wants a capability for a barrier within a subgroup.
+    let constants =
+        "%uint = OpTypeInt 32 0\n%none = OpConstant %uint 0\n%subgroup = OpConstant %uint 3\n";
+    let source = (SOURCE.replace("%void =", &format!("{constants}%void ="))).replace(
+        "OpReturn",
+        "OpControlBarrier %subgroup %subgroup %none\nOpReturn",
+    );
+    assert_eq!(run("", &source).verdicts(), ["PASS"]);
+    let old = "[compiler.spirv-asm]\ntarget_env = 'vulkan1.0'";
+    assert_eq!(run(old, &source).verdicts(), ["FAIL capabilities"]);
 }

@@ -10,7 +10,7 @@ use std::num::NonZeroUsize;
 use std::sync::{Arc, Mutex};
 
 use compilers::Tools;
-use crosslit_runner::event::{Event, Reporter, TestResult};
+use crosslit_runner::event::{Event, Reporter, Summary, TestResult};
 use crosslit_runner::suite::{DeviceSettings, Devices, Driver, Plan, RunOptions, Selection};
 use pipeline::device::{Api, Contents, Device, DeviceError, Execution, Options};
 use pipeline::job::{Job, Step};
@@ -95,7 +95,7 @@ impl Devices for Machine {
 }
 
 #[derive(Default)]
-struct Results(Vec<TestResult>);
+struct Results(Vec<TestResult>, Summary);
 
 impl Reporter for Results {
     fn event(&mut self, event: Event<'_>) -> std::io::Result<()> {
@@ -153,7 +153,7 @@ impl Machine {
         options.schedule.jobs = Some(NonZeroUsize::MIN);
         let mut results = Results::default();
         let plan = Plan::new(&selection, &tools, self).unwrap();
-        plan.run(&options, &mut results).unwrap();
+        results.1 = plan.run(&options, &mut results).unwrap();
         for device in [&self.reference, &self.driver] {
             let left = device.answers.lock().unwrap().len();
             assert_eq!(left, 0, "{}: {:?}", device.name, results.verdicts());

@@ -131,7 +131,10 @@ impl Tools<'_> {
         }
         let message = format!("{}: {message}", self.attempt.place(command.line));
         let line = self.workspace.shorten(&self.lines[command.index].text);
-        Failure::new(self.stage_of(command), message).with_command(line)
+        Failure {
+            command: Some(line),
+            ..Failure::new(self.stage_of(command), message)
+        }
     }
 }
 
