@@ -5,7 +5,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
-use testfile::Language;
+use testfile::{Language, VariantKind};
 
 use crate::preset::{Family, PRESETS, Preset};
 use crate::template::{Template, TemplateError};
@@ -234,6 +234,18 @@ impl Definition {
         let of_preset = (self.preset.iter()).flat_map(|p| [p.name, p.family.feature()]);
         let own = [self.name.clone(), self.target.name().to_uppercase()];
         of_preset.map(String::from).chain(own).collect()
+    }
+
+    /// Which of a test's variants it takes: that for its target, or else that for any. Only a
+    /// compiler of the user's own is thought to make DXIL of a kernel.
+    pub fn choose(&self, variants: &[VariantKind]) -> Option<usize> {
+        let with_target = |target: Option<&str>| {
+            let mut variants = variants.iter();
+            variants.position(|it| it.language == self.language && it.target.as_deref() == target)
+        };
+        let index = with_target(Some(self.target.name())).or(with_target(None))?;
+        let is_pointless = variants[index].is_kernel && self.target == Target::Dxil;
+        (self.configured || !is_pointless).then_some(index)
     }
 
     /// Whether it takes DXC's arguments, as `%dxc_target` needs.

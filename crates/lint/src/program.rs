@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use compilers::{Definition, Target};
+use compilers::Definition;
 use pipeline::ParseError;
 use runner::backend::{Backend, BackendPattern};
 use runner::suite::{Config, Found, check_options};
@@ -102,16 +102,8 @@ pub(crate) fn lint(
 }
 
 fn variant_for<'a>(program: &'a Program, compiler: &Definition) -> Option<&'a Variant> {
-    let with_target = |target: Option<&str>| {
-        let mut own = program
-            .variants
-            .iter()
-            .filter(|it| it.language == compiler.language);
-        own.find(|variant| variant.target.as_deref() == target)
-    };
-    let variant = with_target(Some(compiler.target.name())).or(with_target(None))?;
-    let is_kernel = variant.sources.iter().any(|source| source.is_kernel());
-    (!is_kernel || compiler.target != Target::Dxil || compiler.configured).then_some(variant)
+    let kinds = Vec::from_iter(program.variants.iter().map(Variant::kind));
+    Some(&program.variants[compiler.choose(&kinds)?])
 }
 
 /// Sources, flags and pipelines that no compiler, installed or not, would use.

@@ -84,7 +84,23 @@ pub struct Variant {
     pub sources: Vec<Source>,
 }
 
+/// All of a [`Variant`] that decides which compilers take it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct VariantKind {
+    pub language: Language,
+    pub target: Option<String>,
+    pub is_kernel: bool,
+}
+
 impl Variant {
+    pub fn kind(&self) -> VariantKind {
+        VariantKind {
+            language: self.language.clone(),
+            target: self.target.clone(),
+            is_kernel: self.sources.iter().any(Source::is_kernel),
+        }
+    }
+
     /// Whether it has an entry point that a pipeline could execute.
     pub fn computes(&self) -> bool {
         self.sources.iter().any(|source| {

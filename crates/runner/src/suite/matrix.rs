@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use compilers::{Compiler, Definition, Target};
 use pipeline::device::{Api, Device, DeviceError};
 use script::Features;
-use testfile::{Body, Language, Program, Script, Test, Variant};
+use testfile::{Body, Script, Test, Variant, VariantKind};
 
 use super::config::Config;
 use super::plan::Suite;
@@ -20,7 +20,11 @@ pub(super) enum Axes {
         compiles: bool,
         devices: DeviceUse,
     },
-    Program(Vec<VariantAxes>),
+    Program {
+        kinds: Vec<VariantKind>,
+        /// For each variant, whether it has a pipeline and an entry point for that.
+        executes: Vec<bool>,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,14 +33,6 @@ pub(super) enum DeviceUse {
     Any,
     /// `%on_device` runs a program, which the reference device cannot serve.
     DriversOnly,
-}
-
-#[derive(Debug, PartialEq, Eq)]
-pub(super) struct VariantAxes {
-    language: Language,
-    target: Option<String>,
-    is_kernel: bool,
-    executes: bool,
 }
 
 /// One backend, as it serves the tests that have certain axes.
@@ -68,7 +64,9 @@ impl Axes {
             Some(Body::Script(script)) => Self::of_script(script, config),
             Some(Body::Program(program)) => {
                 let variants = program.variants.iter();
-                let axes = Self::Program(variants.map(|v| VariantAxes::of(v, program)).collect());
+                let executes = |it: &Variant| it.computes() && program.pipeline_of(it).is_some();
+                let (kinds, executes) = variants.map(|it| (it.kind(), executes(it))).unzip();
+                let axes = Self::Program { kinds, executes };
                 // Such a test has a misspelt section, and must not just vanish.
                 let is_known = config.compilers.iter().any(|known| axes.pairs_with(known));
                 if is_known { axes } else { Self::Host }
@@ -99,7 +97,7 @@ impl Axes {
         match self {
             Self::Host => false,
             Self::Script { devices, .. } => *devices != DeviceUse::None,
-            Self::Program(variants) => variants.iter().any(|variant| variant.executes),
+            Self::Program { executes, .. } => executes.contains(&true),
         }
     }
 
@@ -109,9 +107,8 @@ impl Axes {
         match self {
             Self::Host => false,
             Self::Script { compiles, .. } => self.uses_a_device() && !(*compiles && is_opencl),
-            Self::Program(variants) => {
-                (variants.iter()).any(|variant| variant.executes && variant.is_kernel == is_opencl)
-            }
+            Self::Program { kinds, executes } => (kinds.iter().zip(executes))
+                .any(|(kind, &runs)| runs && kind.is_kernel == is_opencl),
         }
     }
 
@@ -146,24 +143,18 @@ impl Axes {
                 devices,
             } if compiler.is_dxc_like() => (0, false, *devices),
             Self::Host | Self::Script { .. } => return None,
-            Self::Program(variants) => {
-                let with_target = |target: Option<&str>| {
-                    (variants.iter()).position(|variant| {
-                        variant.language == compiler.language && variant.target.as_deref() == target
-                    })
-                };
-                let index = with_target(Some(compiler.target.name())).or(with_target(None))?;
-                let devices = match variants[index].executes {
+            Self::Program { kinds, executes } => {
+                let index = compiler.choose(kinds)?;
+                let devices = match executes[index] {
                     true => DeviceUse::Any,
                     false => DeviceUse::None,
                 };
-                (index, variants[index].is_kernel, devices)
+                (index, kinds[index].is_kernel, devices)
             }
         };
         let (api, devices) = match (&compiler.target, is_kernel) {
             (Target::SpirV, true) => (Some(Api::OpenCl), devices),
             (Target::SpirV, false) => (Some(Api::Vulkan), devices),
-            (Target::Dxil, true) if !compiler.configured => return None,
             (Target::Dxil, _) => (Some(Api::DirectX), devices),
             (Target::Text(_), _) => (None, DeviceUse::None),
         };
@@ -172,17 +163,6 @@ impl Axes {
             api,
             devices,
         })
-    }
-}
-
-impl VariantAxes {
-    fn of(variant: &Variant, program: &Program) -> Self {
-        Self {
-            language: variant.language.clone(),
-            target: variant.target.clone(),
-            is_kernel: variant.sources.iter().any(|source| source.is_kernel()),
-            executes: variant.computes() && program.pipeline_of(variant).is_some(),
-        }
     }
 }
 
