@@ -1,7 +1,8 @@
 //! The text in which a module is stored as a golden.
 //!
-//! It assembles to a module with no difference from the one stored. It has no id's number, nor
-//! the bound or the generator, so a small change to the module changes few of its lines.
+//! It assembles to a module with no difference from the one stored, if that defines no id twice.
+//! It has no id's number, nor the bound or the generator, so a small change to the module changes
+//! few of its lines.
 
 use rustc_hash::FxHashMap;
 

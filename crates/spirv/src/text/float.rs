@@ -121,11 +121,8 @@ impl Format {
         let spare = significand.leading_zeros();
         let field = exponent + i64::from(63 - spare) + self.bias();
         if field > 2 * self.bias() + 1 {
-            return if self == E4M3 {
-                self.top() | 6
-            } else {
-                self.top()
-            };
+            // An infinity, whose bits spirv-as writes even in the format that has none.
+            return self.top();
         }
         let dropped = i64::from(63 - self.fraction_bits) + (1 - field).max(0);
         let kept = if dropped < 64 {

@@ -116,6 +116,7 @@ pub(super) fn magnitude(text: &[u8]) -> Option<u64> {
 fn signed(text: &[u8], width: u8) -> Option<i64> {
     let limit = 1_i128 << (width - 1);
     let value = match text {
+        [b'-', b'+', ..] => return None,
         [b'-', digits @ ..] => -i128::from(magnitude(digits)?),
         // A hexadecimal literal gives the bits, of which the top one is the sign.
         [b'0', b'x' | b'X', ..] => match i128::from(magnitude(text)?) {

@@ -4,7 +4,7 @@ use std::io::Write;
 
 use super::names::Names;
 use super::number::{NumberType, write_integer};
-use crate::binary::{bits, string_bytes};
+use crate::binary::{bits, string_bytes, string_words};
 use crate::grammar::Category;
 use crate::{Instruction, Kind, Module, Operand};
 
@@ -104,6 +104,9 @@ impl<'a> Printer<'a> {
             Kind::LiteralString => self.write_string(operand.words, out)?,
             Kind::LiteralFloat => self.write_number(NumberType::SINGLE, operand.words, out)?,
             Kind::LiteralContextDependentNumber => {
+                if self.lossless && !self.assembler_knows_type(of) {
+                    return None;
+                }
                 self.write_number(
                     NumberType::of_literals(self.module, of)?,
                     operand.words,
@@ -123,6 +126,20 @@ impl<'a> Printer<'a> {
         Some(())
     }
 
+    /// Whether the text before a constant or a switch tells the type of its literals. An
+    /// instruction that is written as `OpUnknown` tells nothing.
+    fn assembler_knows_type(&self, of: Instruction) -> bool {
+        let told_before = |id| {
+            self.module.definition(id).filter(|&definition| {
+                definition.index < of.index && self.module.operands(definition).all(|it| it.is_ok())
+            })
+        };
+        (of.result_type)
+            .or_else(|| told_before(*of.operands.first()?)?.result_type)
+            .and_then(told_before)
+            .is_some()
+    }
+
     fn write_number(&self, number: NumberType, words: &[u32], out: &mut Vec<u8>) -> Option<()> {
         let start = out.len();
         number.write(words, out)?;
@@ -135,7 +152,13 @@ impl<'a> Printer<'a> {
     }
 
     fn write_string(&self, words: &[u32], out: &mut Vec<u8>) -> Option<()> {
-        let start = out.len();
+        if self.lossless {
+            // Text has no place for other encodings, nor for bytes after the terminating zero.
+            let text = String::from_utf8(string_bytes(words).collect()).ok()?;
+            if !string_words(text.as_bytes()).eq(words.iter().copied()) {
+                return None;
+            }
+        }
         out.push(b'"');
         for byte in string_bytes(words) {
             // An escape keeps the string's own CR LF apart from the line ends of a file.
@@ -146,6 +169,6 @@ impl<'a> Printer<'a> {
             out.push(byte);
         }
         out.push(b'"');
-        (!self.lossless || str::from_utf8(&out[start..]).is_ok()).then_some(())
+        Some(())
     }
 }

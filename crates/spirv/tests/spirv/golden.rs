@@ -1,3 +1,4 @@
+use crosslit_spirv::Module;
 use crosslit_spirv::diff::diff;
 use crosslit_spirv::golden::{read, write};
 
@@ -20,11 +21,16 @@ fn a_golden_reads_back_as_its_module_whatever_that_holds() {
     let awkward = [
         edited("a \\\"quoted", "a\r\nb\n"),
         edited("0x1p+128", "!0x7fa00001"),
+        module("OpSourceExtension !0x62000061"),
+        module("%c = OpConstant %t !7  %t = OpTypeInt 32 0"),
+        module("%t = OpTypeInt 32 0  %v = OpLoad %t %p !0x40000000  OpSwitch %v %a 1 %b"),
     ];
-    let decodable = mutants(&sample)
-        .into_iter()
-        .filter(|it| it.check_operands().is_ok());
-    for module in decodable.step_by(3).chain(awkward) {
+    let defines_each_id_once = |module: &Module| {
+        let mut all = module.instructions();
+        all.all(|it| it.result.is_none_or(|id| module.definition(id) == Some(it)))
+    };
+    let mutants = mutants(&sample).into_iter().filter(defines_each_id_once);
+    for module in mutants.step_by(3).chain(awkward) {
         let golden = write(&module, Some(&previous));
         for text in [golden.replace('\n', "\r\n"), golden] {
             let read = read(&text).unwrap_or_else(|error| panic!("{error}\n{text}"));

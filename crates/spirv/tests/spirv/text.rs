@@ -39,6 +39,7 @@ fn either_byte_order_is_read() {
 fn an_error_has_its_line_and_column() {
     for (text, place, words) in [
         ("OpCapability Shader\n  OpNoSuch", "2:3", "OpNoSuch"),
+        ("%t = OpTypeInt 8 1\n%c = OpConstant %t -+1", "2:20", "-+1"),
         ("OpCapability Shady", "1:14", "Shady"),
         ("%t = OpTypeInt 8 0\n%c = OpConstant %t 256", "2:20", "256"),
         (
@@ -51,6 +52,14 @@ fn an_error_has_its_line_and_column() {
             .unwrap_err()
             .to_string();
         assert!(error.starts_with(place) && error.contains(words), "{error}");
+    }
+}
+
+#[test]
+fn a_hexadecimal_float_that_is_too_large_has_the_top_exponent() {
+    for (format, bits) in [("32", 0x7f80_0000), ("8 Float8E4M3EXT", 0x78)] {
+        let text = format!("%t = OpTypeFloat {format}  %c = OpConstant %t 0x1p+200");
+        assert_eq!(module(&text).instruction(1).operands, [bits]);
     }
 }
 
