@@ -46,27 +46,49 @@ impl Usage {
 
 fn took_part(module: &Module, executed: &[u32]) -> Vec<bool> {
     let mut live = vec![false; module.len()];
-    let mut pending: Vec<usize> = executed
+    let mut ran: Vec<usize> = executed
         .iter()
         .map(|&index| index as usize)
         .filter(|&index| index < live.len())
         .collect();
-    if pending.is_empty() {
+    if ran.is_empty() {
         return live;
     }
     let first_function = module
         .instructions()
         .take_while(|i| i.opcode != Op::Function)
         .count();
-    add_function_frames(module, &mut pending);
+    add_function_frames(module, &mut ran);
+    mark_with_parts(module, first_function, ran, &mut live);
+    let statements = (module.instructions().take(first_function)).filter(|it| it.result.is_none());
+    // These bring in constants and groups, which may have decorations of their own.
+    for statement in statements.clone() {
+        let brought = match statement.opcode {
+            Op::ExecutionModeId | Op::DecorateId => Some(statement),
+            Op::GroupDecorate | Op::GroupMemberDecorate => module.definition(statement.operands[0]),
+            _ => None,
+        };
+        if let Some(brought) = brought.filter(|_| applies(module, statement, &live)) {
+            mark_with_parts(module, first_function, vec![brought.index], &mut live);
+        }
+    }
+    for statement in statements {
+        live[statement.index] = applies(module, statement, &live);
+    }
+    live
+}
+
+/// Marks some instructions, and the declarations that they depend on.
+fn mark_with_parts(
+    module: &Module,
+    first_function: usize,
+    mut pending: Vec<usize>,
+    live: &mut [bool],
+) {
     while let Some(index) = pending.pop() {
         if !std::mem::replace(&mut live[index], true) {
             let instruction = module.instruction(index);
-            let operands = module
-                .operands(instruction)
-                .flatten()
-                .filter_map(|operand| operand.id());
-            let parts = operands
+            let parts = ids(module, instruction)
                 .chain(instruction.result_type)
                 .filter_map(|id| module.definition(id));
             pending.extend(
@@ -76,19 +98,11 @@ fn took_part(module: &Module, executed: &[u32]) -> Vec<bool> {
             );
         }
     }
-    for instruction in module
-        .instructions()
-        .take(first_function)
-        .filter(|i| i.result.is_none())
-    {
-        live[instruction.index] = match target(instruction) {
-            Some(id) => module
-                .definition(id)
-                .is_some_and(|target| live[target.index]),
-            None => true,
-        };
-    }
-    live
+}
+
+fn ids<'a>(module: &'a Module, instruction: Instruction<'a>) -> impl Iterator<Item = u32> {
+    let operands = module.operands(instruction).flatten();
+    operands.filter_map(|operand| operand.id())
 }
 
 /// Adds the instructions around the blocks of each function in which something ran.
@@ -113,17 +127,19 @@ fn add_function_frames(module: &Module, ran: &mut Vec<usize>) {
     ran.extend(frames);
 }
 
-/// The id that a declaration with no result is about.
-fn target(instruction: Instruction) -> Option<u32> {
-    match instruction.opcode {
-        Op::EntryPoint | Op::GroupDecorate | Op::GroupMemberDecorate => instruction.operands.get(1),
-        Op::Name
+/// Whether a declaration with no result is about something that took part, or about the whole module.
+fn applies(module: &Module, declaration: Instruction, live: &[bool]) -> bool {
+    let is_live = |id| module.definition(id).is_some_and(|it| live[it.index]);
+    let mut ids = ids(module, declaration);
+    match declaration.opcode {
+        Op::GroupDecorate | Op::GroupMemberDecorate => ids.skip(1).any(is_live),
+        Op::EntryPoint
+        | Op::Name
         | Op::MemberName
         | Op::ExecutionMode
         | Op::ExecutionModeId
-        | Op::TypeForwardPointer => instruction.operands.first(),
-        opcode if opcode.class() == Class::Annotation => instruction.operands.first(),
-        _ => None,
+        | Op::TypeForwardPointer => ids.next().is_some_and(is_live),
+        opcode if opcode.class() == Class::Annotation => ids.next().is_some_and(is_live),
+        _ => true,
     }
-    .copied()
 }

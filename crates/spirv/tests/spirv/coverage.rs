@@ -59,6 +59,37 @@ fn a_declaration_is_executed_with_what_depends_on_it() {
 }
 
 #[test]
+fn a_group_of_decorations_and_a_modes_constants_are_executed_with_their_targets() {
+    let module = module(
+        r#"OpEntryPoint Kernel %main "main"
+        OpExecutionModeId %main LocalSizeId %size %one %one
+        OpDecorate %base SpecId 0
+        OpDecorate %used Restrict  %used = OpDecorationGroup
+        OpDecorate %unused Volatile  %unused = OpDecorationGroup
+        OpGroupDecorate %used %idle %main
+        OpGroupDecorate %unused %idle
+        %int = OpTypeInt 32 0  %one = OpConstant %int 1
+        %base = OpSpecConstant %int 1  %size = OpSpecConstantOp %int IAdd %base %one
+        %idle = OpSpecConstantOp %int ISub %one %one
+        %main = OpFunction %void None %signature  %start = OpLabel  OpReturn  OpFunctionEnd"#,
+    );
+    let mut coverage = Coverage::new(None, None);
+    coverage.record("a", &Usage::of(&module, &[module.len() as u32 - 2]));
+    for (name, executed) in [
+        ("OpGroupDecorate", true),
+        ("OpDecorationGroup", true),
+        ("Decoration Restrict", true),
+        ("Decoration SpecId", true),
+        ("Decoration Volatile", false),
+        ("OpSpecConstantOp IAdd", true),
+        ("OpSpecConstantOp ISub", false),
+    ] {
+        let row = row(&coverage, name).unwrap();
+        assert_eq!(row.is_executed(), executed, "{name}");
+    }
+}
+
+#[test]
 fn the_checklist_has_what_an_environment_allows_in_a_version() {
     let new_in = |environment| Coverage::new(Some(environment), Some(Version::new(1, 4)));
     let (vulkan, mut opencl) = (new_in(Environment::VULKAN), new_in(Environment::OPENCL));
