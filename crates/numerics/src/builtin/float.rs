@@ -112,11 +112,16 @@ fn formula(name: &str, overload: Overload, m: Arithmetic) -> Option<Operation> {
         })
     };
     Some(match name {
+        // OpenCL's is never 1, although the difference for a small negative number rounds to that.
+        "fract" if is_opencl => each(overload, [Any], move |[x]| {
+            let below_one = 1.0 - m.format.epsilon() / 2.0;
+            opencl_difference(m, x, x.floor()).map(|it| it.min(below_one))
+        }),
         "fract" => each(overload, [Any], move |[x]| {
             m.sub(x.into(), x.floor().into())
         }),
         "fdim" => each(overload, [Any; 2], move |[x, y]| {
-            m.sub(x.max(y).into(), y.into())
+            opencl_difference(m, x.max(y), y)
         }),
         "fmod" => modulo(f64::trunc),
         "mod" => modulo(f64::floor),
@@ -149,6 +154,16 @@ fn formula(name: &str, overload: Overload, m: Arithmetic) -> Option<Operation> {
         }
         _ => return None,
     })
+}
+
+/// OpenCL's full profile rounds to the nearest, except that a device may cut a half toward zero.
+fn opencl_difference(m: Arithmetic, x: f64, y: f64) -> Interval {
+    let either = m.sub(x.into(), y.into());
+    let nearest = m.format.rounded(x - y, Rounding::NearestEven);
+    m.by_format(
+        either,
+        m.round(nearest.into()).provided(either.is_defined()),
+    )
 }
 
 /// HLSL's exponents are floats.

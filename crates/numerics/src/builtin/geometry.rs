@@ -3,7 +3,7 @@
 use super::arguments::Domain::{Moderate, Positive, Small, Unit};
 use super::{Expected, Form, Operation, Overload, Parameter, Type};
 use crate::accuracy::{Arithmetic, Language};
-use crate::float::{DOUBLE, HALF};
+use crate::float::{DOUBLE, HALF, SINGLE};
 use crate::interval::Interval;
 
 /// One component of the result, from the components of each argument.
@@ -130,7 +130,8 @@ fn opencl(name: &str, form: Form, m: Arithmetic) -> Option<Operation> {
     };
     let error = |m: Arithmetic, x: &[Vec<Interval>], operations: f64| {
         let largest = (x.iter().flatten()).fold(0.0, |most, it| it.magnitude().max(most));
-        largest * largest * operations * m.format.epsilon()
+        // The specification gives a double the tolerance of a single.
+        largest * largest * operations * m.by_format(HALF, SINGLE).epsilon()
     };
     Some(match name {
         "dot" => stated(m, &[any; 2], scalar, move |m, x, _| {

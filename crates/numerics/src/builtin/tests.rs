@@ -112,6 +112,25 @@ fn accuracy_is_the_languages_own() {
 }
 
 #[test]
+fn opencl_rounds_a_difference_to_the_nearest_and_a_fraction_is_never_one() {
+    for (scalar, bits) in [("f16", 11), ("f32", 24), ("f64", 53)] {
+        let (tiny, below_one) = (0.5_f64.powi(bits + 2), 1.0 - 0.5_f64.powi(bits));
+        let fraction = |language| real("fract", language, scalar, &[-tiny]).unwrap();
+        assert_eq!(fraction(OpenCl), below_one.into());
+        assert_eq!(fraction(Wgsl), Interval::new(below_one, 1.0));
+        let difference = real("fdim", OpenCl, scalar, &[1.0, tiny]).unwrap();
+        assert!(difference.contains(1.0));
+        assert_eq!(difference.contains(below_one), scalar == "f16");
+    }
+}
+
+#[test]
+fn opencl_asks_no_more_of_a_dot_product_of_doubles_than_of_singles() {
+    let legal = |scalar| real("dot", OpenCl, scalar, &[1.0, 1.0]);
+    assert_eq!(legal("f64"), legal("f32"));
+}
+
+#[test]
 fn a_matrix_is_indexed_by_column() {
     let numbers = |values: &[i32]| Vec::from_iter(values.iter().map(|&x| Number::Float(x.into())));
     let mut two_columns = overload(Wgsl, "f32", 2);
