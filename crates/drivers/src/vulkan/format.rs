@@ -60,42 +60,17 @@ pub(super) fn format(texel: TexelFormat) -> Result<Format> {
     format.ok_or_else(|| DeviceError::Unsupported(format!("Vulkan has no format for {texel:?}")))
 }
 
-/// The name of the `Image Format` that a module gives such texels, if they can have one.
-pub(super) fn spirv_name(texel: TexelFormat) -> Option<String> {
-    let (channels, bits) = match (texel.layout, texel.numeric) {
-        (Layout::Rgba { channels, bits }, _) => ("Rgba".get(..channels.into())?, bits),
-        (Layout::Rgb10A2, Numeric::UNorm) => return Some("Rgb10A2".into()),
-        (Layout::Rgb10A2, Numeric::UInt) => return Some("Rgb10a2ui".into()),
-        (Layout::Rg11B10, _) => return Some("R11fG11fB10f".into()),
-        _ => return None,
-    };
-    let suffix = match texel.numeric {
-        Numeric::UNorm => "",
-        Numeric::SNorm => "Snorm",
-        Numeric::UInt => "ui",
-        Numeric::SInt => "i",
-        Numeric::Float => "f",
-        Numeric::Srgb => return None,
-    };
-    Some(format!("{channels}{bits}{suffix}"))
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
-    fn every_format_of_spirv_is_that_of_some_texel() {
-        use Numeric::{Float, SInt, SNorm, UInt, UNorm};
-        let plain = [8, 16, 32, 64]
-            .into_iter()
-            .flat_map(|bits| (1..=4).map(move |channels| Layout::Rgba { channels, bits }));
-        let texels = (plain.chain([Layout::Rgb10A2, Layout::Rg11B10])).flat_map(|layout| {
-            [UNorm, SNorm, UInt, SInt, Float].map(|numeric| TexelFormat { layout, numeric })
-        });
-        let names: Vec<_> = texels.filter_map(spirv_name).collect();
-        for format in (1..=spirv::ImageFormat::R64i.0).map(spirv::ImageFormat) {
-            assert!(names.contains(&format.to_string()), "{format}");
+    fn every_format_of_spirv_is_another_of_vulkan() {
+        let mut seen = std::collections::BTreeSet::new();
+        for declared in (1..=spirv::ImageFormat::R64i.0).map(spirv::ImageFormat) {
+            let texel = TexelFormat::from_spirv_name(&declared.to_string());
+            let format = texel.and_then(|texel| format(texel).ok());
+            assert!(format.is_some() && seen.insert(format), "{declared}");
         }
     }
 

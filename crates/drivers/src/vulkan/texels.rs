@@ -3,14 +3,14 @@
 //! A driver need check none of this. It may crash or give any value, and would get the blame.
 
 use ash::vk::{self, DescriptorType, FormatFeatureFlags2 as Feature};
-use numerics::texel::{Layout, Numeric, TexelFormat};
+use numerics::texel::TexelFormat;
 use pipeline::device::DeviceError;
 use pipeline::job::Descriptor;
 use pipeline::resource::{Filter, Resource, Sampler};
 use spirv::{Dim, ImageFormat};
 
 use super::access::Operation;
-use super::format::{format, spirv_name};
+use super::format::format;
 use super::interface::{Access, Place, Slots};
 use super::physical::Physical;
 use crate::Result;
@@ -62,21 +62,10 @@ fn samplers(slots: &Slots, place: Place, descriptor: &Descriptor, access: &Acces
     descriptors.filter_map(|it| it.sampler).collect()
 }
 
-/// "Compatibility Between SPIR-V Image Formats and Vulkan Formats".
 fn check_format(access: &Access, name: &str, texel: TexelFormat) -> Result<()> {
     let declared = access.declared.format;
-    // A channel of 32 bits has the same bits whatever its sign, and public suites rely on that.
-    let numerics = match (texel.layout, texel.numeric) {
-        (Layout::Rgba { bits: 32, .. }, Numeric::UInt | Numeric::SInt) => {
-            [Numeric::UInt, Numeric::SInt]
-        }
-        (_, numeric) => [numeric; 2],
-    };
-    let names = numerics.map(|numeric| spirv_name(TexelFormat { numeric, ..texel }));
-    if !access.declared.storage
-        || declared == ImageFormat::Unknown
-        || names.contains(&Some(declared.to_string()))
-    {
+    let wanted = TexelFormat::from_spirv_name(&declared.to_string());
+    if !access.declared.storage || wanted.is_none_or(|wanted| texel.serves_as(wanted)) {
         return Ok(());
     }
     Err(DeviceError::InvalidJob(format!(

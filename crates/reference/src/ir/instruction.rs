@@ -210,6 +210,7 @@ pub(crate) enum Property {
     MappedSize,
     IsPrivate,
     IsShared,
+    IsMisdeclared,
     /// The size of level 0 of an image along an axis.
     Extent(usize),
     Layers,

@@ -60,6 +60,8 @@ pub(crate) struct Object {
     pub robust: bool,
     /// Plain writes to it are not visible to other groups, however they synchronise.
     pub incoherent: bool,
+    /// It is a storage image in another format than the module declares.
+    pub misdeclared: bool,
     /// Lowering made it for itself, and the race detector ignores it.
     pub internal: bool,
     /// For a reserved D3D resource, how many of its tiles have memory.

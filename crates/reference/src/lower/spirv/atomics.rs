@@ -1,7 +1,8 @@
 //! Atomics and barriers.
 
-use spirv::{MemorySemantics, Op};
+use spirv::{MemorySemantics, Op, StorageClass};
 
+use super::types::Kind;
 use super::{Lowering, Node, Parts, Recipe};
 use crate::arithmetic::{FloatOp, IntegerOp, Operation, Width};
 use crate::ir::{Action, Fence, Scalar, Scope, Update};
@@ -136,11 +137,14 @@ impl Lowering<'_> {
 
     fn atomic(&mut self, node: &Node, update: Update, operand: Scalar) -> Result<Parts> {
         let (pointer, fence) = (self.value(node, 0)?, self.fence(node, 1)?);
-        Ok(vec![self.b.atomic(
-            self.place(&pointer, &node.ty, &mut &[][..])?,
-            update,
-            operand,
-            fence,
-        )])
+        let place = self.place(&pointer, &node.ty, &mut &[][..])?;
+        if let Kind::Pointer {
+            storage: StorageClass::Image,
+            ..
+        } = pointer.ty.kind
+        {
+            self.check_declared_format(pointer.parts[0]);
+        }
+        Ok(vec![self.b.atomic(place, update, operand, fence)])
     }
 }

@@ -2,14 +2,21 @@
 
 use std::rc::Rc;
 
+use pipeline::finding::FindingKind;
 use spirv::{Dim, ImageOperands, Op};
 
-use super::types::{ImageType, Kind, Type};
+use super::types::{Kind, Type};
 use super::{Lowering, Node, Parts, Recipe, Value};
 use crate::arithmetic::{Number, Width};
-use crate::ir::{Dimension, Handle, Outside, Property, SampleOutput, Scalar};
+use crate::ir::{Dimension, Handle, Outside, Property, SampleOutput, Scalar, Violation};
 use crate::lower::recipe::Sampling;
 use crate::lower::{Error, Result};
+
+const MISDECLARED: Violation = Violation {
+    kind: FindingKind::UndefinedOperation,
+    message: "a storage image is accessed in another format than it has",
+    rule: "the format that a module declares for a storage image must be Unknown or that of the image; DXC infers one from the element type, unless [[vk::image_format]] gives it",
+};
 
 pub(super) fn recipe(op: Op) -> Option<Recipe> {
     Some(Recipe::Whole(match op {
@@ -23,10 +30,13 @@ pub(super) fn recipe(op: Op) -> Option<Recipe> {
                 l.texel_pointer(node, &image, &options, Outside::Finding)?,
                 texel_type(node),
             );
-            l.texel_result(
-                node,
-                l.b.read_texel(pointer, texel.number(), texel.width()?),
-            )
+            let mut channels = l.b.read_texel(pointer, texel.number(), texel.width()?);
+            if image.is_storage {
+                let misdeclared = l.is_misdeclared(pointer);
+                let reason = "a storage image is read in another format than it has";
+                channels = channels.map(|channel| l.b.undefined_if(misdeclared, channel, reason));
+            }
+            l.texel_result(node, channels)
         },
         Op::ImageWrite => |l, node| {
             let (image, texel, options) = (
@@ -36,6 +46,7 @@ pub(super) fn recipe(op: Op) -> Option<Recipe> {
             );
             // Vulkan's conformance tests require a write to a sample that does not exist to be dropped.
             let pointer = l.texel_pointer(node, &image, &options, Outside::FindingButForSample)?;
+            l.check_declared_format(pointer);
             l.b.write_texel(
                 pointer,
                 options
@@ -124,6 +135,7 @@ struct Image {
     dimension: Dimension,
     arrayed: bool,
     multisampled: bool,
+    is_storage: bool,
 }
 
 /// An instruction's image operands.
@@ -153,22 +165,10 @@ impl Lowering<'_> {
     }
 
     fn as_image(&self, value: &Value) -> Result<Image> {
-        let (Kind::Image(ImageType {
-            dim,
-            arrayed,
-            multisampled,
-            ..
-        })
-        | Kind::SampledImage(ImageType {
-            dim,
-            arrayed,
-            multisampled,
-            ..
-        })) = value.ty.kind
-        else {
+        let (Kind::Image(image) | Kind::SampledImage(image)) = value.ty.kind else {
             return Err(Error::invalid("an image is needed"));
         };
-        let dimension = match dim {
+        let dimension = match image.dim {
             Dim::Dim1D | Dim::Buffer => Dimension::One,
             Dim::Dim2D | Dim::Rect => Dimension::Two,
             Dim::Dim3D => Dimension::Three,
@@ -184,8 +184,9 @@ impl Lowering<'_> {
         Ok(Image {
             handles,
             dimension,
-            arrayed,
-            multisampled,
+            arrayed: image.arrayed,
+            multisampled: image.multisampled,
+            is_storage: image.is_storage,
         })
     }
 
@@ -251,6 +252,16 @@ impl Lowering<'_> {
             level_and_sample,
             outside,
         ))
+    }
+
+    fn is_misdeclared(&self, texel: Scalar) -> Scalar {
+        let answer = self.b.describe(texel.high, Property::IsMisdeclared);
+        self.b.is_set(answer)
+    }
+
+    /// For an instruction that writes a texel, or accesses it atomically.
+    pub(super) fn check_declared_format(&self, texel: Scalar) {
+        self.b.forbid(self.is_misdeclared(texel), &MISDECLARED);
     }
 
     fn texel_result(&self, node: &Node, channels: [Scalar; 4]) -> Result<Parts> {

@@ -245,11 +245,17 @@ impl Lowering<'_> {
             || decoration(Decoration::Coherent)
                 .or(decoration(Decoration::Volatile))
                 .is_some();
+        let format = match element.kind {
+            Kind::Image(image) if image.is_storage => image.format,
+            _ => None,
+        };
         let objects = self.bind(binding, view, &name)?;
         for index in objects.indices() {
             self.b.with_object(ObjectId(index as u16), |object| {
                 object.incoherent = !coherent && self.declared.memory_model != MemoryModel::Vulkan;
                 object.robust |= self.request.enables("robustBufferAccess");
+                object.misdeclared = (object.texture.zip(format))
+                    .is_some_and(|(texture, declared)| !texture.format.serves_as(declared));
             });
         }
         let first = self.b.choose(objects, Scalar::ZERO);

@@ -40,6 +40,7 @@ impl Object {
             (Property::MappedSize, _) => self.mapped_size(),
             (Property::IsPrivate, _) => matches!(self.storage, Storage::Private(_)).into(),
             (Property::IsShared, _) => matches!(self.storage, Storage::Shared(_)).into(),
+            (Property::IsMisdeclared, _) => self.misdeclared.into(),
             (_, None) => 0,
             (Property::Extent(axis), Some(texture)) => texture.shape.extent[axis],
             (Property::Layers, Some(texture)) => texture.shape.layers,

@@ -4,6 +4,7 @@ mod read;
 
 use std::rc::Rc;
 
+use numerics::texel::TexelFormat;
 pub(super) use read::is_type;
 use spirv::{Decoration, Dim, Op, StorageClass};
 
@@ -72,6 +73,7 @@ pub(super) struct ImageType {
     pub arrayed: bool,
     pub multisampled: bool,
     pub is_storage: bool,
+    pub format: Option<TexelFormat>,
 }
 
 /// One scalar of a type in memory.

@@ -2,7 +2,8 @@
 
 use std::rc::Rc;
 
-use spirv::{Decoration, Dim, Instruction, Op, StorageClass};
+use numerics::texel::TexelFormat;
+use spirv::{Decoration, Dim, ImageFormat, Instruction, Op, StorageClass};
 
 use super::{ImageType, Kind, MatrixLayout, Member, Type};
 use crate::arithmetic::{Number, Width};
@@ -171,6 +172,7 @@ impl<'m> Lowering<'m> {
                 arrayed: node.word(3)? != 0,
                 multisampled: node.word(4)? != 0,
                 is_storage: node.word(5)? == 2,
+                format: TexelFormat::from_spirv_name(&ImageFormat(node.word(6)?).to_string()),
             })),
             Op::TypeSampler => handle(Kind::Sampler),
             Op::TypeEvent => handle(Kind::Event),
