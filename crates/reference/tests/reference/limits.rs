@@ -33,6 +33,26 @@ fn work_past_a_limit_is_refused() {
 }
 
 #[test]
+fn a_gather_with_a_level_or_a_bias_is_unresolved() {
+    let declarations = "%image = OpTypeImage %f32 2D 0 0 0 1 Unknown
+        %sampled = OpTypeSampledImage %image
+        %f32x2 = OpTypeVector %f32 2
+        %f32x4 = OpTypeVector %f32 4
+        %texture = OpUndef %sampled
+        %at = OpConstantNull %f32x2
+        %red = OpConstant %u32 0
+        %one = OpConstant %f32 1";
+    for operand in ["Lod", "Bias"] {
+        let body = format!("%x = OpImageGather %f32x4 %texture %at %red {operand} %one");
+        let result = run(&small_job(declarations, &body, [1, 1]));
+        assert!(
+            matches!(&result, Err(DeviceError::Unresolved(message)) if message.contains("gather")),
+            "{result:?}"
+        );
+    }
+}
+
+#[test]
 fn a_deadline_stops_a_loop() {
     let job = small_job(
         "",
