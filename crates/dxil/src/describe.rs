@@ -13,14 +13,13 @@ use crate::{container, read};
 const LONGEST_LIST: usize = 2000;
 
 impl Module {
-    /// Instruction `index` of `function` on one line, without its attributes, metadata and comment.
-    ///
-    /// This numbers the whole function. For many instructions, use [`Module::describe_all`].
-    pub fn describe(&self, function: FunctionId, index: usize) -> String {
+    /// One line of [`Module::describe_all`]. It too numbers the whole function.
+    pub(crate) fn describe(&self, function: FunctionId, index: usize) -> String {
         let (module, function) = self.listed(function);
         Printer::new(module, function).instruction(&function.instructions[index])
     }
 
+    /// Each instruction of `function` on one line, without its attributes, metadata and comment.
     pub fn describe_all(&self, function: FunctionId) -> Vec<String> {
         let (module, function) = self.listed(function);
         let printer = Printer::new(module, function);

@@ -140,10 +140,6 @@ impl Module {
         })
     }
 
-    pub fn type_of(&self, value: ValueId) -> &Type {
-        &self[self[value].ty]
-    }
-
     pub fn constant(&self, value: ValueId) -> Option<&Constant> {
         match &self[value].kind {
             ValueKind::Constant(constant) => Some(constant),
