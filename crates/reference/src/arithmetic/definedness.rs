@@ -40,23 +40,41 @@ impl Partial {
 
 impl Operation {
     pub(crate) fn evaluate_partial(self, width: Width, operands: [Partial; 3]) -> Partial {
-        let [a, b, c] = operands;
-        let undefined = match self {
-            _ if a.undefined | b.undefined | c.undefined == 0 => 0,
-            Self::Integer(op) => undefined_bits(op, width, a, b),
-            _ => u64::MAX,
-        };
+        let [a, b, _] = operands;
+        let is_defined = operands.iter().all(|operand| operand.undefined == 0);
         Partial {
             bits: self.evaluate(width, operands.map(|operand| operand.bits)),
-            undefined: self.result_width(width).wrap(undefined),
+            undefined: if is_defined {
+                0
+            } else {
+                self.undefined_bits(width, a, b)
+            },
         }
+    }
+
+    /// Those of a result, when some operand has any. A third operand is never looked at.
+    ///
+    /// It is inlined so that a loop over lanes, given a constant operation, keeps only that rule.
+    #[inline(always)]
+    pub(crate) fn undefined_bits(self, width: Width, a: Partial, b: Partial) -> u64 {
+        self.result_width(width).wrap(match self {
+            Self::Integer(op) => undefined_bits(op, width, a, b),
+            _ => u64::MAX,
+        })
     }
 }
 
+#[inline(always)]
 fn undefined_bits(op: IntegerOp, w: Width, a: Partial, b: Partial) -> u64 {
     use IntegerOp::*;
+    let (op, a, b) = match op {
+        SignedLess => (Less, a.biased(w), b.biased(w)),
+        SignedLessEqual => (LessEqual, a.biased(w), b.biased(w)),
+        SignedMin => (Min, a.biased(w), b.biased(w)),
+        SignedMax => (Max, a.biased(w), b.biased(w)),
+        _ => (op, a, b),
+    };
     let any = a.undefined | b.undefined;
-    let apply = |a, b| Operation::Integer(op).evaluate(w, [a, b, 0]);
     let upward = |bits: u64| bits | bits.wrapping_neg();
     let downward = |bits: u64| u64::MAX.checked_shr(bits.leading_zeros()).unwrap_or(0);
     let scaled = |a: Partial, b: Partial| {
@@ -68,21 +86,19 @@ fn undefined_bits(op: IntegerOp, w: Width, a: Partial, b: Partial) -> u64 {
         And => any & a.most() & b.most(),
         Or => any & !a.least() & !b.least(),
         Xor => any,
-        Add => any | apply(a.least(), b.least()) ^ apply(a.most(), b.most()),
-        Subtract => any | apply(a.least(), b.most()) ^ apply(a.most(), b.least()),
+        Add => any | op.apply(w, a.least(), b.least()) ^ op.apply(w, a.most(), b.most()),
+        Subtract => any | op.apply(w, a.least(), b.most()) ^ op.apply(w, a.most(), b.least()),
         Multiply => scaled(a, b) | scaled(b, a),
         ShiftLeft | ShiftRight | SignedShiftRight if b.undefined & u64::from(w.0 - 1) == 0 => {
-            apply(a.undefined, b.bits)
+            op.apply(w, a.undefined, b.bits)
         }
         ShiftLeft | ShiftRight | SignedShiftRight if a.most() == 0 => 0,
         Remainder if b.undefined == 0 && b.bits.is_power_of_two() => a.undefined & (b.bits - 1),
         Divide if b.undefined == 0 && b.bits.is_power_of_two() => a.undefined / b.bits,
-        Reverse => apply(a.undefined, 0),
+        Reverse => op.apply(w, a.undefined, 0),
         Equal | NotEqual => u64::from((a.bits ^ b.bits) & !any == 0),
-        Less | LessEqual => apply(a.least(), b.most()) ^ apply(a.most(), b.least()),
-        AddOverflows => apply(a.least(), b.least()) ^ apply(a.most(), b.most()),
-        SignedLess => undefined_bits(Less, w, a.biased(w), b.biased(w)),
-        SignedLessEqual => undefined_bits(LessEqual, w, a.biased(w), b.biased(w)),
+        Less | LessEqual => op.apply(w, a.least(), b.most()) ^ op.apply(w, a.most(), b.least()),
+        AddOverflows => op.apply(w, a.least(), b.least()) ^ op.apply(w, a.most(), b.most()),
         Min | Max if a.most() <= b.least() => {
             if op == Min {
                 a.undefined
@@ -98,10 +114,8 @@ fn undefined_bits(op: IntegerOp, w: Width, a: Partial, b: Partial) -> u64 {
             }
         }
         Min | Max => Partial::either(a, b),
-        SignedMin => undefined_bits(Min, w, a.biased(w), b.biased(w)),
-        SignedMax => undefined_bits(Max, w, a.biased(w), b.biased(w)),
         CountOnes | LeadingZeros | TrailingZeros => {
-            downward(apply(a.least(), 0) ^ apply(a.most(), 0))
+            downward(op.apply(w, a.least(), 0) ^ op.apply(w, a.most(), 0))
         }
         _ => u64::MAX,
     }

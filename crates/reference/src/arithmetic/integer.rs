@@ -1,6 +1,6 @@
 //! Integer and boolean operations.
 
-use super::{Visitor, Width};
+use super::{Apply, Visitor, Width};
 
 /// Marks an offset that came from an index outside its array. The bits below hold that index.
 pub(crate) const WILD: u32 = 1 << 31;
@@ -48,6 +48,7 @@ pub(crate) enum IntegerOp {
 }
 
 impl IntegerOp {
+    #[inline(always)]
     pub(super) fn is_predicate(self) -> bool {
         use IntegerOp::*;
         matches!(
@@ -68,6 +69,11 @@ impl IntegerOp {
                 self,
                 And | Or | Xor | Min | Max | Equal | NotEqual | Less | LessEqual
             )
+    }
+
+    #[inline(always)]
+    pub(super) fn apply(self, width: Width, a: u64, b: u64) -> u64 {
+        self.accept(Apply(width, [a, b, 0]))
     }
 
     #[inline(always)]

@@ -75,18 +75,21 @@ pub(crate) enum Operation {
     Convert(Conversion),
 }
 
+/// Applies a formula to one set of operands.
+struct Apply(Width, [u64; 3]);
+
+impl Visitor for Apply {
+    type Output = u64;
+
+    #[inline(always)]
+    fn visit(self, formula: impl Formula) -> u64 {
+        let Self(width, [a, b, c]) = self;
+        formula(width, a, b, c)
+    }
+}
+
 impl Operation {
     pub(crate) fn evaluate(self, width: Width, operands: [u64; 3]) -> u64 {
-        struct Apply(Width, [u64; 3]);
-        impl Visitor for Apply {
-            type Output = u64;
-
-            #[inline(always)]
-            fn visit(self, formula: impl Formula) -> u64 {
-                let Self(width, [a, b, c]) = self;
-                formula(width, a, b, c)
-            }
-        }
         match self {
             Self::Integer(op) => op.accept(Apply(width, operands)),
             Self::Float(op) => op.accept(Apply(width, operands)),
@@ -96,6 +99,7 @@ impl Operation {
         }
     }
 
+    #[inline(always)]
     pub(crate) fn result_width(self, width: Width) -> Width {
         match self {
             Self::Integer(op) if op.is_predicate() => Width::BOOL,

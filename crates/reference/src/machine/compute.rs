@@ -1,23 +1,23 @@
 //! Instructions that only read and write registers.
 //!
-//! Each computes whole chunks, whether or not their lanes are active or defined. It then redoes,
-//! one by one, the lanes in which an operand is undefined.
+//! Each computes whole chunks, whether or not their lanes are active or defined. If any is not,
+//! [`definedness`] then works out which bits of the result are undefined.
 
 use numerics::float::Rounding;
 
 use super::batch::Run;
-use super::code::{Step, pure};
+use super::code::{Step, vectorized};
+use super::definedness;
 use super::fault::Outcome;
-use super::lanes::{Chunk, Lanes};
-use super::registers::{Registers, Tracked};
-use crate::arithmetic::{Conversion, Formula, Number, Operation, Partial, Visitor, Width};
+use super::lanes::Chunk;
+use crate::arithmetic::{Conversion, Formula, Number, Operation, Visitor, Width};
 use crate::ir::{Origin, Register, Scalar, Violation};
 
 #[derive(Clone, Copy)]
-struct Computation {
-    operation: Operation,
-    to: Scalar,
-    operands: [Scalar; 3],
+pub(super) struct Computation {
+    pub operation: Operation,
+    pub to: Scalar,
+    pub operands: [Scalar; 3],
 }
 
 pub(super) fn step(operation: Operation, to: Scalar, operands: [Scalar; 3]) -> Step<'static> {
@@ -87,7 +87,8 @@ impl<const BITS: u32> Visitor for Narrow<BITS> {
 
     fn visit(self, formula: impl Formula) -> Self::Output {
         let (to, [a, b, c]) = (self.0.to.low, self.0.operands.map(|operand| operand.low));
-        pure(
+        let settle = definedness::step(self.0);
+        vectorized(
             #[inline(always)]
             move |run| {
                 run.set_chunks(
@@ -106,8 +107,9 @@ impl<const BITS: u32> Visitor for Narrow<BITS> {
                     },
                 );
                 if run.registers.any_undefined([to, a, b, c]) {
-                    self.0.settle_definedness(run);
+                    return settle(run);
                 }
+                Ok(())
             },
         )
     }
@@ -122,7 +124,8 @@ impl Visitor for Longs {
             operands: [a, b, c],
             ..
         } = self.0;
-        pure(
+        let settle = definedness::step(self.0);
+        vectorized(
             #[inline(always)]
             move |run| {
                 for chunk in run.chunks.clone() {
@@ -154,8 +157,9 @@ impl Visitor for Longs {
                     .registers
                     .any_undefined([to.low, to.high, a.low, a.high, b.low, b.high, c.low, c.high])
                 {
-                    self.0.settle_definedness(run);
+                    return settle(run);
                 }
+                Ok(())
             },
         )
     }
@@ -170,6 +174,7 @@ impl Visitor for ByLane {
             operands: [a, b, c],
             ..
         } = self.0;
+        let settle = definedness::step(self.0);
         Box::new(move |run| {
             let registers = &mut *run.registers;
             run.active.each(|lane| {
@@ -184,32 +189,8 @@ impl Visitor for ByLane {
                     registers.set_word(to.high, lane, (result >> 32) as u32);
                 }
             });
-            self.0.settle_definedness(run);
-            Ok(())
+            settle(run)
         })
-    }
-}
-
-impl Computation {
-    #[inline(never)]
-    fn settle_definedness(
-        &self,
-        Run {
-            registers, active, ..
-        }: &mut Run,
-    ) {
-        let undefined = self.operands.iter().fold(Lanes::NONE, |all, operand| {
-            all | registers.undefined(operand.low) | registers.undefined(operand.high)
-        });
-        registers.mark_defined(self.to.low, *active);
-        registers.mark_defined(self.to.high, *active);
-        (undefined & *active).each(|lane| {
-            let inputs = self.operands.map(|operand| registers.get(operand, lane));
-            let value = self
-                .operation
-                .evaluate_partial(self.operands[0].width, inputs.map(|input| input.value));
-            registers.put(self.to, lane, Tracked::derived(value, &inputs));
-        });
     }
 }
 
@@ -268,7 +249,7 @@ impl Run<'_, '_> {
         );
         let registers = &mut *self.registers;
         if registers.any_undefined([to, condition, if_set, if_clear]) {
-            select_undefined(registers, self.active, to, condition, [if_set, if_clear]);
+            definedness::select(registers, self.active, to, condition, [if_set, if_clear]);
         }
     }
 
@@ -285,15 +266,13 @@ impl Run<'_, '_> {
         let set = self
             .registers
             .lanes_where(condition, self.active, |value| value != 0);
-        let tainted = set | self.registers.undefined(condition) & self.active;
-        if tainted.any() {
-            taint_lanes(
-                self.registers,
-                tainted,
-                to,
-                condition,
-                Tracked::undefined(bits.into(), origin),
-            );
+        // The bits stay as they are, so that a test that allows the finding sees the usual result.
+        if set.any() {
+            self.registers.mark_undefined(to, set, bits, origin);
+        }
+        let unknown = self.registers.undefined(condition) & self.active;
+        if unknown.any() {
+            definedness::spread(self.registers, unknown, to, bits, condition);
         }
     }
 
@@ -311,49 +290,4 @@ impl Run<'_, '_> {
             }),
         }
     }
-}
-
-#[inline(never)]
-fn select_undefined(
-    registers: &mut Registers,
-    lanes: Lanes,
-    to: Register,
-    condition: Register,
-    [if_set, if_clear]: [Register; 2],
-) {
-    let set = registers.lanes_where(condition, lanes, |value| value != 0);
-    registers.copy_definedness(to, if_set, set);
-    registers.copy_definedness(to, if_clear, lanes & !set);
-    (registers.undefined(condition) & lanes).each(|lane| {
-        let inputs =
-            [condition, if_set, if_clear].map(|register| registers.get_word(register, lane));
-        let undefined = Partial::either(inputs[1].value, inputs[2].value);
-        let value = Partial {
-            bits: registers.word(to, lane).into(),
-            undefined,
-        };
-        registers.put_word(to, lane, Tracked::derived(value, &inputs));
-    });
-}
-
-/// The bits stay as they are, so that a test that allows the finding sees the usual result.
-#[cold]
-fn taint_lanes(
-    registers: &mut Registers,
-    lanes: Lanes,
-    to: Register,
-    condition: Register,
-    taint: Tracked,
-) {
-    lanes.each(|lane| {
-        let value = Partial {
-            bits: registers.word(to, lane).into(),
-            ..taint.value
-        };
-        registers.put_word(
-            to,
-            lane,
-            Tracked::derived(value, &[registers.get_word(condition, lane), taint]),
-        );
-    });
 }

@@ -8,6 +8,7 @@ mod atomic;
 mod batch;
 mod code;
 mod compute;
+mod definedness;
 mod dispatch;
 mod fault;
 mod group;
@@ -17,6 +18,7 @@ mod memory;
 mod placement;
 mod race;
 mod registers;
+mod shadows;
 mod subgroup;
 mod trace;
 

@@ -6,6 +6,7 @@
 use std::ops::Range;
 
 use super::lanes::{CHUNK_LANES, Chunk, Lanes, Plane};
+use super::shadows::Shadows;
 use crate::arithmetic::Partial;
 use crate::ir::{Constant, Origin, Register, Scalar};
 
@@ -82,9 +83,8 @@ pub(super) struct Registers {
     stride: usize,
     values: Vec<Chunk>,
     undefined: Vec<Lanes>,
-    /// Undefined bits and origins, laid out like `values`. Pages that stay unused cost nothing.
-    shadows: Vec<u32>,
-    origins: Vec<u64>,
+    /// Laid out like `values`, once any bit has been undefined.
+    shadows: Shadows,
 }
 
 impl Registers {
@@ -94,8 +94,7 @@ impl Registers {
             stride,
             values: vec![Chunk::default(); count * stride],
             undefined: vec![Lanes::NONE; count],
-            shadows: Vec::new(),
-            origins: Vec::new(),
+            shadows: Shadows::default(),
         }
     }
 
@@ -244,26 +243,83 @@ impl Registers {
 
     #[inline(never)]
     fn copy_shadows(&mut self, to: Register, from: Register, all: Lanes) {
-        let lanes = self.undefined(from) & all;
-        self.undefined[to.index()] = self.undefined(to) & !all | lanes;
-        let (to, from) = (self.slot(to, 0), self.slot(from, 0));
-        lanes.each(|lane| {
-            self.shadows[to + lane] = self.shadows[from + lane];
-            self.origins[to + lane] = self.origins[from + lane];
-        });
+        let (lanes, kept) = (self.undefined(from) & all, self.undefined(to) & !all);
+        self.undefined[to.index()] = kept | lanes;
+        for chunk in lanes.chunks() {
+            let (to, from, kept) = (
+                self.slot(to, chunk),
+                self.slot(from, chunk),
+                kept.chunk(chunk),
+            );
+            self.shadows.copy(to, from, kept);
+        }
     }
 
-    fn slot(&self, register: Register, lane: usize) -> usize {
-        register.index() * self.stride * CHUNK_LANES + lane
+    /// The undefined bits of each lane of a chunk.
+    #[inline(always)]
+    pub(super) fn undefined_bits(&self, register: Register, chunk: usize) -> Chunk {
+        let lanes = self.undefined(register).chunk(chunk);
+        self.shadows.bits(self.slot(register, chunk), lanes)
+    }
+
+    /// Sets the undefined bits of some lanes of a chunk. In each of them one of `sources` is
+    /// undefined, and the first such gives the origin.
+    #[inline(always)]
+    pub(super) fn derive(
+        &mut self,
+        to: Register,
+        chunk: usize,
+        lanes: u32,
+        bits: &Chunk,
+        sources: &[Register],
+    ) {
+        if lanes == 0 {
+            return;
+        }
+        let (slot, mut kept) = (
+            self.slot(to, chunk),
+            self.undefined(to).chunk(chunk) & !lanes,
+        );
+        let mut rest = lanes & !bits.test(|bits| bits == 0);
+        self.undefined[to.index()] =
+            self.undefined(to) & !Lanes::of_chunk(chunk, lanes) | Lanes::of_chunk(chunk, rest);
+        self.shadows.set_bits(slot, *bits, kept);
+        for &source in sources {
+            let taken = rest & self.undefined(source).chunk(chunk);
+            if taken != 0 {
+                self.shadows
+                    .copy_origins(slot, self.slot(source, chunk), kept);
+                kept |= taken;
+                rest &= !taken;
+            }
+        }
+    }
+
+    /// Makes `bits`, of which there are some, the undefined ones of `lanes`.
+    #[inline(never)]
+    pub(super) fn mark_undefined(&mut self, to: Register, lanes: Lanes, bits: u32, origin: Origin) {
+        self.shadows.allocate(self.values.len());
+        for chunk in lanes.chunks() {
+            let (slot, kept) = (self.slot(to, chunk), !lanes.chunk(chunk));
+            self.shadows.set_bits(slot, Chunk::splat(bits), kept);
+            self.shadows
+                .set_origins(slot, [origin.0; CHUNK_LANES], kept);
+        }
+        self.undefined[to.index()] |= lanes;
+    }
+
+    #[inline(always)]
+    fn slot(&self, register: Register, chunk: usize) -> usize {
+        register.index() * self.stride + chunk
     }
 
     #[inline]
     pub(super) fn get_word(&self, register: Register, lane: usize) -> Tracked {
         let mut tracked = Tracked::defined(self.word(register, lane).into());
         if self.undefined(register).has(lane) {
-            let slot = self.slot(register, lane);
-            tracked.value.undefined = self.shadows[slot].into();
-            tracked.origin = Origin(self.origins[slot]);
+            let slot = self.slot(register, lane / CHUNK_LANES);
+            let (undefined, origin) = self.shadows.get(slot, lane % CHUNK_LANES);
+            (tracked.value.undefined, tracked.origin) = (undefined.into(), origin);
         }
         tracked
     }
@@ -286,13 +342,11 @@ impl Registers {
         if undefined == 0 {
             return self.mark_defined(register, Lanes::only(lane));
         }
-        if self.shadows.is_empty() {
-            self.shadows = vec![0; self.values.len() * CHUNK_LANES];
-            self.origins = vec![0; self.values.len() * CHUNK_LANES];
-        }
-        let slot = self.slot(register, lane);
+        self.shadows.allocate(self.values.len());
+        let slot = self.slot(register, lane / CHUNK_LANES);
         self.undefined[register.index()] |= Lanes::only(lane);
-        (self.shadows[slot], self.origins[slot]) = (undefined, tracked.origin.0);
+        self.shadows
+            .put(slot, lane % CHUNK_LANES, undefined, tracked.origin);
     }
 
     #[inline]
@@ -314,13 +368,8 @@ impl Registers {
     ) {
         self.plane_mut(register).fill(bits);
         if undefined != 0 {
-            let value = Partial {
-                bits: bits.into(),
-                undefined: undefined.into(),
-            };
-            for lane in 0..self.stride * CHUNK_LANES {
-                self.put_word(register, lane, Tracked { value, origin });
-            }
+            let lanes = Lanes::run(0, self.stride * CHUNK_LANES);
+            self.mark_undefined(register, lanes, undefined, origin);
         }
     }
 }

@@ -7,3 +7,4 @@ mod kernel;
 mod limits;
 mod page;
 mod races;
+mod undefined;
