@@ -99,6 +99,11 @@ impl Arithmetic {
         // Vulkan asks no more of a double than of a single.
         let is_lax = self.format == DOUBLE && self.language != Language::OpenCl;
         let format = if is_lax { SINGLE } else { self.format };
+        if exact.min == exact.max {
+            // A power of two has the narrower spacing, that of the numbers below it. One that only
+            // bounds an interval may stand for a number above.
+            return self.within(ulps * format.ulp(exact.magnitude().next_down()), exact);
+        }
         let at = |bound: f64| self.within(ulps * format.ulp(bound), bound.into());
         at(exact.min).hull(at(exact.max))
     }
@@ -288,6 +293,10 @@ mod tests {
         assert_eq!(
             wgsl.div(3.0.into(), 2.0.into()),
             Interval::new(1.5 - 2.0 * EPSILON, 1.5 + 2.0 * EPSILON)
+        );
+        assert_eq!(
+            wgsl.div(3.0.into(), 3.0.into()),
+            Interval::new(1.0 - EPSILON, 1.0 + EPSILON)
         );
         assert_eq!(wgsl.add(1.0.into(), 0.5.into()), 1.5.into());
         assert_eq!(

@@ -40,7 +40,8 @@ impl Interval {
     }
 
     pub fn hull(self, other: Self) -> Self {
-        Self::new(self.min.min(other.min), self.max.max(other.max))
+        // Which of two zeros `min` and `max` give depends on the build. The sum is always +0.
+        Self::new(self.min.min(other.min) + 0.0, self.max.max(other.max) + 0.0)
             .provided(self.is_defined() && other.is_defined())
     }
 
