@@ -121,9 +121,15 @@ fn record_module_files(
     tally: &mut Tally,
 ) -> Result<()> {
     // A path that is no file has named a test of a table.
-    if !root.exists() || dunce::canonicalize(root).is_ok_and(|path| tests.contains(&path)) {
+    if !root.exists() {
         return Ok(());
     }
+    // A lit test may be a module too, or have sections, or be wrong on purpose.
+    let is_test = |path: &Path| {
+        let folder = std::path::absolute(path).ok();
+        let folder = folder.and_then(|it| dunce::canonicalize(it.parent()?).ok());
+        (folder.zip(path.file_name())).is_some_and(|(at, name)| tests.contains(&at.join(name)))
+    };
     for entry in WalkDir::new(root).sort_by_file_name() {
         let entry = entry?;
         let has_suffix = entry
@@ -139,6 +145,7 @@ fn record_module_files(
         };
         match input::load_whole(entry.path(), options) {
             Ok(module) => tally.record(&name.to_string_lossy(), &Usage::of(&module, &[])),
+            Err(_) if is_test(entry.path()) => {}
             Err(error) => {
                 eprintln!("error: {error:#}");
                 tally.unreadable += 1;

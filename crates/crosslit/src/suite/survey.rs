@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::{bail, ensure};
 use report::{Detail, Terminal};
-use runner::suite::{Plan, Sighting};
+use runner::suite::{Plan, Planned, Sighting};
 use runner::verdict::Verdict;
 
 use super::attempt::AttemptArguments;
@@ -24,7 +24,7 @@ impl Survey {
         &self.selection.paths
     }
 
-    /// Runs the tests that compile SPIR-V, and returns their files.
+    /// Runs the tests that compile SPIR-V, and returns the files of all the tests.
     pub(crate) fn run(
         &self,
         visit: &(dyn Fn(Sighting<'_>) + Sync),
@@ -35,9 +35,14 @@ impl Survey {
             self.selection.shard.is_none(),
             "coverage is of a whole suite, so it takes no --shard"
         );
+        // Any file that is named is planned, though it may be a module and no test.
+        let is_test =
+            |it: &&Planned| it.lanes[0].backend.compiler.is_some() || it.found.parse().is_ok();
+        let tests = plan.tests.iter().filter(is_test);
+        let files = tests.map(|it| it.found.file().into()).collect();
         plan.keep_spirv();
         if plan.tests.is_empty() {
-            return Ok(HashSet::new());
+            return Ok(files);
         }
         let options = self.attempt.options(&self.selection)?;
         let summary = plan.survey(&options, &mut Terminal::new(Detail::Progress), visit)?;
@@ -47,6 +52,6 @@ impl Survey {
         if let count @ 1.. = summary.count(Verdict::is_unexpected) {
             eprintln!("note: results that are not as expected (see `crosslit run`): {count}");
         }
-        Ok(plan.tests.iter().map(|it| it.found.file().into()).collect())
+        Ok(files)
     }
 }

@@ -86,6 +86,7 @@ fn only_what_a_passing_test_ran_is_executed() {
         EMPTY_MODULE.replace("OpReturn", "OpUnreachable"),
     );
     sandbox.file("plain.test", "RUN: echo > %S/ran");
+    sandbox.file("negative.spvasm", "; RUN: not spirv-as %s\nOpMisspelt");
     sandbox
         .crosslit("coverage . --env vulkan --json out.json --markdown out.md")
         .exits(0);
