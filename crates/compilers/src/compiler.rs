@@ -123,10 +123,12 @@ impl Compiler {
         };
         let tool = &self.definition.name;
         match primed.map(|primed| workspace.run(tool, &primed)) {
-            Some(Err(ToolError::Failed { .. })) => {
+            Some(Err(ToolError::Failed { message, .. })) => {
                 // Only an ordinary start may make a test fail.
                 workspace.commands.pop();
-                workspace.run(tool, &command)?
+                let output = workspace.run(tool, &command)?;
+                workspace.retried = Some(format!("from a fork server: {message}"));
+                output
             }
             Some(ran) => ran?,
             None => workspace.run(tool, &command)?,

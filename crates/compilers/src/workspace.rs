@@ -78,6 +78,8 @@ pub struct Workspace {
     pub tool_time: Duration,
     /// Each command that ran, with files of the folder by their bare names.
     pub commands: Vec<String>,
+    /// The failure of a tool that then succeeded when it was run again.
+    pub retried: Option<String>,
     /// Files that sources may include, written when the folder is made.
     pending: Vec<(String, String)>,
     /// Made on first use: the built-in compilers need none.

@@ -16,7 +16,7 @@ pub struct Outcome {
     pub end: End,
     /// Why a module went unvalidated, if one did.
     pub validation_skipped: Option<String>,
-    /// The failure of an execution that was then done again.
+    /// The failure of a compile or an execution that was then done again.
     pub retried: Option<String>,
     /// The time spent in compilers and validators.
     pub tool_time: Duration,

@@ -2,7 +2,10 @@
 
 use std::process::{Command, Stdio};
 
-use crate::sandbox::{CROSSLIT, DOUBLE, SHELL_COMPILER, Sandbox, expecting, interrupt, wait_until};
+use crate::sandbox::{
+    CROSSLIT, DOUBLE, EMPTY_MODULE, SHELL_COMPILER, Sandbox, assemble, expecting, interrupt,
+    wait_until,
+};
 
 /// Starts a grandchild, and waits for it.
 const HANGS: &str =
@@ -164,4 +167,18 @@ fn a_missing_section_is_the_tests_fault_and_not_the_compilers() {
     let run = sandbox.run("--backend dxc-dxil");
     run.says("a.test:3: the test has no section `source.hlsl`; it has sourc.hlsl");
     run.gives(&["a.test dxc-dxil UNRESOLVED"]);
+}
+
+#[test]
+fn a_glslang_that_fails_only_once_does_not_simply_pass() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .file(".module", assemble(EMPTY_MODULE))
+        .file("a.test", "//--- source.comp\n#version 450\n")
+        .tool(
+            "glslang",
+            "cd \"$SANDBOX\"; test -e .ran || { : >.ran; exit 1; }\n\
+             for last; do :; done; cp .module \"$last\"",
+        );
+    sandbox.run("").gives(&["a.test glslang-spirv FLAKYPASS"]);
 }

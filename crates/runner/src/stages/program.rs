@@ -165,6 +165,7 @@ impl<'a> Builder<'a> {
             &mut self.trace,
         );
         self.trace.outcome.tool_time = self.workspace.tool_time;
+        self.trace.outcome.retried = self.workspace.retried.take();
         if self.attempt.options.keep.is_some() {
             self.trace.artifacts = self.artifacts(&sources, &modules);
         }
