@@ -7,7 +7,7 @@
 # docs/performance.md says what CORPUS holds. Run it on an idle machine.
 set -uo pipefail
 sections=(reference offload lit filecheck lint drivers runner commands spirv builtins report
-  bad_input every_compiler)
+  bad_input bad_modules every_compiler)
 
 corpus=$(realpath -e "${1:?usage: benches/all.sh CORPUS [SECTION...]}") || exit 2
 shift
@@ -105,11 +105,28 @@ section_report() {
   "$python" benches/report-page.py "$CROSSLIT" "$work/pages"
 }
 
+# The offload suite's shaders, for both targets.
+compute_modules() {
+  mkdir "$work/compute"
+  local test words number=0
+  while IFS= read -r test; do
+    split-file "$test" "$work/test" || continue
+    read -ra words < <(sed -n "s|%t/|$work/test/|g; s/-Fo *[^ ]*//; s/.*RUN: *%dxc_target //p" "$test")
+    number=$((number + 1))
+    dxc "${words[@]}" -Fo "$work/compute/$number.dxil"
+    dxc -spirv -fspv-target-env=vulkan1.3 "${words[@]}" -Fo "$work/compute/$number.spv"
+  done &>/dev/null < <(find "$corpus/offload" -name '*.test' | sort)
+  find "$work/compute" -type f -empty -delete
+}
+
 section_bad_input() {
-  modules
-  benches/limits.py "$CROSSLIT" | sort -k 3 | grep -v '^ok'
+  benches/limits.py "$CROSSLIT" | grep -v '^ok'
   FUZZ_SECONDS=20 FUZZ_SEED=3 FUZZ_CORPUS=$corpus cargo test -q -p crosslit --test crosslit fuzz:: -- --nocapture
-  CROSSLIT_FUZZ=20000 CROSSLIT_FUZZ_MODULES=$work/modules \
+}
+
+section_bad_modules() {
+  compute_modules
+  CROSSLIT_FUZZ=60000 CROSSLIT_FUZZ_MODULES=$work/compute \
     cargo test -q -p crosslit-reference --test reference broken_assembly -- --nocapture
 }
 

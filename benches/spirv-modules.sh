@@ -37,12 +37,12 @@ while IFS=$'\t' read -r file name; do
   split-file "$file" "$scratch/test" 2>/dev/null || continue
   read -ra words < <(sed -n "s|%t/|$scratch/test/|g; s/-Fo *[^ ]*//; s/.*RUN: *%dxc_target //p" "$file")
   dxc -spirv -fspv-target-env=vulkan1.3 "${words[@]}" -Fo "$name.spv" &>/dev/null
-done < <(each offload -name '*.test')
+done 2>/dev/null < <(each offload -name '*.test')
 
 while IFS=$'\t' read -r file name; do
   "$TOOLCHAIN/llvm19/llvm-as" "$file" -o - 2>/dev/null |
     "$TOOLCHAIN/llvm19/llvm-spirv" --spirv-ext=+all -o "$name.spv" &>/dev/null || rm -f "$name.spv"
-done < <(each translator -name '*.ll')
+done 2>/dev/null < <(each translator -name '*.ll')
 
 find "$out" -type f -empty -delete
 echo "$(find "$out" -type f | wc -l) modules in $out"
