@@ -5,8 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use pipeline::device::DeviceError;
 use pipeline::job::{Dispatch, Specialization};
 use spirv::{
-    AccessQualifier, BuiltIn, Decoration, Dim, ExecutionMode, ExecutionModel, ImageFormat,
-    Instruction, Module, Op,
+    BuiltIn, Decoration, Dim, ExecutionMode, ExecutionModel, ImageType, Instruction, Module, Op,
 };
 
 use crate::Result;
@@ -23,71 +22,34 @@ pub(crate) struct Entry<'a> {
     decorations: HashMap<(u32, Decoration), u32>,
 }
 
-/// The operands of an `OpTypeImage` that decide how an image is made and viewed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct ImageType {
-    pub dim: Dim,
-    pub arrayed: bool,
-    pub multisampled: bool,
-    pub storage: bool,
-    pub format: ImageFormat,
-    /// Only a kernel says.
-    pub access: Option<AccessQualifier>,
-}
-
-impl ImageType {
-    pub(crate) fn of(declaration: Instruction) -> Option<Self> {
-        let (
-            Op::TypeImage,
-            &[
-                _,
-                dim,
-                _,
-                arrayed,
-                multisampled,
-                sampled,
-                format,
-                ref access @ ..,
-            ],
-        ) = (declaration.opcode, declaration.operands)
-        else {
-            return None;
-        };
-        Some(Self {
-            dim: Dim(dim),
-            arrayed: arrayed == 1,
-            multisampled: multisampled == 1,
-            storage: sampled == 2,
-            format: ImageFormat(format),
-            access: access.first().copied().map(AccessQualifier),
-        })
+/// Refuses an image that a variable of the declared type cannot view.
+pub(crate) fn check_shape(
+    declared: ImageType,
+    name: &str,
+    shape: pipeline::resource::ImageShape,
+) -> Result<()> {
+    let [width, height, depth] = shape.extent;
+    let fits = match declared.dim {
+        Dim::Dim1D | Dim::Buffer => height == 1 && depth == 1,
+        Dim::Dim3D => shape.layers == 1,
+        Dim::Cube => width == height && depth == 1 && shape.layers.is_multiple_of(6),
+        _ => depth == 1,
+    };
+    if fits && declared.multisampled == (shape.samples > 1) {
+        return Ok(());
     }
-
-    /// Refuses an image that a variable of this type cannot view.
-    pub(crate) fn check(self, name: &str, shape: pipeline::resource::ImageShape) -> Result<()> {
-        let [width, height, depth] = shape.extent;
-        let fits = match self.dim {
-            Dim::Dim1D | Dim::Buffer => height == 1 && depth == 1,
-            Dim::Dim3D => shape.layers == 1,
-            Dim::Cube => width == height && depth == 1 && shape.layers.is_multiple_of(6),
-            _ => depth == 1,
-        };
-        if fits && self.multisampled == (shape.samples > 1) {
-            return Ok(());
-        }
-        let (kind, dim) = (
-            if self.multisampled {
-                "multisampled "
-            } else {
-                ""
-            },
-            self.dim,
-        );
-        let (layers, samples) = (shape.layers, shape.samples);
-        Err(DeviceError::InvalidJob(format!(
-            "the module takes {name} as a {kind}{dim} image, but it is {width} by {height} by {depth}, with {layers} layers and {samples} samples"
-        )))
-    }
+    let (kind, dim) = (
+        if declared.multisampled {
+            "multisampled "
+        } else {
+            ""
+        },
+        declared.dim,
+    );
+    let (layers, samples) = (shape.layers, shape.samples);
+    Err(DeviceError::InvalidJob(format!(
+        "the module takes {name} as a {kind}{dim} image, but it is {width} by {height} by {depth}, with {layers} layers and {samples} samples"
+    )))
 }
 
 impl<'a> Entry<'a> {

@@ -75,7 +75,7 @@ impl Document {
 }
 
 /// The real folder of a file, which may itself be a link.
-pub(crate) fn folder_of(file: &Path) -> std::io::Result<PathBuf> {
+pub fn folder_of(file: &Path) -> std::io::Result<PathBuf> {
     let file = std::path::absolute(file)?;
     dunce::canonicalize(file.parent().unwrap_or(&file))
 }

@@ -19,4 +19,4 @@ mod stages;
 pub mod suite;
 pub mod verdict;
 
-pub use document::FileError;
+pub use document::{FileError, folder_of};

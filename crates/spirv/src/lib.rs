@@ -19,6 +19,7 @@ mod environment;
 pub mod golden;
 pub mod grammar;
 mod id_map;
+mod image;
 mod text;
 mod usage;
 mod version;
@@ -29,6 +30,7 @@ pub use binary::{
 };
 pub use environment::{Client, Environment, UnknownEnvironment};
 pub use grammar::enums::*;
+pub use image::ImageType;
 pub use text::{
     AssembleError, AssembleOptions, ListingOptions, LoadError, TextVersion, assemble,
     assemble_words, disassemble, load, write_listing,

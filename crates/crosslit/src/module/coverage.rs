@@ -126,8 +126,7 @@ fn record_module_files(
     }
     // A lit test may be a module too, or have sections, or be wrong on purpose.
     let is_test = |path: &Path| {
-        let folder = std::path::absolute(path).ok();
-        let folder = folder.and_then(|it| dunce::canonicalize(it.parent()?).ok());
+        let folder = runner::folder_of(path).ok();
         (folder.zip(path.file_name())).is_some_and(|(at, name)| tests.contains(&at.join(name)))
     };
     for entry in WalkDir::new(root).sort_by_file_name() {

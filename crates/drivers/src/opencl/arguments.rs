@@ -9,12 +9,12 @@ use std::ptr;
 use cl3::{command_queue, device, error_codes, event, kernel, memory};
 use pipeline::device::DeviceError;
 use pipeline::job::{Descriptor, ResourceId};
-use spirv::{Instruction, Op, StorageClass};
+use spirv::{ImageType, Instruction, Op, StorageClass};
 
 use super::image::{self, Image};
 use super::{OpenCl, Owned, failed};
 use crate::memory::Arena;
-use crate::reflect::{Entry, ImageType};
+use crate::reflect::Entry;
 use crate::{Result, within};
 
 /// The objects that one dispatch's arguments name.

@@ -8,11 +8,11 @@ use numerics::texel::{Layout, Numeric, TexelFormat};
 use pipeline::device::DeviceError;
 use pipeline::job::Descriptor;
 use pipeline::resource::{AddressMode, Border, Filter};
-use spirv::{AccessQualifier, Dim};
+use spirv::{AccessQualifier, Dim, ImageType};
 
 use super::{OpenCl, Owned};
 use crate::memory::Arena;
-use crate::reflect::ImageType;
+use crate::reflect::check_shape;
 use crate::{Result, within};
 
 pub(super) struct Image {
@@ -34,7 +34,7 @@ impl Image {
     ) -> Result<Self> {
         let (id, shape, texel) = arena.image(descriptor)?;
         let name = &arena.job.resources[id.0].name;
-        declared.check(name, shape)?;
+        check_shape(declared, name, shape)?;
         let [width, height, depth] = shape.extent.map(|size| size as usize);
         let layers = if declared.arrayed {
             shape.layers as usize

@@ -13,8 +13,9 @@ use super::dispatch::Session;
 use super::failed;
 use super::format::format;
 use super::image::{Image, Plan};
-use super::interface::{Place, Slot, Slots};
+use super::interface::{Place, Slot, Slots, partners};
 use super::sampler::{self, Texels};
+use crate::reflect::check_shape;
 use crate::{Result, within};
 
 /// The elements of one binding.
@@ -164,7 +165,7 @@ impl<'a> Binder<'a> {
             for descriptor in slot.elements {
                 let (id, shape, texel) = session.arena.image(descriptor)?;
                 let name = &session.arena.job.resources[id.0].name;
-                declared.check(name, shape)?;
+                check_shape(declared, name, shape)?;
                 let wanted = Plan::new(id, shape, texel, declared);
                 let plan = plans.entry(id).or_insert(wanted);
                 if plan.ty != wanted.ty {
@@ -303,16 +304,10 @@ impl<'a> Binder<'a> {
 
     /// What the images hold with which the shader may use a descriptor's sampler.
     fn sampled_by(&self, place: Place, own: &Descriptor) -> Texels {
-        let partners = self.slots.iter().filter(|(_, slot)| {
+        let sampled = self.slots.iter().filter(|(_, slot)| {
             (slot.accesses.iter()).any(|access| access.samplers.contains(&place))
         });
-        let descriptors = partners.flat_map(|(other, slot)| {
-            if *other == place {
-                std::slice::from_ref(own)
-            } else {
-                slot.elements
-            }
-        });
+        let descriptors = sampled.flat_map(|(other, _)| partners(self.slots, *other, (place, own)));
         let images = descriptors.filter_map(|it| self.images.get(&it.resource?));
         let kinds = images.map(|image| match image.plan.texel.numeric {
             Numeric::UInt | Numeric::SInt => Texels::Integers,

@@ -5,14 +5,13 @@ use numerics::texel::{Layout, TexelFormat};
 use pipeline::device::DeviceError;
 use pipeline::job::ResourceId;
 use pipeline::resource::ImageShape;
-use spirv::Dim;
+use spirv::{Dim, ImageType};
 
 use super::device::Scope;
 use super::dispatch::Session;
 use super::format::format;
 use super::{failed, multisample};
 use crate::Result;
-use crate::reflect::ImageType;
 
 /// Everything that the descriptors of one dispatch ask of an image.
 #[derive(Clone, Copy)]

@@ -5,10 +5,10 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use ash::vk::{self, DescriptorType};
 use pipeline::device::DeviceError;
 use pipeline::job::Descriptor;
-use spirv::{Decoration, Dim, Instruction, Op, StorageClass};
+use spirv::{Decoration, Dim, ImageType, Instruction, Op, StorageClass};
 
 use super::access::{Operation, operations};
-use crate::reflect::{Entry, ImageType};
+use crate::reflect::Entry;
 use crate::{Result, within};
 
 /// A set and a binding.
@@ -22,6 +22,20 @@ pub(super) struct Slot<'a> {
     pub image: Option<ImageType>,
     pub elements: &'a [Descriptor],
     pub accesses: BTreeSet<Access>,
+}
+
+/// The descriptors at `other` that a shader may pair with `own`, which is at `place`. An image and
+/// a sampler that are combined in one descriptor pair only with each other.
+pub(super) fn partners<'a>(
+    slots: &'a Slots,
+    other: Place,
+    (place, own): (Place, &'a Descriptor),
+) -> &'a [Descriptor] {
+    if other == place {
+        std::slice::from_ref(own)
+    } else {
+        slots[&other].elements
+    }
 }
 
 /// Something that the shader may do with the images of a slot.

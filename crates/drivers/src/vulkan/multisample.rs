@@ -2,14 +2,13 @@
 
 use ash::vk;
 use pipeline::device::DeviceError;
-use spirv::{AssembleOptions, Dim, ImageFormat, Version};
+use spirv::{AssembleOptions, Dim, ImageFormat, ImageType, Version};
 
 use super::descriptors::{Bound, Write};
 use super::device::Scope;
 use super::dispatch::{Session, compute_pipeline, record_dispatch};
 use super::image::{Direction, Image};
 use crate::Result;
-use crate::reflect::ImageType;
 
 pub(super) fn copy(
     session: &Session,

@@ -11,7 +11,7 @@ use spirv::{Dim, ImageFormat};
 
 use super::access::Operation;
 use super::format::format;
-use super::interface::{Access, Place, Slots};
+use super::interface::{Access, Place, Slots, partners};
 use super::physical::Physical;
 use crate::Result;
 use crate::memory::Arena;
@@ -52,13 +52,8 @@ pub(super) fn check(physical: &Physical, arena: &Arena, slots: &Slots) -> Result
 
 /// Those that `access` may use with the image of `descriptor`, which is bound at `place`.
 fn samplers(slots: &Slots, place: Place, descriptor: &Descriptor, access: &Access) -> Vec<Sampler> {
-    let descriptors = access.samplers.iter().flat_map(|other| {
-        if *other == place {
-            std::slice::from_ref(descriptor)
-        } else {
-            slots[other].elements
-        }
-    });
+    let places = access.samplers.iter();
+    let descriptors = places.flat_map(|other| partners(slots, *other, (place, descriptor)));
     descriptors.filter_map(|it| it.sampler).collect()
 }
 

@@ -1,11 +1,10 @@
 //! Arrays of descriptors. An index that is no constant needs the kind's dynamic indexing, and
 //! one that the module marks NonUniform, on the index or on what comes of it, its non-uniform indexing.
 
-use super::images::Image;
 use super::{C, Facts, Needs};
 use crate::capabilities::facts::Traits;
 use crate::id_map::IdMap;
-use crate::{Class, Dim, Instruction, Op, StorageClass};
+use crate::{Class, Dim, ImageType, Instruction, Op, StorageClass};
 
 /// A kind of descriptor.
 struct Descriptor {
@@ -206,12 +205,12 @@ impl<'a> Tracker<'a> {
             StorageClass::StorageBuffer if traits.has(Traits::BLOCK) => Some(&STORAGE_BUFFER),
             StorageClass::UniformConstant => {
                 let handle = module.definition(element)?;
-                let image = Image::declared_by(match handle.opcode {
+                let image = ImageType::of(match handle.opcode {
                     Op::TypeSampler => return Some(&SAMPLED_IMAGE),
                     Op::TypeSampledImage => module.definition(handle.operands[0])?,
                     _ => handle,
                 })?;
-                Some(match (image.dim, image.is_storage) {
+                Some(match (image.dim, image.storage) {
                     (Dim::SubpassData, _) => &INPUT_ATTACHMENT,
                     (Dim::Buffer, true) => &STORAGE_TEXEL_BUFFER,
                     (Dim::Buffer, false) => &UNIFORM_TEXEL_BUFFER,

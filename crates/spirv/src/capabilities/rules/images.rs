@@ -1,53 +1,7 @@
 //! Image types, and the accesses whose needs depend on them.
 
 use super::{C, Facts, Needs};
-use crate::{AccessQualifier, Dim, ImageFormat, ImageOperands, Instruction, Op};
-
-/// The operands of an `OpTypeImage`.
-pub(super) struct Image {
-    sampled_type: u32,
-    pub(super) dim: Dim,
-    arrayed: bool,
-    multisampled: bool,
-    /// It is read and written without a sampler.
-    pub(super) is_storage: bool,
-    format: ImageFormat,
-    access: Option<AccessQualifier>,
-}
-
-impl Image {
-    pub(super) fn declared_by(instruction: Instruction) -> Option<Self> {
-        let (
-            Op::TypeImage,
-            &[
-                sampled_type,
-                dim,
-                _,
-                arrayed,
-                multisampled,
-                sampled,
-                format,
-                ref access @ ..,
-            ],
-        ) = (instruction.opcode, instruction.operands)
-        else {
-            return None;
-        };
-        Some(Self {
-            sampled_type,
-            dim: Dim(dim),
-            arrayed: arrayed == 1,
-            multisampled: multisampled == 1,
-            is_storage: sampled == 2,
-            format: ImageFormat(format),
-            access: access.first().copied().map(AccessQualifier),
-        })
-    }
-
-    fn is_attachment(&self) -> bool {
-        matches!(self.dim, Dim::SubpassData | Dim::TileImageDataEXT)
-    }
-}
+use crate::{AccessQualifier, Dim, ImageFormat, ImageOperands, ImageType, Instruction, Op};
 
 pub(super) fn apply(facts: &Facts, instruction: Instruction, needs: &mut Needs) {
     let mask = |at: usize| ImageOperands(instruction.operands.get(at).copied().unwrap_or_default());
@@ -59,8 +13,8 @@ pub(super) fn apply(facts: &Facts, instruction: Instruction, needs: &mut Needs) 
                     "an image or a sampler in a kernel needs it",
                 );
             }
-            if let Some(image) = Image::declared_by(instruction) {
-                image_type(facts, &image, needs);
+            if let Some(image) = ImageType::of(instruction) {
+                image_type(facts, image, instruction.operands[0], needs);
             }
         }
         Op::ImageRead | Op::ImageSparseRead => {
@@ -99,7 +53,7 @@ pub(super) fn apply(facts: &Facts, instruction: Instruction, needs: &mut Needs) 
     }
 }
 
-fn image_type(facts: &Facts, image: &Image, needs: &mut Needs) {
+fn image_type(facts: &Facts, image: ImageType, sampled_type: u32, needs: &mut Needs) {
     let by_dimension: &[C] = match image.dim {
         Dim::Dim1D => &[C::Image1D],
         Dim::Rect => &[C::ImageRect],
@@ -107,14 +61,14 @@ fn image_type(facts: &Facts, image: &Image, needs: &mut Needs) {
         Dim::Cube if image.arrayed => &[C::ImageCubeArray],
         _ => &[],
     };
-    if image.is_storage {
+    if image.storage {
         needs.require(by_dimension, "a storage image of that dimension needs it");
     } else if !facts.is_shader() {
         needs.tolerate(by_dimension);
     } else if image.dim == Dim::Cube && image.arrayed {
         needs.require(&[C::SampledCubeArray], "a sampled array of cubes needs it");
     }
-    if image.is_storage && image.multisampled && !image.is_attachment() {
+    if image.storage && image.multisampled && !image.is_attachment() {
         needs.require(
             &[C::StorageImageMultisample],
             "a multisampled storage image needs it",
@@ -133,7 +87,7 @@ fn image_type(facts: &Facts, image: &Image, needs: &mut Needs) {
         );
     }
     if facts
-        .scalar(image.sampled_type)
+        .scalar(sampled_type)
         .is_some_and(|s| s.opcode == Op::TypeInt && s.operands[0] == 64)
     {
         needs.require(&[C::Int64ImageEXT], "an image of 64-bit integers needs it");
@@ -144,7 +98,7 @@ fn unknown_format(facts: &Facts, access: Instruction, need: &'static [C], needs:
     let image = facts
         .module
         .type_of(access.operands[0])
-        .and_then(Image::declared_by);
+        .and_then(ImageType::of);
     if facts.is_shader()
         && image.is_some_and(|image| image.format == ImageFormat::Unknown && !image.is_attachment())
     {
