@@ -111,7 +111,7 @@ impl Driver {
             output: usize::MAX,
         };
         let is_robust = (job.features.iter()).any(|name| name.starts_with("robustBufferAccess"));
-        let bounds = if options.allow.contains(&FindingKind::OutOfBounds) {
+        let bounds = if (options.allow.iter()).any(|it| it.kind == FindingKind::OutOfBounds) {
             Bounds::Robust
         } else if is_robust {
             Bounds::AsRequired

@@ -6,7 +6,7 @@ use std::ops::Range;
 use crate::Pipeline;
 use crate::device::{Execution, Undefined};
 use crate::expectation::{Accept, Expectation, Rule, Snapshot, Tolerance};
-use crate::finding::{Finding, FindingKind, Place};
+use crate::finding::{Allowed, Finding, FindingKind, Place};
 
 /// How many wrong elements of one expectation are described.
 const SHOWN: usize = 8;
@@ -103,14 +103,14 @@ impl Pipeline {
     ///
     /// With `undefined-value` in `allow`, an undefined element is compared as the bits it has.
     /// `Expect: reference` only asks for defined values, until [`Pipeline::with_reference`] gives it some.
-    pub fn compare(&self, execution: &Execution, allow: &[FindingKind]) -> Comparison {
+    pub fn compare(&self, execution: &Execution, allow: &[Allowed]) -> Comparison {
         let mut comparison = Comparison::default();
         for (index, expectation) in self.expectations.iter().enumerate() {
             let mut judge = Judge {
                 pipeline: self,
                 execution,
                 expectation,
-                allow_undefined: allow.contains(&FindingKind::UndefinedValue),
+                allow_undefined: allow.contains(&FindingKind::UndefinedValue.into()),
                 undefined: &mut comparison.undefined,
                 wrong: 0,
                 elements: Vec::new(),

@@ -1,5 +1,6 @@
 //! The interface between the runner and whatever executes a job.
 
+use std::num::{NonZeroU32, NonZeroUsize};
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -7,8 +8,9 @@ use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
 
-use crate::finding::{Finding, FindingKind, Related};
+use crate::finding::{Allowed, Finding, FindingKind, Related};
 use crate::job::Job;
+use crate::variation::Variation;
 
 /// Executes jobs. Many threads may call one device at once.
 pub trait Device: Send + Sync {
@@ -24,6 +26,18 @@ pub trait Device: Send + Sync {
     /// The hardware and the driver's version, as a bug report needs them. Asking starts a driver.
     fn version(&self) -> Option<String> {
         None
+    }
+
+    /// The subgroup size of a dispatch that asks for none, if the device has just one. Asking
+    /// starts a driver.
+    fn subgroup_size(&self) -> Option<u32> {
+        None
+    }
+
+    /// The values of [`Options::variation`] that could change what comes of `job`. Only the
+    /// reference device has any.
+    fn variations(&self, _job: &Job, _options: &Options) -> Vec<Variation> {
+        Vec::new()
     }
 
     fn execute(&self, job: &Job, options: &Options) -> Result<Execution, DeviceError>;
@@ -48,16 +62,31 @@ pub enum Api {
 pub struct Options {
     pub stop: Stop,
     /// Findings that do not stop the program.
-    pub allow: Vec<FindingKind>,
+    pub allow: Vec<Allowed>,
     /// Unordered stores of identical bytes are a race too.
     pub strict_races: bool,
     /// Replaces the device's own subgroup size, where the module and the job name none.
     pub subgroup_size: Option<u32>,
+    /// Another legal choice to make. A subgroup size here replaces `subgroup_size`.
+    pub variation: Option<Variation>,
+    /// The steps after which an invocation has the finding `step-limit`. `None` is the device's
+    /// own limit.
+    pub step_limit: Option<NonZeroU32>,
+    /// The most threads that the job may use. `None` is one for each core.
+    pub threads: Option<NonZeroUsize>,
     /// The global id of an invocation whose every instruction goes to [`Options::trace_to`].
     pub trace: Option<[u32; 3]>,
     pub trace_to: Arc<std::sync::Mutex<String>>,
     /// Fills in [`Execution::executed`].
     pub record_executed: bool,
+}
+
+impl Options {
+    /// Whether a finding in the buffer or variable `name` is allowed. `None` asks whether it is
+    /// allowed everywhere.
+    pub fn allows(&self, kind: FindingKind, name: Option<&str>) -> bool {
+        self.allow.iter().any(|allowed| allowed.covers(kind, name))
+    }
 }
 
 /// When to give up on a job.
@@ -88,6 +117,9 @@ pub struct Execution {
     pub executed: Vec<Vec<u32>>,
     /// Where a driver was given something other than the job has.
     pub notes: Vec<String>,
+    /// A group waited for another group of its dispatch, whose progress no API promises. Only
+    /// the reference device can tell.
+    pub groups_wait: bool,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

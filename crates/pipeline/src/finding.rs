@@ -60,6 +60,82 @@ impl FromStr for FindingKind {
     }
 }
 
+/// A finding that a test accepts: `data-race` anywhere, or `data-race(flag)` in one buffer or
+/// variable.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct Allowed {
+    pub kind: FindingKind,
+    /// The pipeline's name of a buffer or image, or the module's name of a variable.
+    pub name: Option<String>,
+}
+
+impl Allowed {
+    /// Whether a finding in the buffer or variable `name` is accepted. `None` asks whether it is
+    /// accepted everywhere.
+    pub fn covers(&self, kind: FindingKind, name: Option<&str>) -> bool {
+        self.kind == kind && (self.name.is_none() || self.name.as_deref() == name)
+    }
+}
+
+impl From<FindingKind> for Allowed {
+    fn from(kind: FindingKind) -> Self {
+        Self { kind, name: None }
+    }
+}
+
+impl fmt::Display for Allowed {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.name {
+            Some(name) => write!(f, "{}({name})", self.kind),
+            None => self.kind.fmt(f),
+        }
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum AllowedError {
+    #[error(transparent)]
+    Unknown(#[from] UnknownFinding),
+    #[error("`{0}` is not about one buffer or variable, so it takes no name")]
+    Nameless(FindingKind),
+    #[error("write the name of a buffer or variable in parentheses, as in `{0}(flag)`")]
+    Name(FindingKind),
+}
+
+impl FromStr for Allowed {
+    type Err = AllowedError;
+
+    fn from_str(text: &str) -> Result<Self, AllowedError> {
+        use FindingKind::{DataRace, OutOfBounds};
+        let Some((kind, rest)) = text.split_once('(') else {
+            return Ok(text.parse::<FindingKind>()?.into());
+        };
+        let kind = kind.trim_end().parse()?;
+        if !matches!(kind, DataRace | OutOfBounds) {
+            return Err(AllowedError::Nameless(kind));
+        }
+        let name = rest.strip_suffix(')').map(str::trim);
+        let name = name.filter(|name| !name.is_empty());
+        let name = Some(name.ok_or(AllowedError::Name(kind))?.into());
+        Ok(Self { kind, name })
+    }
+}
+
+impl TryFrom<String> for Allowed {
+    type Error = AllowedError;
+
+    fn try_from(text: String) -> Result<Self, AllowedError> {
+        text.parse()
+    }
+}
+
+impl From<Allowed> for String {
+    fn from(allowed: Allowed) -> Self {
+        allowed.to_string()
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Finding {
     pub kind: FindingKind,

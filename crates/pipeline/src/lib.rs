@@ -46,6 +46,7 @@ mod poison;
 mod print;
 pub mod resource;
 pub mod scalar;
+pub mod variation;
 mod yaml;
 
 pub use builder::{Builder, PastLimit};

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use globset::{Candidate, GlobSet};
-use pipeline::finding::FindingKind;
+use pipeline::finding::{Allowed, FindingKind};
 use regex::Regex;
 use serde::Deserialize;
 use toml::Spanned;
@@ -127,10 +127,10 @@ pub(crate) fn resolve_among<'a>(rules: impl Iterator<Item = &'a Rule>, own: Expe
     let mut expected = own;
     for rule in rules {
         if rule.only_allows {
-            expected.allow.extend(&rule.expected.allow);
+            expected.allow.extend_from_slice(&rule.expected.allow);
         } else {
             expected = rule.expected.clone();
-            expected.allow.extend(&own_allow);
+            expected.allow.extend_from_slice(&own_allow);
         }
     }
     expected
@@ -161,7 +161,7 @@ struct WrittenRule {
     finding: Option<FindingKind>,
     message: Option<String>,
     #[serde(default)]
-    allow: OneOrMany<FindingKind>,
+    allow: OneOrMany<Allowed>,
     reason: Option<String>,
     link: Option<String>,
 }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use pipeline::finding::FindingKind;
+use pipeline::finding::{Allowed, FindingKind};
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
@@ -66,7 +66,7 @@ pub struct Expected {
     pub stages: Vec<Stage>,
     pub finding: Option<FindingKind>,
     pub message: Option<Regex>,
-    pub allow: Vec<FindingKind>,
+    pub allow: Vec<Allowed>,
     pub reason: Option<String>,
     pub link: Option<String>,
     /// The `FILE:LINE` of the rule, if a rule and not a directive decided.

@@ -3,7 +3,7 @@
 
 use std::time::Duration;
 
-use pipeline::finding::FindingKind;
+use pipeline::finding::Allowed;
 
 use crate::limits::{DIRECTIVE_BYTES, DIRECTIVES, at_most};
 use crate::{Entry, Flags, ShaderStage, TestError};
@@ -72,9 +72,7 @@ pub(crate) fn timeout(line: Line<'_>) -> Result<Duration, TestError> {
     timeout.ok_or_else(|| TestError::new(line.number, "TIMEOUT needs a number of seconds above 0"))
 }
 
-pub(crate) fn allow<'a>(
-    lines: impl Iterator<Item = Line<'a>>,
-) -> Result<Vec<FindingKind>, TestError> {
+pub(crate) fn allow<'a>(lines: impl Iterator<Item = Line<'a>>) -> Result<Vec<Allowed>, TestError> {
     let names = lines.flat_map(|line| line.value.split(',').map(move |name| (line.number, name)));
     names
         .map(|(line, name)| (name.trim().parse()).map_err(|error| TestError::new(line, error)))

@@ -11,7 +11,7 @@ pub mod table;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use pipeline::finding::FindingKind;
+use pipeline::finding::Allowed;
 use pipeline::{Origin, ParseError, Pipeline};
 use script::{Directives, Features};
 
@@ -23,7 +23,7 @@ pub struct Test {
     /// lit's directives.
     pub directives: Directives,
     pub timeout: Option<Duration>,
-    pub allow: Vec<FindingKind>,
+    pub allow: Vec<Allowed>,
     pub body: Body,
 }
 

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, bail};
 use pipeline::device::{Device, DeviceError, Execution, Options, Stop};
-use pipeline::finding::FindingKind;
+use pipeline::finding::Allowed;
 use report::printable;
 use runner::event::Status;
 use runner::offloader::{Arguments, Inputs};
@@ -28,7 +28,7 @@ pub(crate) struct Exec {
     configs: Vec<PathBuf>,
     /// Go on past these findings
     #[arg(long, value_name = "FINDING,...", value_delimiter = ',')]
-    allow: Vec<FindingKind>,
+    allow: Vec<Allowed>,
     /// Print to standard error each instruction of the invocation with this global id
     #[arg(long, value_name = "X,Y,Z", value_parser = invocation)]
     trace: Option<[u32; 3]>,

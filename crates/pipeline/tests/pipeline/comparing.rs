@@ -138,7 +138,7 @@ fn an_undefined_element_is_a_finding_only_where_it_is_compared() {
     assert!(named.compare(&execution, &[]).undefined.is_some());
     assert!(
         named
-            .compare(&execution, &[FindingKind::UndefinedValue])
+            .compare(&execution, &[FindingKind::UndefinedValue.into()])
             .passed()
     );
     assert!(any.compare(&execution, &[]).passed());

@@ -70,7 +70,7 @@ pub(super) struct Machine<'a> {
 
 impl Machine<'_> {
     pub(super) fn allows(&self, kind: FindingKind) -> bool {
-        self.options.allow.contains(&kind)
+        self.options.allows(kind, None)
     }
 }
 
@@ -97,7 +97,7 @@ pub(crate) fn run_dispatch(
     plan: Plan,
     records: &mut Records,
 ) -> Outcome {
-    let detect_races = !options.allow.contains(&FindingKind::DataRace);
+    let detect_races = !options.allows(FindingKind::DataRace, None);
     let layout = Layout::new(program, resources.len(), detect_races);
     let memories = resources.iter().chain(&layout.globals).collect();
     let machine = Machine {

@@ -131,6 +131,7 @@ fn fuzz(seeds: &[Module]) -> usize {
             allow: FindingKind::ALL
                 .into_iter()
                 .filter(|_| round % 2 == 0)
+                .map(Into::into)
                 .collect(),
             trace: (round % 8 == 0).then_some([0; 3]),
             record_executed: round % 8 == 1,

@@ -65,7 +65,7 @@ fn a_deadline_stops_a_loop() {
     };
     let options = Options {
         stop,
-        allow: vec![pipeline::finding::FindingKind::StepLimit],
+        allow: vec![pipeline::finding::FindingKind::StepLimit.into()],
         ..Options::default()
     };
     assert!(matches!(

@@ -103,7 +103,7 @@ fn a_device_gets_the_tests_time_limit_and_allowances() {
     let machine = Machine::answering(&[Ok(1)], &[Ok(1)]);
     machine.run(&test("; ALLOW: out-of-bounds", ONE), &[]);
     let options = machine.driver.options.lock().unwrap().take().unwrap();
-    assert_eq!(options.allow, [FindingKind::OutOfBounds]);
+    assert_eq!(options.allow, [FindingKind::OutOfBounds.into()]);
     assert!(options.stop.deadline.is_some());
 }
 

@@ -24,7 +24,7 @@ fn a_rule_is_for_its_backends_and_an_allowance_leaves_the_verdict() {
     let options = machine.driver.options.lock().unwrap().take().unwrap();
     assert_eq!(
         options.allow,
-        [FindingKind::OutOfBounds, FindingKind::DataRace]
+        [FindingKind::OutOfBounds, FindingKind::DataRace].map(Into::into)
     );
 }
 

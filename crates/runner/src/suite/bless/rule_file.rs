@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use pipeline::finding::FindingKind;
+use pipeline::finding::{Allowed, FindingKind};
 use toml_edit::{Array, ArrayOfTables, DocumentMut, Item, RawString, Table, Value};
 
 use super::files::Change;
@@ -26,7 +26,7 @@ pub(super) struct NewRule {
     pub(super) stages: Vec<Stage>,
     pub(super) finding: Option<FindingKind>,
     pub(super) message: Option<String>,
-    pub(super) allow: Vec<FindingKind>,
+    pub(super) allow: Vec<Allowed>,
     pub(super) reason: Option<String>,
     pub(super) link: Option<String>,
 }

@@ -1,0 +1,116 @@
+//! The other legal choices that a device could make where the reference device makes its own.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub enum Variation {
+    /// This subgroup size, where the module and the pipeline ask for none.
+    SubgroupSize(u32),
+    /// Groups, subgroups and the lanes of an atomic run from the last to the first.
+    Backward,
+    /// Groups and subgroups take turns at each atomic.
+    Interleaved,
+    /// A multiplication and an addition are rounded once, where contraction is allowed.
+    Fused,
+    /// A multiply-add is rounded twice, where the API allows that.
+    Unfused,
+    /// Denormals are flushed to zero, where the API allows either.
+    FlushDenormals,
+    /// Denormals are kept, where the API allows either and the reference device flushes them.
+    KeepDenormals,
+    /// A NaN that an operation makes has another payload and sign.
+    OtherNans,
+    /// An inexact operation gives a result at the low end of what the API allows.
+    InexactLow,
+    InexactHigh,
+}
+
+impl Variation {
+    pub const SUBGROUP_SIZES: [u32; 6] = [4, 8, 16, 32, 64, 128];
+
+    const PLAIN: [Self; 9] = [
+        Self::Backward,
+        Self::Interleaved,
+        Self::Fused,
+        Self::Unfused,
+        Self::FlushDenormals,
+        Self::KeepDenormals,
+        Self::OtherNans,
+        Self::InexactLow,
+        Self::InexactHigh,
+    ];
+
+    pub fn all() -> impl Iterator<Item = Self> {
+        let sizes = Self::SUBGROUP_SIZES.map(Self::SubgroupSize);
+        sizes.into_iter().chain(Self::PLAIN)
+    }
+
+    /// The choice, as words that can follow "with".
+    pub fn describe(self) -> String {
+        match self {
+            Self::SubgroupSize(size) => return format!("subgroups of {size}"),
+            Self::Backward => "groups and subgroups in reverse order",
+            Self::Interleaved => "groups and subgroups taking turns at each atomic",
+            Self::Fused => "multiplications and additions fused",
+            Self::Unfused => "multiply-adds rounded twice",
+            Self::FlushDenormals => "denormals flushed to zero",
+            Self::KeepDenormals => "denormals kept",
+            Self::OtherNans => "other bits in each NaN",
+            Self::InexactLow => "inexact operations at the low end of their allowed error",
+            Self::InexactHigh => "inexact operations at the high end of their allowed error",
+        }
+        .into()
+    }
+}
+
+/// The name that `--variation` takes.
+impl fmt::Display for Variation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::SubgroupSize(size) => return write!(f, "subgroup-size-{size}"),
+            Self::Backward => "backward",
+            Self::Interleaved => "interleaved",
+            Self::Fused => "fused",
+            Self::Unfused => "unfused",
+            Self::FlushDenormals => "flush-denormals",
+            Self::KeepDenormals => "keep-denormals",
+            Self::OtherNans => "other-nans",
+            Self::InexactLow => "inexact-low",
+            Self::InexactHigh => "inexact-high",
+        })
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "unknown variation `{0}`; the variations are {all}",
+    all = Vec::from_iter(Variation::all().map(String::from)).join(", ")
+)]
+pub struct UnknownVariation(String);
+
+impl FromStr for Variation {
+    type Err = UnknownVariation;
+
+    fn from_str(name: &str) -> Result<Self, UnknownVariation> {
+        let known = Self::all().find(|variation| variation.to_string() == name);
+        known.ok_or_else(|| UnknownVariation(name.into()))
+    }
+}
+
+impl TryFrom<String> for Variation {
+    type Error = UnknownVariation;
+
+    fn try_from(name: String) -> Result<Self, UnknownVariation> {
+        name.parse()
+    }
+}
+
+impl From<Variation> for String {
+    fn from(variation: Variation) -> Self {
+        variation.to_string()
+    }
+}
