@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 
 use crate::explain::Context;
 use crate::lower::{Request, Source};
-use crate::machine::{Halt, Memory, Plan, Records, Relation, run_dispatch};
+use crate::machine::{Halt, Memory, Plan, Records, Relation, Schedule, run_dispatch};
 use crate::{limits, optimize};
 
 pub(crate) fn execute(job: &Job, options: &Options) -> Result<Execution, DeviceError> {
@@ -20,6 +20,7 @@ pub(crate) fn execute(job: &Job, options: &Options) -> Result<Execution, DeviceE
         .collect::<Result<Vec<_>, _>>()?;
     // Every attempt runs the same schedule, or is thrown away, so all agree on what they find.
     let mut plan = Plan {
+        schedule: Schedule::of(options.variation),
         parallel: true,
         watch: None,
     };
@@ -32,11 +33,13 @@ pub(crate) fn execute(job: &Job, options: &Options) -> Result<Execution, DeviceE
                 plan.parallel = false;
                 continue;
             }
+            Err(Halt::Pause) => unreachable!("a batch takes its own pauses"),
             Err(Halt::Fault(fault)) => match fault.relation {
                 Some(Relation::Race { watch, .. }) if plan.watch.is_none() => {
                     plan = Plan {
                         parallel: false,
                         watch: Some(watch),
+                        ..plan
                     };
                     continue;
                 }
@@ -177,6 +180,7 @@ impl<'a> Attempt<'a> {
         self.context.add(source, program);
         self.context
             .write_trace(&records.observations, &mut self.trace);
+        self.execution.groups_wait |= records.groups_wait;
         let runs = (0..)
             .zip(records.executed)
             .flat_map(|(start, end)| start..end);

@@ -12,10 +12,12 @@ mod limits;
 mod lower;
 mod machine;
 mod optimize;
+mod variations;
 
 pub use lower::{OperationSet, operations};
 use pipeline::device::{Api, Device, DeviceError, Execution, Options};
 use pipeline::job::Job;
+use pipeline::variation::Variation;
 
 /// The built-in device.
 #[derive(Clone, Copy, Debug, Default)]
@@ -53,6 +55,10 @@ impl Device for Reference {
         let shader_models = (0..=8).map(|minor| format!("SM_6_{minor}"));
         let wave_sizes = (2..=7).map(|power| format!("WaveSize_{}", 1 << power));
         Ok(named.chain(shader_models).chain(wave_sizes).collect())
+    }
+
+    fn variations(&self, job: &Job, options: &Options) -> Vec<Variation> {
+        variations::felt_by(job, options)
     }
 
     fn execute(&self, job: &Job, options: &Options) -> Result<Execution, DeviceError> {

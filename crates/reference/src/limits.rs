@@ -6,7 +6,8 @@ pub(crate) const OBJECT_BYTES: u64 = 1 << 30;
 pub(crate) const GROUP_BYTES: u64 = 1 << 28;
 pub(crate) const GROUP_INVOCATIONS: u64 = 4096;
 pub(crate) const DISPATCH_INVOCATIONS: u64 = 1 << 28;
-/// The loop iterations of one invocation, summed over all of its loops.
+/// The loop iterations of one invocation, summed over all of its loops, unless the caller gives
+/// another limit.
 pub(crate) const STEPS: u32 = 1 << 24;
 /// What an iteration counts for if it reads an atomic and leaves it as it was.
 pub(crate) const STEPS_OF_A_WAIT: u32 = 16;

@@ -60,6 +60,11 @@ impl Builder {
         Ok(())
     }
 
+    /// Notes that the module asks for the size of its subgroups, or for a place in one.
+    pub(crate) fn note_subgroup_shape(&self) {
+        self.draft.borrow_mut().reads_subgroup_shape = true;
+    }
+
     pub(crate) fn site(&self) -> Site {
         self.site.get()
     }

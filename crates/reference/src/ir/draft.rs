@@ -21,6 +21,8 @@ pub(crate) struct Draft {
     pub advanced_from: FxHashMap<Register, Register>,
     pub reasons: Vec<&'static str>,
     pub dispatch: u16,
+    /// See [`super::Program::reads_subgroup_shape`].
+    pub reads_subgroup_shape: bool,
     interned: FxHashMap<Constant, Register>,
 }
 

@@ -258,4 +258,27 @@ pub(crate) struct Program {
     pub dispatch: u16,
     /// Some instruction releases memory to whoever acquires it through an atomic.
     pub releases: bool,
+    /// The module asks for the size of its subgroups, or for a place in one.
+    pub reads_subgroup_shape: bool,
+}
+
+impl Program {
+    pub(crate) fn actions(&self) -> impl Iterator<Item = &Action> {
+        let instructions = self.blocks.iter().flat_map(|block| &block.instructions);
+        instructions.map(|instruction| &instruction.action)
+    }
+
+    /// The ordering of each fence, barrier and atomic.
+    pub(crate) fn fences(&self) -> impl Iterator<Item = Fence> {
+        let of_actions = self.actions().filter_map(|action| match action {
+            Action::Fence(fence) | Action::SubgroupBarrier(fence) => Some(*fence),
+            Action::Atomic(atomic) => Some(atomic.fence),
+            _ => None,
+        });
+        let of_exits = self.blocks.iter().filter_map(|block| match block.exit {
+            Exit::Barrier { fence, .. } => Some(fence),
+            _ => None,
+        });
+        of_actions.chain(of_exits)
+    }
 }

@@ -13,6 +13,7 @@ use std::fmt::Display;
 use pipeline::device::{DeviceError, Options};
 use pipeline::finding::Place;
 use pipeline::job::{Dispatch, Job, Module, SubgroupChoice, Target};
+use pipeline::variation::Variation;
 
 use crate::ir::{Draft, Shape, Site};
 use crate::limits;
@@ -134,7 +135,7 @@ impl Request<'_> {
                 limits::DISPATCH_INVOCATIONS,
             ));
         }
-        let subgroup_size = subgroup_size.unwrap_or_else(|| self.subgroup_size());
+        let subgroup_size = subgroup_size.unwrap_or_else(|| self.subgroup_size(group_size));
         if !subgroup_size.is_power_of_two() || subgroup_size > 128 {
             return Err(Error::mismatch(format!(
                 "the subgroup size is {subgroup_size}, and must be a power of two up to 128"
@@ -150,9 +151,10 @@ impl Request<'_> {
     }
 
     /// The subgroup size for a module that leaves it open.
-    fn subgroup_size(&self) -> u32 {
+    fn subgroup_size(&self, group_size: [u32; 3]) -> u32 {
         self.dispatch
             .subgroup_size
+            .or(self.varied_subgroup_size(group_size))
             .unwrap_or(match self.dispatch.subgroup_choice {
                 SubgroupChoice::Smallest => 4,
                 SubgroupChoice::Largest => 128,
@@ -160,6 +162,16 @@ impl Request<'_> {
                     self.options.subgroup_size.unwrap_or(32)
                 }
             })
+    }
+
+    /// The variation's size, unless the pipeline asks for full subgroups and it cannot give them.
+    fn varied_subgroup_size(&self, [width, ..]: [u32; 3]) -> Option<u32> {
+        match self.options.variation {
+            Some(Variation::SubgroupSize(size)) => {
+                (!self.dispatch.full_subgroups || width.is_multiple_of(size)).then_some(size)
+            }
+            _ => None,
+        }
     }
 
     /// Whether the test turns on a Vulkan feature, whichever structure it names for it.

@@ -286,9 +286,13 @@ impl<'a> Run<'_, 'a> {
                     unchanged: Lanes::NONE,
                 },
             )?;
+            if access.volatile {
+                self.note_polls(target.id, access.size, inside);
+            }
         }
         if access.volatile {
             self.spun |= self.active;
+            self.pause_if_asked()?;
         }
         Ok(())
     }

@@ -1,4 +1,5 @@
-//! Atomics and fences. Lanes take their turns at an atomic in order.
+//! Atomics and fences. Lanes take their turns at an atomic in order, or in reverse if the schedule
+//! is backward.
 
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
@@ -9,6 +10,7 @@ use super::fault::Outcome;
 use super::lanes::{BATCH_LANES, Chunk, Lanes, Plane, each_in_chunk_unrolled};
 use super::race::{Kind, Touch};
 use super::registers::{Registers, Tracked};
+use super::schedule::Schedule;
 use crate::arithmetic::{Formula, Operation, Visitor, Width};
 use crate::ir::{Atomic, Class, Fence, ObjectId, Scope, Update};
 
@@ -31,12 +33,15 @@ impl Run<'_, '_> {
             }
             let synchronizes = self.placement(target.id).synchronizes;
             // What one lane acquires or releases may order the access of the next.
-            let turn = if synchronizes && (atomic.fence.acquire || atomic.fence.release) {
-                1
-            } else {
-                BATCH_LANES
-            };
-            for lanes in inside.split(turn) {
+            let one_by_one = synchronizes && (atomic.fence.acquire || atomic.fence.release);
+            let mut pending = inside;
+            while let Some(first) = pending.first() {
+                let lanes = match self.worker.machine.schedule {
+                    Schedule::Backward => Lanes::only(pending.0.ilog2() as usize),
+                    _ if one_by_one => Lanes::only(first),
+                    _ => pending,
+                };
+                pending &= !lanes;
                 let updated = match words
                     .then(|| self.combine_words(atomic, target.id, lanes))
                     .flatten()
@@ -51,12 +56,15 @@ impl Run<'_, '_> {
                 }
                 changed |= updated.changed;
             }
+            if access.volatile {
+                self.note_polls(target.id, access.size, inside & !changed);
+            }
         }
         if access.volatile {
             self.spun |= self.active & !changed;
             self.polled |= changed != self.active;
         }
-        Ok(())
+        self.pause_if_asked()
     }
 
     /// The quick way, for integer arithmetic on words that are all defined.

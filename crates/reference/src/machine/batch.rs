@@ -4,10 +4,10 @@ use std::ops::Range;
 
 use pipeline::finding::FindingKind;
 
-use super::dispatch::Worker;
-use super::fault::Outcome;
+use super::dispatch::{Machine, Worker};
+use super::fault::{Halt, Outcome};
 use super::group::GroupState;
-use super::lanes::{BATCH_LANES, CHUNK_LANES, Chunk, Lanes, Plane};
+use super::lanes::{CHUNK_LANES, Chunk, Lanes, Plane};
 use super::registers::Registers;
 use crate::ir::{Block, BlockId, Edge, Exit, Program, Register, Scalar, Site};
 use crate::limits;
@@ -30,6 +30,8 @@ pub(super) struct Batch {
 struct Flow {
     /// The lanes that wait at each block, from the highest block down.
     waiting: Vec<(BlockId, Lanes)>,
+    /// The block that the batch paused in, its lanes, and the next of its instructions.
+    paused: Option<(BlockId, Lanes, usize)>,
     /// The lanes that have not ended.
     live: Lanes,
     /// The lanes whose last atomic or volatile read may have been a wait.
@@ -63,8 +65,9 @@ pub(super) struct Run<'r, 'a> {
 }
 
 impl Batch {
-    pub(super) fn new(program: &Program, base: u32) -> Self {
-        let count = ((program.shape.group_invocations() - base) as usize).min(BATCH_LANES);
+    pub(super) fn new(machine: &Machine, base: u32) -> Self {
+        let program = machine.program;
+        let count = ((program.shape.group_invocations() - base) as usize).min(machine.batch_lanes);
         let mut registers = Registers::new(program.register_count, count);
         for &(register, constant) in &program.constants {
             registers.fill(register, constant);
@@ -103,7 +106,7 @@ impl Batch {
     }
 
     pub(super) fn can_run(&self) -> bool {
-        !self.flow.waiting.is_empty()
+        !self.flow.waiting.is_empty() || self.flow.paused.is_some()
     }
 
     pub(super) fn finished(&self) -> Lanes {
@@ -118,7 +121,7 @@ impl Batch {
         }
     }
 
-    /// Runs until every lane has ended, is at a barrier, or has yielded.
+    /// Runs until every lane has ended, is at a barrier, or has yielded, or the batch pauses.
     pub(super) fn run(&mut self, worker: &mut Worker, group: &mut GroupState) -> Outcome {
         #[cfg(target_arch = "x86_64")]
         if super::code::has_avx2() {
@@ -165,6 +168,12 @@ impl Batch {
             polled: false,
         };
         let mut asleep = Lanes::NONE;
+        let mut done = 0;
+        if let Some((id, lanes, next)) = flow.paused.take() {
+            // It was the lowest block, so it is taken first.
+            flow.waiting.push((id, lanes));
+            done = next;
+        }
         while let Some((id, active)) = flow.dequeue(asleep) {
             let block = &program.blocks[id.index()];
             run.activate(active);
@@ -174,9 +183,18 @@ impl Batch {
                 program.first_temporary
             };
             run.worker.work += block.instructions.len() as u64 + 1;
-            for (site, step) in &code[id.index()] {
+            let mut steps = code[id.index()][std::mem::take(&mut done)..].iter();
+            while let Some((site, step)) = steps.next() {
                 run.site = *site;
-                step(&mut run)?;
+                match step(&mut run) {
+                    Ok(()) => {}
+                    Err(Halt::Pause) => {
+                        flow.paused = Some((id, active, code[id.index()].len() - steps.len()));
+                        flow.spun = run.spun;
+                        return Ok(());
+                    }
+                    Err(halt) => return Err(halt),
+                }
             }
             run.site = block.exit_site;
             let mut taken = active;
@@ -298,13 +316,14 @@ impl Flow {
             }
         }
         self.repeats += 1;
-        if self.repeats > self.next_check.max(limits::STEPS.into()) {
+        if self.repeats > self.next_check.max(run.worker.machine.step_limit.into()) {
             self.next_check = self.repeats + 256;
             self.check_steps(run)?;
         }
         run.worker.poll()?;
         let spinning = run.spun & run.active;
-        if !spinning.any() {
+        // A batch that pauses at each atomic has no need to yield.
+        if !spinning.any() || run.group.pauses {
             return Ok(Lanes::NONE);
         }
         run.spun &= !spinning;
@@ -330,13 +349,14 @@ impl Flow {
 
     #[cold]
     fn check_steps(&self, run: &Run) -> Outcome {
+        let limit = run.worker.machine.step_limit;
         let steps = |lane: usize| {
             self.common_steps + u64::from(self.own_steps[lane / CHUNK_LANES].0[lane % CHUNK_LANES])
         };
         match run
             .active
             .iter()
-            .find(|&lane| steps(lane) > limits::STEPS.into())
+            .find(|&lane| steps(lane) > limit.into())
         {
             None => Ok(()),
             Some(lane) => run.report(
@@ -346,8 +366,7 @@ impl Flow {
                 || {
                     (
                         format!(
-                            "this loop is still running when the invocation has used its {} steps",
-                            limits::STEPS
+                            "this loop is still running when the invocation has used its {limit} steps"
                         ),
                         None,
                     )
@@ -365,6 +384,16 @@ impl Run<'_, '_> {
             for chunk in self.chunks.clone() {
                 self.mask[chunk] = Chunk::expand(lanes.chunk(chunk));
             }
+        }
+    }
+
+    /// Lets other batches run after an atomic, if the schedule says so.
+    #[inline(always)]
+    pub(super) fn pause_if_asked(&self) -> Outcome {
+        if self.group.pauses {
+            Err(Halt::Pause)
+        } else {
+            Ok(())
         }
     }
 

@@ -3,7 +3,6 @@
 //! The schedule that defines results is one group after another. A long dispatch is spread over
 //! threads on the guess that its groups are independent, and the guess is checked afterwards.
 
-use std::collections::VecDeque;
 use std::num::NonZero;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32};
@@ -13,11 +12,12 @@ use pipeline::finding::FindingKind;
 
 use super::code::{Step, compile};
 use super::fault::{Halt, Outcome};
-use super::group::{Group, Progress};
-use super::lanes::Plane;
+use super::group::{Group, Progress, Turn};
+use super::lanes::{BATCH_LANES, Plane};
 use super::memory::Memory;
 use super::placement::Layout;
 use super::race::{History, Timeline, Watch, histories_interfere};
+use super::schedule::Schedule;
 use super::trace::Observation;
 use crate::ir::{Program, Site};
 use crate::limits;
@@ -27,22 +27,23 @@ const SERIAL_WORK: u64 = 100_000;
 /// The instructions between two looks at the clock.
 const POLL_WORK: u64 = 8192;
 const MOST_THREADS: usize = 16;
-/// How often a group may yield before the next one gets a turn.
-const TURN: u64 = 64;
 
 /// How to run a dispatch.
 #[derive(Clone, Copy)]
 pub(crate) struct Plan {
+    pub schedule: Schedule,
     pub parallel: bool,
     pub watch: Option<Watch>,
 }
 
-/// What a dispatch noted for the trace and for coverage.
+/// What a dispatch noted beside its results.
 #[derive(Default)]
 pub(crate) struct Records {
     pub observations: Vec<Observation>,
     /// For each instruction of the module that starts a run that was executed, where the run ends.
     pub executed: Vec<u32>,
+    /// A group waited for another one's write.
+    pub groups_wait: bool,
 }
 
 impl Records {
@@ -64,6 +65,10 @@ pub(super) struct Machine<'a> {
     /// The job's resources, then the program's global variables.
     pub memories: Vec<&'a Memory>,
     pub watch: Option<Watch>,
+    pub schedule: Schedule,
+    /// The most invocations in a batch. A schedule that orders subgroups gives each its own.
+    pub batch_lanes: usize,
+    pub step_limit: u32,
     /// Set by a thread whose work has to be thrown away.
     abandoned: AtomicBool,
 }
@@ -107,12 +112,21 @@ pub(crate) fn run_dispatch(
         code: compile(program),
         memories,
         watch: plan.watch,
+        schedule: plan.schedule,
+        batch_lanes: match plan.schedule {
+            Schedule::Forward => BATCH_LANES,
+            Schedule::Backward | Schedule::Interleaved => program.shape.subgroup_size as usize,
+        },
+        step_limit: options.step_limit.map_or(limits::STEPS, NonZero::get),
         abandoned: AtomicBool::new(false),
     };
-    let may_spread =
-        plan.parallel && detect_races && !layout.has_device_atomics && options.trace.is_none();
+    let may_spread = plan.parallel
+        && plan.schedule == Schedule::Forward
+        && detect_races
+        && !layout.has_device_atomics
+        && options.trace.is_none();
     let mut worker = Worker::new(&machine);
-    let outcome = worker.run_in_order(may_spread);
+    let outcome = worker.run_all(may_spread);
     *records = worker.records;
     outcome
 }
@@ -155,51 +169,24 @@ impl<'a> Worker<'a> {
         }
     }
 
-    fn run_in_order(&mut self, mut may_spread: bool) -> Outcome {
-        let count = self.machine.program.shape.group_count();
-        let most_resident = (limits::GROUP_BYTES as usize / Group::bytes(self.machine).max(1))
-            .clamp(2, limits::RESIDENT_GROUPS);
-        let mut waiting = VecDeque::new();
-        let mut spare = None;
-        for index in 0..count {
-            if may_spread && self.work > SERIAL_WORK && waiting.is_empty() {
-                let threads = std::thread::available_parallelism().map_or(1, NonZero::get);
-                match threads.min(MOST_THREADS).min((count - index) as usize) {
-                    1 => may_spread = false,
-                    threads => return self.run_side_by_side(index, threads),
-                }
-            }
-            let mut group = spare
-                .take()
-                .unwrap_or_else(|| Box::new(Group::new(self.machine)));
-            group.start(self.machine, index);
-            match group.run(self, TURN)? {
-                Progress::Finished => spare = Some(group),
-                Progress::Waiting => waiting.push_back(group),
-            }
-            self.drain(&mut waiting, most_resident - 1)?;
+    fn run_all(&mut self, may_spread: bool) -> Outcome {
+        let mut pending = 0..self.machine.program.shape.group_count();
+        self.run_groups(&mut pending, |worker| {
+            may_spread && worker.work > SERIAL_WORK
+        })?;
+        if pending.is_empty() {
+            return Ok(());
         }
-        self.drain(&mut waiting, 0)
-    }
-
-    /// Gives waiting groups turns until only `most` remain.
-    fn drain(&mut self, waiting: &mut VecDeque<Box<Group>>, most: usize) -> Outcome {
-        // While nothing finishes, the oldest group's turns grow, so that a group that waits for
-        // ever reaches the step limit without all the others doing the same.
-        let (mut next, mut long_turn) = (0, TURN);
-        while waiting.len() > most {
-            match waiting[next].run(self, if next == 0 { long_turn } else { TURN })? {
-                Progress::Finished => {
-                    waiting.remove(next);
-                    long_turn = TURN;
-                }
-                Progress::Waiting => next += 1,
-            }
-            if next == waiting.len() {
-                (next, long_turn) = (0, long_turn + long_turn / 8);
-            }
+        let asked = self.machine.options.threads;
+        let threads = asked.or_else(|| std::thread::available_parallelism().ok());
+        match threads
+            .map_or(1, NonZero::get)
+            .min(MOST_THREADS)
+            .min(pending.len())
+        {
+            1 => self.run_groups(&mut pending, |_| false),
+            threads => self.run_side_by_side(pending.start, threads),
         }
-        Ok(())
     }
 
     fn run_side_by_side(&mut self, first: u32, threads: usize) -> Outcome {
@@ -214,7 +201,10 @@ impl<'a> Worker<'a> {
             let mut indices = starts.flat_map(|start| start..count.min(start + share));
             let finished = indices.all(|index| {
                 group.start(machine, index);
-                matches!(group.run(worker, TURN), Ok(Progress::Finished))
+                matches!(
+                    group.run(worker, Turn::usual(machine)),
+                    Ok(Progress::Finished)
+                )
             });
             machine.abandoned.fetch_or(!finished, Relaxed);
         };

@@ -13,6 +13,8 @@ pub(crate) enum Halt {
     Error(Box<DeviceError>),
     /// Groups that ran side by side may have affected one another.
     Interference,
+    /// The batch lets others run, and goes on after this instruction. It never leaves the batch.
+    Pause,
 }
 
 impl From<DeviceError> for Halt {

@@ -5,10 +5,12 @@ use pipeline::finding::FindingKind;
 use super::batch::Batch;
 use super::dispatch::{Machine, Worker};
 use super::fault::{Fault, Halt, Outcome, Point, Relation};
-use super::lanes::{BATCH_LANES, Lanes};
+use super::lanes::Lanes;
 use super::memory::Memory;
 use super::placement::Home;
+use super::polls::Polls;
 use super::race::{History, Order};
+use super::schedule::Schedule;
 use crate::ir::{Block, BlockId, Class, Exit, Fence, Register, Storage};
 
 pub(super) struct Group {
@@ -23,30 +25,57 @@ pub(super) struct GroupState {
     pub histories: Vec<History>,
     /// One for each [`Class`].
     pub orders: [Order; 3],
+    pub polls: Polls,
+    /// A batch pauses after each atomic.
+    pub pauses: bool,
 }
 
 pub(super) enum Progress {
     Finished,
-    /// It seems to be waiting for another group.
+    /// Its turn has ended.
     Waiting,
+}
+
+/// How long a group runs before others get to.
+#[derive(Clone, Copy)]
+pub(super) struct Turn {
+    /// How often it may yield in a loop that seems to wait.
+    pub yields: u64,
+    /// How many atomics each of its batches may do, if they are counted.
+    pub atomics: Option<u64>,
+}
+
+impl Turn {
+    /// It uses up a small share of an invocation's steps.
+    pub(super) fn usual(machine: &Machine) -> Self {
+        Self {
+            yields: u64::from(machine.step_limit >> 14).clamp(2, 64),
+            atomics: None,
+        }
+    }
 }
 
 impl Group {
     pub(super) fn new(machine: &Machine) -> Self {
         let (shape, sizes) = (&machine.program.shape, &machine.layout.group_sizes);
-        let bases = (0..shape.group_invocations()).step_by(BATCH_LANES);
+        let bases = (0..shape.group_invocations()).step_by(machine.batch_lanes);
         let state = GroupState {
             index: 0,
             memories: sizes.iter().map(|&size| Memory::zeroed(size)).collect(),
             histories: sizes.iter().map(|&size| History::new(size)).collect(),
             orders: Class::ALL.map(|_| Order::new(shape)),
+            polls: Polls::default(),
+            pauses: false,
         };
-        Self {
-            batches: bases
-                .map(|base| Batch::new(machine.program, base))
-                .collect(),
-            state,
+        let mut batches: Vec<_> = bases.map(|base| Batch::new(machine, base)).collect();
+        if machine.schedule == Schedule::Backward {
+            batches.reverse();
         }
+        Self { batches, state }
+    }
+
+    pub(super) fn index(&self) -> u32 {
+        self.state.index
     }
 
     /// About how much memory a group takes.
@@ -59,6 +88,7 @@ impl Group {
     pub(super) fn start(&mut self, machine: &Machine, index: u32) {
         let state = &mut self.state;
         state.index = index;
+        state.polls.clear();
         for (object, placement) in machine
             .program
             .objects
@@ -77,14 +107,17 @@ impl Group {
         self.batches.iter_mut().for_each(|batch| batch.start(id));
     }
 
-    /// Runs until the group ends, or has yielded `turn` times.
-    pub(super) fn run(&mut self, worker: &mut Worker, turn: u64) -> Outcome<Progress> {
+    /// Runs until the group ends, or its turn does.
+    pub(super) fn run(&mut self, worker: &mut Worker, turn: Turn) -> Outcome<Progress> {
+        let memories = &worker.machine.memories;
+        worker.records.groups_wait |= self.state.polls.begin_turn(memories);
         self.exchange_timelines(worker);
         for order in &mut self.state.orders[1..] {
             order.resume()?;
         }
         let progress = self.run_batches(worker, turn);
         self.exchange_timelines(worker);
+        self.state.polls.end_turn(memories);
         progress
     }
 
@@ -94,9 +127,11 @@ impl Group {
         }
     }
 
-    fn run_batches(&mut self, worker: &mut Worker, turn: u64) -> Outcome<Progress> {
-        let mut yields = 0;
-        while yields < turn {
+    fn run_batches(&mut self, worker: &mut Worker, turn: Turn) -> Outcome<Progress> {
+        let (mut yields, most) = (0, turn.atomics.unwrap_or(turn.yields));
+        self.state.pauses = turn.atomics.is_some();
+        while yields < most {
+            self.state.polls.listening = self.state.pauses || yields + 2 >= most;
             for batch in &mut self.batches {
                 batch.run(worker, &mut self.state)?;
             }

@@ -1,6 +1,6 @@
 //! The interpreter. It runs each instruction across a batch of up to 128 invocations at once.
 //!
-//! A [`dispatch`] runs groups in order, a [`group`] runs its batches from one barrier to the next,
+//! A [`dispatch`] runs groups by a [`schedule`], a [`group`] runs its batches from one barrier to the next,
 //! and a [`batch`] runs blocks. The other modules are the instructions, by family.
 
 mod access;
@@ -16,8 +16,10 @@ mod image;
 mod lanes;
 mod memory;
 mod placement;
+mod polls;
 mod race;
 mod registers;
+mod schedule;
 mod shadows;
 mod subgroup;
 mod trace;
@@ -25,4 +27,5 @@ mod trace;
 pub(crate) use dispatch::{Plan, Records, run_dispatch};
 pub(crate) use fault::{Fault, Halt, Point, Relation};
 pub(crate) use memory::Memory;
+pub(crate) use schedule::Schedule;
 pub(crate) use trace::Observation;

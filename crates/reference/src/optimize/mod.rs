@@ -50,5 +50,6 @@ pub(crate) fn finish(mut draft: Draft, shape: Shape) -> Result<Program> {
         shape,
         dispatch: draft.dispatch,
         releases: releases && polls,
+        reads_subgroup_shape: draft.reads_subgroup_shape,
     })
 }

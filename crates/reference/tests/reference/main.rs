@@ -7,4 +7,5 @@ mod kernel;
 mod limits;
 mod page;
 mod races;
+mod schedules;
 mod undefined;

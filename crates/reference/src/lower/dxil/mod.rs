@@ -125,9 +125,15 @@ fn dispatch_shape(module: &Module, entry: &EntryPoint, request: Request) -> Resu
         .threads
         .ok_or_else(|| Error::invalid("the compute shader has no `numthreads`"))?;
     let wave_size = entry.wave_size.map(|allowed| {
-        allowed
-            .preferred
-            .unwrap_or(request.subgroup_size().min(allowed.max).max(allowed.min))
+        // A device that lacks the preferred size takes another from the range.
+        let is_varied = request.varied_subgroup_size(threads).is_some();
+        let preferred = allowed.preferred.filter(|_| !is_varied);
+        preferred.unwrap_or(
+            request
+                .subgroup_size(threads)
+                .min(allowed.max)
+                .max(allowed.min),
+        )
     });
     let mut shape = request.shape(Some(threads), wave_size)?;
     // Shader model 6.6 lays out the quads of a two-dimensional group as squares.

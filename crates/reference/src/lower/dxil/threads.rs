@@ -42,7 +42,10 @@ pub(super) fn recipe(name: &str) -> Option<Recipe> {
 
         "WaveIsFirstLane" => |l, _| Ok(vec![l.b.elect(&l.shape)]),
         "WaveGetLaneIndex" => |l, _| Ok(vec![l.b.lane(&l.shape)]),
-        "WaveGetLaneCount" => |l, _| Ok(vec![l.b.word(l.shape.subgroup_size)]),
+        "WaveGetLaneCount" => |l, _| {
+            l.b.note_subgroup_shape();
+            Ok(vec![l.b.word(l.shape.subgroup_size)])
+        },
         "WaveAnyTrue" => return Some(Recipe::One(|b, x| b.any_lane(x))),
         "WaveAllTrue" => return Some(Recipe::One(|b, x| b.all_lanes(x))),
         "WaveAllBitCount" => {

@@ -160,6 +160,7 @@ impl Builder {
 
     /// The invocation's index in its subgroup.
     pub(in crate::lower) fn lane(&self, shape: &Shape) -> Scalar {
+        self.note_subgroup_shape();
         self.and(
             Register::POSITION.word(),
             self.constant(Width::WORD, u64::from(shape.subgroup_size) - 1),

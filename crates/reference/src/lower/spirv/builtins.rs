@@ -22,6 +22,9 @@ impl Lowering<'_> {
                 .map(|(below, up_to)| b.xor(below, up_to))
                 .collect()
         };
+        if builtin.name().is_some_and(|name| name.contains("Subgroup")) {
+            b.note_subgroup_shape();
+        }
         Ok(match builtin {
             BuiltIn::NumWorkgroups => words(&shape.groups),
             BuiltIn::WorkgroupSize | BuiltIn::EnqueuedWorkgroupSize => words(&shape.group_size),

@@ -40,12 +40,13 @@ impl Agreements {
     #[cold]
     pub(super) fn reading_back(&self, order: &Order, cells: &Cells) -> Lanes {
         let is_current = self.epoch.is_some() && self.epoch == order.epoch();
+        let skipped = cells.base % BATCH_LANES as u32;
         let agreed = |&lane: &usize| {
             is_current
                 && self
                     .writers
-                    .get(&(cells.of(lane), cells.base))
-                    .is_some_and(|writers| writers.has(lane))
+                    .get(&(cells.of(lane), cells.base - skipped))
+                    .is_some_and(|writers| writers.has(skipped as usize + lane))
         };
         cells
             .touch

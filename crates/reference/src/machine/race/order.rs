@@ -153,7 +153,8 @@ impl Order {
     #[inline(always)]
     pub(super) fn access(&mut self, base: u32, lanes: Lanes) -> Present {
         self.timeline.used = true;
-        self.unfenced[base as usize / BATCH_LANES] |= lanes;
+        self.unfenced[base as usize / BATCH_LANES] |=
+            Lanes(lanes.0 << (base as usize % BATCH_LANES));
         let position_mask = self.stride - 1;
         Present {
             now: self.stamp(base),
@@ -257,7 +258,8 @@ impl Order {
                     .released
                     .set(release, fence.scope);
             });
-            self.unfenced[base as usize / BATCH_LANES] &= !lanes;
+            self.unfenced[base as usize / BATCH_LANES] &=
+                !Lanes(lanes.0 << (base as usize % BATCH_LANES));
             self.fenced = Some(self.fenced.unwrap_or(Scope::Device).min(fence.scope));
         }
         Ok(())
