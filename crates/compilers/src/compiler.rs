@@ -3,13 +3,14 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use process::Command;
+use pipeline::job::Specialization;
+use process::{Command, Obstacle, Output as Printed};
 use spirv::{AssembleOptions, Module, Version};
 use testfile::{Entry, Source};
 
 use crate::arguments;
 use crate::definition::{Definition, Method, Target};
-use crate::naga::Output;
+use crate::naga::{GROUP_COUNT_REGISTER, Output, Translation};
 use crate::output::Compiled;
 use crate::preset::Family;
 use crate::template::{Template, Values};
@@ -26,6 +27,8 @@ pub struct Compiler {
     /// `None` for a compiler that is built in.
     pub program: Option<PathBuf>,
     pub(crate) tools: Arc<Tools>,
+    /// Whether it overrides every level of optimisation that it is given.
+    pub(crate) forbids_optimising: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -35,6 +38,8 @@ pub struct Request<'a> {
     /// From the test's `FLAGS` lines.
     pub flags: &'a [String],
     pub needs: Needs,
+    /// For a compiler that [takes them](Definition::takes_constants).
+    pub constants: &'a [Specialization],
 }
 
 /// What a test's `REQUIRES` lines ask of a preset.
@@ -51,7 +56,10 @@ impl Compiler {
         request: &Request<'_>,
         workspace: &mut Workspace,
     ) -> Result<Compiled, ToolError> {
-        let flags = [&self.definition.args, request.flags].concat();
+        let mut flags = [&self.definition.args, request.flags].concat();
+        if let (Method::Family(family), true) = (&self.definition.method, self.forbids_optimising) {
+            family.unoptimise(&self.definition.target, &mut flags);
+        }
         let request = &Request {
             flags: &flags,
             ..*request
@@ -64,6 +72,15 @@ impl Compiler {
             }
             (Method::Family(_), None) => self.assemble(request),
         }
+    }
+
+    /// The same compiler under the same name, with its optimiser off whatever the flags say. There
+    /// is none for a user's command. It is for [`Self::compile`], and not for RUN lines.
+    pub fn unoptimised(&self) -> Option<Self> {
+        (!self.definition.is_command()).then(|| Self {
+            forbids_optimising: true,
+            ..self.clone()
+        })
     }
 
     /// The words that `%dxc_target` stands for.
@@ -122,8 +139,8 @@ impl Compiler {
             _ => None,
         };
         let tool = &self.definition.name;
-        match primed.map(|primed| workspace.run(tool, &primed)) {
-            Some(Err(ToolError::Failed { message, .. })) => {
+        let printed = match primed.map(|primed| workspace.run(tool, &primed)) {
+            Some(Err(ToolError::Failed { message, .. } | ToolError::Setup { message, .. })) => {
                 // Only an ordinary start may make a test fail.
                 workspace.commands.pop();
                 let output = workspace.run(tool, &command)?;
@@ -133,7 +150,7 @@ impl Compiler {
             Some(ran) => ran?,
             None => workspace.run(tool, &command)?,
         };
-        Ok(self.adopt(name, self.read(&output, workspace)?, &words))
+        Ok(self.adopt(name, self.read(&output, &printed, workspace)?, &words))
     }
 
     fn run_command(
@@ -160,7 +177,7 @@ impl Compiler {
         if !template.uses("output") {
             workspace.write(&name, &printed.stdout)?;
         }
-        let mut bytes = self.read(&output, workspace)?;
+        let mut bytes = self.read(&output, &printed, workspace)?;
         let is_text = str::from_utf8(&bytes).is_ok_and(|text| !text.contains('\0'));
         if self.definition.target == Target::SpirV && is_text && !Module::is_binary(&bytes) {
             // The version is the header's: a compiler's output is never raised.
@@ -168,13 +185,11 @@ impl Compiler {
             let module = module.map_err(|error| ToolError::Failed {
                 message: format!("the output is neither SPIR-V nor its assembly: {name}:{error}"),
                 command: workspace.commands.last().cloned(),
+                exit: None,
             })?;
             bytes = module.to_bytes();
         }
-        let words: Vec<_> = (command.args.iter())
-            .map(|word| word.to_string_lossy().into_owned())
-            .collect();
-        Ok(self.adopt(name, bytes, &words))
+        Ok(self.adopt(name, bytes, &template.last_arguments(request.flags)))
     }
 
     fn run_naga(
@@ -201,10 +216,16 @@ impl Compiler {
             file_name: &source.file_name,
             text: &source.text,
             entry: request.entry.clone(),
+            constants: request.constants.to_vec(),
             output,
         });
-        let (bytes, name) = match task.send("naga", &self.tools, workspace)? {
-            Answer::Done { bytes, entry } => (bytes, entry),
+        let Translation {
+            bytes,
+            entry: name,
+            reads_group_count,
+        } = match task.send("naga", &self.tools, workspace)? {
+            Answer::Translated(translation) => translation,
+            Answer::Valid => return Err(ToolError::Unresolved("naga wrote nothing".into())),
             Answer::Refused(message) => return Err(ToolError::failed(message)),
             Answer::Unable(why) => return Err(ToolError::Unresolved(why)),
         };
@@ -223,7 +244,9 @@ impl Compiler {
             },
             ..*request
         };
-        self.run_preset(Family::Naga, dxc, &hlsl, workspace)
+        let mut compiled = self.run_preset(Family::Naga, dxc, &hlsl, workspace)?;
+        compiled.group_count = reads_group_count.then_some(GROUP_COUNT_REGISTER);
+        Ok(compiled)
     }
 
     fn output_name(&self, request: &Request<'_>) -> String {
@@ -234,14 +257,26 @@ impl Compiler {
         format!("{stem}.{name}.{}.{extension}", stage.name())
     }
 
-    fn read(&self, output: &Path, workspace: &Workspace) -> Result<Vec<u8>, ToolError> {
+    /// What a program that succeeded has written.
+    fn read(
+        &self,
+        output: &Path,
+        printed: &Printed,
+        workspace: &Workspace,
+    ) -> Result<Vec<u8>, ToolError> {
+        let tool = &self.definition.name;
         let bytes = std::fs::read(output).ok().filter(|bytes| !bytes.is_empty());
-        bytes.ok_or_else(|| ToolError::Failed {
-            message: format!(
-                "{} exited with status 0, but wrote no output",
-                self.definition.name
-            ),
-            command: workspace.commands.last().cloned(),
+        bytes.ok_or_else(|| match Obstacle::of(printed) {
+            // The status of a pipeline is that of its last program.
+            Some(obstacle) => {
+                let complaint = workspace.shorten(&String::from_utf8_lossy(&printed.stderr));
+                ToolError::obstructed(tool, obstacle, &complaint)
+            }
+            None => ToolError::Failed {
+                message: format!("{tool} exited with status 0, but wrote no output"),
+                command: workspace.commands.last().cloned(),
+                exit: None,
+            },
         })
     }
 }

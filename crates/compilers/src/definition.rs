@@ -133,6 +133,15 @@ pub struct Definition {
     pub(crate) validators: Vec<(String, Template)>,
 }
 
+/// One step of a compiler, from a language to a target.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Link {
+    pub name: String,
+    pub language: Language,
+    pub target: Target,
+    pub is_built_in: bool,
+}
+
 #[derive(Clone, Debug)]
 pub(crate) enum Method {
     Family(Family),
@@ -253,26 +262,28 @@ impl Definition {
         matches!(self.method, Method::Family(Family::Dxc | Family::ClangHlsl))
     }
 
-    /// Whether the two share no code, so that one fault cannot mislead both.
-    pub fn is_independent_of(&self, other: &Self) -> bool {
-        let theirs = other.code_bases();
-        !self.code_bases().iter().any(|own| theirs.contains(own))
+    /// The steps from the source to the target. Most compilers have one.
+    pub fn links(&self) -> Vec<Link> {
+        let link = |name: &str, language, target, is_built_in| Link {
+            name: name.into(),
+            language,
+            target,
+            is_built_in,
+        };
+        let (language, target) = (self.language.clone(), self.target.clone());
+        match self.method {
+            Method::Family(Family::Naga) if target == Target::Dxil => vec![
+                link("naga-hlsl", language, Target::new("hlsl"), true),
+                link("dxc-dxil", Language::HLSL, target, false),
+            ],
+            _ => vec![link(&self.name, language, target, self.is_built_in())],
+        }
     }
 
-    /// A compiler that adjusts no preset is taken to be unlike any other.
-    fn code_bases(&self) -> Vec<&str> {
-        let family = self.preset.map(|preset| preset.family);
-        let name = match family {
-            Some(Family::ClangHlsl | Family::ClangOpenCl | Family::Llc) => "LLVM",
-            Some(family) => family.feature(),
-            None => &self.name,
-        };
-        let ends_in_dxc =
-            self.target == Target::Dxil && matches!(family, Some(Family::Naga | Family::Slang));
-        [name]
-            .into_iter()
-            .chain(ends_in_dxc.then_some(Family::Dxc.feature()))
-            .collect()
+    /// Whether specialisation constants get their values when it compiles, as WGSL's overrides do,
+    /// and not when its module is executed. Each set of values then needs a module of its own.
+    pub fn takes_constants(&self) -> bool {
+        matches!(self.method, Method::Family(Family::Naga))
     }
 
     /// Whether it is a `command` of the user's.
@@ -293,7 +304,8 @@ impl Definition {
         }
     }
 
-    pub(crate) fn is_built_in(&self) -> bool {
+    /// Whether all of it is part of crosslit, so that it needs no program and no validator.
+    pub fn is_built_in(&self) -> bool {
         match self.method {
             Method::Family(Family::Assembler) => true,
             Method::Family(Family::Naga) => self.target != Target::Dxil,

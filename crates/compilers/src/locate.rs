@@ -59,6 +59,7 @@ impl Definition {
             definition: self.clone(),
             program,
             tools: tools.clone(),
+            forbids_optimising: false,
         };
         let family = match (&self.method, &self.program) {
             _ if self.is_built_in() => return Ok(with(None)),
@@ -153,6 +154,7 @@ fn try_out(compiler: &Compiler, family: Family) -> Result<(), ToolError> {
         entry: &Entry::default(),
         flags: &[],
         needs: Needs::default(),
+        constants: &[],
     };
     let mut workspace = Workspace::new(Limits::timeout(PROBE_TIME), Vec::new());
     compiler.compile(&request, &mut workspace).map(drop)

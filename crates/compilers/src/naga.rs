@@ -3,6 +3,7 @@
 use naga::back::{hlsl, pipeline_constants, spv};
 use naga::proc::{BoundsCheckPolicies, BoundsCheckPolicy};
 use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
+use pipeline::job::{Register, Specialization};
 use serde::{Deserialize, Serialize};
 use testfile::{Entry, ShaderStage};
 
@@ -11,11 +12,27 @@ use crate::worker::Answer;
 /// The major version of the naga that is linked in.
 pub(crate) const VERSION: &str = "31";
 
+/// Where naga's HLSL reads `num_workgroups`, which HLSL lacks, from a constant buffer.
+pub(crate) const GROUP_COUNT_REGISTER: Register = Register {
+    space: u8::MAX as u32,
+    index: 0,
+};
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Translation {
+    pub(crate) bytes: Vec<u8>,
+    /// naga may rename the entry point.
+    pub(crate) entry: String,
+    /// Whether it needs a buffer at [`GROUP_COUNT_REGISTER`].
+    pub(crate) reads_group_count: bool,
+}
+
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Task<'a> {
     pub(crate) file_name: &'a str,
     pub(crate) text: &'a str,
     pub(crate) entry: Entry,
+    pub(crate) constants: Vec<Specialization>,
     pub(crate) output: Output,
 }
 
@@ -48,14 +65,38 @@ impl Task<'_> {
                 self.entry.stage.name()
             ));
         }
-        let defaults = Default::default();
+        let values = match self.overrides(&module) {
+            Ok(values) => values,
+            Err(why) => return Ok(Answer::Unable(why)),
+        };
         let (module, info) =
-            pipeline_constants::process_overrides(&module, &info, Some((stage, name)), &defaults)
+            pipeline_constants::process_overrides(&module, &info, Some((stage, name)), &values)
                 .map_err(|error| error.to_string())?;
         match self.output {
             Output::SpirV { version } => self.spirv(&module, &info, version),
             Output::Hlsl | Output::BindableHlsl => self.hlsl(&module, &info),
         }
+    }
+
+    /// The value of each override that the pipeline sets. As in Vulkan, a constant that the source
+    /// lacks has no effect.
+    fn overrides(&self, module: &naga::Module) -> Result<naga::back::PipelineConstants, String> {
+        let mut values = naga::back::PipelineConstants::default();
+        for (_, declared) in module.overrides.iter() {
+            let is_its = |it: &&Specialization| Some(it.id) == declared.id.map(u32::from);
+            let scalar = module.types[declared.ty].inner.scalar();
+            if let (Some(given), Some(scalar)) = (self.constants.iter().find(is_its), scalar) {
+                let value = override_value(scalar, &given.bytes).ok_or_else(|| {
+                    format!(
+                        "the override with @id({}) cannot hold the pipeline's constant; give that \
+                         the override's type, and a finite value",
+                        given.id
+                    )
+                })?;
+                values.insert(given.id.to_string(), value);
+            }
+        }
+        Ok(values)
     }
 
     fn stage(&self) -> Result<naga::ShaderStage, String> {
@@ -96,14 +137,21 @@ impl Task<'_> {
         };
         let words = spv::write_vec(module, info, &options, Some(&entry));
         let words = words.map_err(|error| error.to_string())?;
-        Ok(Answer::Done {
+        Ok(Answer::Translated(Translation {
             bytes: words.into_iter().flat_map(u32::to_le_bytes).collect(),
             entry: entry.entry_point,
-        })
+            reads_group_count: false,
+        }))
     }
 
     fn hlsl(&self, module: &naga::Module, info: &ModuleInfo) -> Result<Answer, String> {
+        let reads_group_count = self.reads_group_count(module);
         let options = hlsl::Options {
+            special_constants_binding: reads_group_count.then(|| hlsl::BindTarget {
+                space: GROUP_COUNT_REGISTER.space as u8,
+                register: GROUP_COUNT_REGISTER.index,
+                ..hlsl::BindTarget::default()
+            }),
             shader_model: hlsl::ShaderModel::V6_6,
             immediates_target: Some(hlsl::BindTarget::default()),
             ..hlsl::Options::default()
@@ -126,11 +174,46 @@ impl Task<'_> {
                 return Ok(Answer::Unable(why.into()));
             }
         }
-        Ok(Answer::Done {
+        Ok(Answer::Translated(Translation {
             bytes: text.into_bytes(),
             entry: name.map_err(|error| error.to_string())?,
+            reads_group_count,
+        }))
+    }
+
+    fn reads_group_count(&self, module: &naga::Module) -> bool {
+        let wanted = Some(naga::Binding::BuiltIn(naga::BuiltIn::NumWorkGroups));
+        let own = (module.entry_points.iter()).filter(|entry| entry.name == self.entry.name);
+        let mut arguments = own.flat_map(|entry| &entry.function.arguments);
+        arguments.any(|argument| match &module.types[argument.ty].inner {
+            naga::TypeInner::Struct { members, .. } => {
+                members.iter().any(|it| it.binding == wanted)
+            }
+            _ => argument.binding == wanted,
         })
     }
+}
+
+/// naga takes the value of an override of any type as a float64.
+fn override_value(scalar: naga::Scalar, bytes: &[u8]) -> Option<f64> {
+    use naga::ScalarKind::{Bool, Float, Sint, Uint};
+    let mut padded = [0; 8];
+    padded.get_mut(..bytes.len())?.copy_from_slice(bytes);
+    let bits = u64::from_le_bytes(padded);
+    let value = match (scalar.kind, bytes.len()) {
+        (Bool, _) => f64::from(bits != 0),
+        (_, size) if size != usize::from(scalar.width) => return None,
+        (Uint, _) => Some(bits as f64).filter(|&value| value as u64 == bits)?,
+        (Sint, size) => {
+            let signed = (bits << (64 - 8 * size)) as i64 >> (64 - 8 * size);
+            Some(signed as f64).filter(|&value| value as i64 == signed)?
+        }
+        (Float, 2) => half::f16::from_bits(bits as u16).into(),
+        (Float, 4) => f32::from_bits(bits as u32).into(),
+        (Float, _) => f64::from_bits(bits),
+        _ => return None,
+    };
+    value.is_finite().then_some(value)
 }
 
 /// naga reaches a sampler through a heap and a table of indices that only wgpu fills. This turns

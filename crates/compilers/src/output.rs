@@ -1,8 +1,11 @@
 //! What a compiler wrote: its listing, and whether it is valid.
 
+use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
+use pipeline::job::{Binding, BindingKind, Descriptor, Job, ModuleId, Register, ResourceId, Step};
+use pipeline::resource::Resource;
 use process::Command;
 use spirv::{Module, ModuleKind, ParseError};
 
@@ -23,6 +26,10 @@ pub struct Compiled {
     pub spirv: Option<Result<Module, ParseError>>,
     /// spirv-val's name for the environment that a SPIR-V module is meant for.
     pub environment: String,
+    /// Whether it is sure that no optimiser ran. Of a user's command that is never known.
+    pub is_unoptimised: bool,
+    /// Where the module reads the number of groups, which its host must put in a constant buffer.
+    pub(crate) group_count: Option<Register>,
     /// DXC validates the DXIL that it writes.
     validated: bool,
 }
@@ -30,12 +37,55 @@ pub struct Compiled {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Validation {
     Passed,
-    Skipped(&'static str),
+    /// The module went unchecked, because this is not on PATH.
+    Missing(Validator),
     /// A text target has only the validators that its compiler names.
     NotApplicable,
 }
 
+/// The validator of a target.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Validator {
+    SpirvVal,
+    /// For DXIL that DXC has not validated itself.
+    Dxv,
+}
+
+impl fmt::Display for Validator {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::SpirvVal => "spirv-val",
+            Self::Dxv => "dxv",
+        })
+    }
+}
+
 impl Compiled {
+    /// Binds what this module, which is `module` of the job, needs beyond the test's own resources.
+    pub fn complete(&self, job: &mut Job, module: ModuleId) {
+        for step in &mut job.steps {
+            if let (Step::Dispatch(dispatch), Some(_)) = (step, self.group_count)
+                && dispatch.module == module
+            {
+                let counts = dispatch.groups.into_iter().chain([0]);
+                dispatch.bindings.push(Binding {
+                    kind: Some(BindingKind::ConstantBuffer),
+                    elements: vec![Descriptor {
+                        resource: Some(ResourceId(job.resources.len())),
+                        ..Descriptor::default()
+                    }],
+                    register: self.group_count,
+                    ..Binding::default()
+                });
+                job.resources.push(Resource {
+                    name: "num_workgroups".into(),
+                    bytes: counts.flat_map(u32::to_le_bytes).collect(),
+                    ..Resource::default()
+                });
+            }
+        }
+    }
+
     /// What is wrong with the container or the binary's framing. No validator is needed to tell.
     pub fn damage(&self, target: &Target) -> Option<String> {
         let length = self.bytes.len();
@@ -77,6 +127,11 @@ impl Compiler {
             bytes: bytes.into(),
             spirv,
             environment,
+            is_unoptimised: matches!(
+                definition.method,
+                Method::Family(family) if family.is_unoptimised(&definition.target, arguments)
+            ),
+            group_count: None,
             validated: self.gets_dxil_from_dxc() && !arguments.iter().any(unchecked),
         }
     }
@@ -116,14 +171,12 @@ impl Compiler {
         match self.definition.target {
             Target::SpirV => match self.tools.spirv_val() {
                 Some(program) => self.spirv_val(program, output, workspace)?,
-                None => return Ok(Validation::Skipped("`spirv-val` is not on PATH")),
+                None => return Ok(Validation::Missing(Validator::SpirvVal)),
             },
             Target::Dxil if output.validated => {}
             Target::Dxil => {
                 let Some(dxv) = self.tools.dxv() else {
-                    return Ok(Validation::Skipped(
-                        "`dxv` is not on PATH, and some DXIL was not validated by DXC",
-                    ));
+                    return Ok(Validation::Missing(Validator::Dxv));
                 };
                 let file = workspace.write(&output.file_name, &output.bytes)?;
                 workspace.run("dxv", &Command::new(dxv).arg(file))?;
@@ -134,10 +187,12 @@ impl Compiler {
     }
 
     /// The program that [`Self::validate`] needs and that is not there, if any.
-    pub fn missing_validator(&self) -> Option<&'static str> {
+    pub fn missing_validator(&self) -> Option<Validator> {
         match self.definition.target {
-            Target::SpirV if self.tools.spirv_val().is_none() => Some("spirv-val"),
-            Target::Dxil if !self.gets_dxil_from_dxc() && self.tools.dxv().is_none() => Some("dxv"),
+            Target::SpirV if self.tools.spirv_val().is_none() => Some(Validator::SpirvVal),
+            Target::Dxil if !self.gets_dxil_from_dxc() && self.tools.dxv().is_none() => {
+                Some(Validator::Dxv)
+            }
             _ => None,
         }
     }
@@ -193,15 +248,19 @@ impl Compiler {
                 module: &output.bytes,
             };
             let message = match task.send("spirv-val", &self.tools, workspace)? {
-                Answer::Done { .. } => return Ok(()),
+                Answer::Valid => return Ok(()),
                 Answer::Refused(message) => Some(message),
-                Answer::Unable(_) => None,
+                Answer::Unable(_) | Answer::Translated(_) => None,
             };
             if let Some(message) = message {
                 let command = command.arg(&output.file_name).to_string();
                 workspace.commands.push(command.clone());
                 let command = Some(command);
-                return Err(ToolError::Failed { message, command });
+                return Err(ToolError::Failed {
+                    message,
+                    command,
+                    exit: None,
+                });
             }
         }
         let command = command.arg(workspace.write(&output.file_name, &output.bytes)?);

@@ -1,5 +1,7 @@
 //! The compilers that need no configuration.
 
+use std::path::Path;
+
 use testfile::Language;
 
 use crate::definition::Target;
@@ -71,6 +73,28 @@ impl Family {
             Self::Glslang => "Glslang",
             Self::Llc => "LLC",
         }
+    }
+
+    /// The body of code that it is built from.
+    pub(crate) fn project(self) -> &'static str {
+        match self {
+            Self::ClangHlsl | Self::ClangOpenCl | Self::Llc => "LLVM",
+            _ => self.feature(),
+        }
+    }
+
+    /// A family that has a program of this name, such as `clang-22` or `dxc.exe`.
+    pub(crate) fn of_program(program: &Path) -> Option<Self> {
+        let name = program.file_stem()?.to_str()?;
+        Some(match name.split(['-', '_']).next()? {
+            "naga" => Self::Naga,
+            "dxc" => Self::Dxc,
+            "clang" => Self::ClangHlsl,
+            "slangc" => Self::Slang,
+            "glslang" | "glslangValidator" | "glslc" => Self::Glslang,
+            "llc" => Self::Llc,
+            _ => return None,
+        })
     }
 
     /// The names to look for on PATH, best first. naga needs a program only for DXIL.

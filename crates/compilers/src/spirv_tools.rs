@@ -48,10 +48,7 @@ impl Libraries {
             validate(library, environment, module).map_err(|error| error.to_string())
         });
         match verdict {
-            Ok(None) => Answer::Done {
-                bytes: Vec::new(),
-                entry: String::new(),
-            },
+            Ok(None) => Answer::Valid,
             Ok(Some(message)) => Answer::Refused(message),
             Err(error) => Answer::Unable(error),
         }

@@ -8,6 +8,8 @@ use std::path::{Path, PathBuf};
 use process::{Command, quote, quote_all};
 use testfile::Entry;
 
+use crate::shell::{operators, tool_commands};
+
 const PLACEHOLDERS: [&str; 5] = ["source", "output", "entry", "stage", "flags"];
 
 #[derive(Debug, thiserror::Error)]
@@ -54,11 +56,38 @@ impl Template {
             return Err(TemplateError::Placeholder(name));
         }
         Ok(Self {
-            needs_shell: has_operator(text) || first.contains('=') && !first.contains('/'),
+            needs_shell: operators(text).next().is_some()
+                || first.contains('=') && !first.contains('/'),
             text: text.into(),
             words,
             folder,
         })
+    }
+
+    pub(crate) fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// The files of the programs that may compile, in order. A script need not be executable, since
+    /// its interpreter may be named before it.
+    pub(crate) fn programs(&self) -> Vec<PathBuf> {
+        let locate = |words: Vec<String>| {
+            let script = || self.folder.clone().unwrap_or_default().join(&words[0]);
+            let program = self.start(&words[0]).locate().ok();
+            program.or_else(|| Some(script()).filter(|it| it.is_file()))
+        };
+        let commands = tool_commands(&self.text);
+        commands.into_iter().filter_map(locate).collect()
+    }
+
+    /// The words of the last program that may compile. Only these say what the output is meant for.
+    pub(crate) fn last_arguments(&self, flags: &[String]) -> Vec<String> {
+        let words = tool_commands(&self.text).pop().unwrap_or_default();
+        let expand = |word: String| match word.as_str() {
+            "{flags}" => flags.to_vec(),
+            _ => vec![word],
+        };
+        words.into_iter().flat_map(expand).collect()
     }
 
     pub(crate) fn uses(&self, placeholder: &str) -> bool {
@@ -117,24 +146,6 @@ fn is_shell_word(word: &str) -> bool {
         "if", "for", "while", "case", "cd", "exec", "exit", "export", "set", "ulimit", ".",
     ];
     OWN.contains(&word) || word.contains(['=', '(', '{', '$', '!', ';', '<', '>', '|'])
-}
-
-/// Whether something outside quotes means more to a shell than itself.
-fn has_operator(text: &str) -> bool {
-    let mut open = None;
-    let mut chars = text.chars();
-    while let Some(c) = chars.next() {
-        match (open, c) {
-            (None | Some('"'), '\\') => _ = chars.next(),
-            (None, '\'' | '"') => open = Some(c),
-            (Some(quote), _) if quote == c => open = None,
-            (None, '|' | '&' | ';' | '<' | '>' | '(') | (None | Some('"'), '$' | '`') => {
-                return true;
-            }
-            _ => {}
-        }
-    }
-    false
 }
 
 /// Replaces each `{word}`, but not a shell's `${word}`.

@@ -4,9 +4,10 @@
 use std::io;
 use std::path::PathBuf;
 
-use process::{Age, SpawnError, WorkerError};
+use process::{Age, Obstacle, SpawnError, WorkerError};
 use serde::{Deserialize, Serialize};
 
+use crate::naga::Translation;
 use crate::spirv_tools::Libraries;
 use crate::tools::Tools;
 use crate::workspace::{ToolError, Workspace};
@@ -23,10 +24,8 @@ pub(crate) enum Task<'a> {
 
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Answer {
-    Done {
-        bytes: Vec<u8>,
-        entry: String,
-    },
+    Translated(Translation),
+    Valid,
     Refused(String),
     /// The worker could not even try.
     Unable(String),
@@ -57,7 +56,7 @@ impl Task<'_> {
         workspace: &mut Workspace,
     ) -> Result<Answer, ToolError> {
         let garbled = |error| ToolError::Unresolved(format!("cannot talk to a worker: {error}"));
-        let no_worker = |error: SpawnError| ToolError::Unresolved(error.to_string());
+        let no_worker = |error: SpawnError| ToolError::setup(Obstacle::CannotStart, error);
         let request = postcard::to_stdvec(self).map_err(garbled)?;
         let limits = &workspace.limits;
         let reply = match (tools.workers.worker().map_err(no_worker)?).request(&request, limits) {

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use process::{Command, Exit, Limits, Output};
+use process::{Command, Exit, Limits, Obstacle, Output};
 use tempfile::TempDir;
 
 /// How much of a failed tool's output a message keeps.
@@ -16,7 +16,12 @@ pub enum ToolError {
     Failed {
         message: String,
         command: Option<String>,
+        /// How its process ended, if that is how it failed.
+        exit: Option<Exit>,
     },
+    /// The machine kept the tool from working, so nothing is known of the tool or of the test.
+    #[error("{message}")]
+    Setup { obstacle: Obstacle, message: String },
     #[error("{tool} timed out")]
     TimedOut {
         tool: String,
@@ -34,7 +39,18 @@ impl ToolError {
         Self::Failed {
             message: message.into(),
             command: None,
+            exit: None,
         }
+    }
+
+    pub(crate) fn setup(obstacle: Obstacle, message: impl ToString) -> Self {
+        let message = message.to_string();
+        Self::Setup { obstacle, message }
+    }
+
+    /// The error of a tool that met an obstacle, with `detail` to show that it did.
+    pub fn obstructed(tool: &str, obstacle: Obstacle, detail: &str) -> Self {
+        Self::setup(obstacle, format!("{tool} {obstacle}\n{detail}").trim_end())
     }
 
     /// The error of a tool that ended other than by success.
@@ -50,10 +66,18 @@ impl ToolError {
                 tool: tool.into(),
                 command,
             },
-            _ => Self::Failed {
-                message: describe_exit(tool, exit, printed),
-                command,
-            },
+            _ => {
+                let message = describe_exit(tool, exit, printed);
+                let complaint = || printed.iter().find_map(|it| Obstacle::in_complaint(it));
+                match Obstacle::of_exit(exit).or_else(complaint) {
+                    Some(obstacle) => Self::obstructed(tool, obstacle, &message),
+                    None => Self::Failed {
+                        message,
+                        command,
+                        exit: Some(exit),
+                    },
+                }
+            }
         }
     }
 }
@@ -100,7 +124,8 @@ impl Workspace {
             Some(folder) => folder,
             None => {
                 let folder = TempDir::with_prefix("crosslit-").map_err(|error| {
-                    ToolError::Unresolved(format!("cannot make a scratch folder: {error}"))
+                    let message = format!("cannot make a scratch folder: {error}");
+                    ToolError::setup(Obstacle::CannotWrite, message)
                 })?;
                 for (name, text) in std::mem::take(&mut self.pending) {
                     write(&folder.path().join(name), text.as_bytes())?;
@@ -133,15 +158,21 @@ impl Workspace {
     /// Runs a tool that must succeed.
     pub(crate) fn run(&mut self, tool: &str, command: &Command<'_>) -> Result<Output, ToolError> {
         let output = command.run(&self.limits);
-        let output = output.map_err(|error| ToolError::Unresolved(error.to_string()))?;
+        let output = output.map_err(|error| ToolError::setup(Obstacle::CannotStart, error))?;
         self.tool_time += output.time;
         self.commands.push(self.shorten(&command.to_string()));
+        // On a full disk, even a tool that succeeds may have left its output short.
+        if let Some(obstacle) = self.existing_folder().and_then(Obstacle::in_folder)
+            && !output.exit.is_limit()
+        {
+            return Err(ToolError::obstructed(tool, obstacle, ""));
+        }
         if output.exit.success() {
             return Ok(output);
         }
         let (streams, command) = ([&output.stderr, &output.stdout], self.commands.last());
         let mut error = ToolError::from_exit(tool, output.exit, &streams, command.cloned());
-        if let ToolError::Failed { message, .. } = &mut error {
+        if let ToolError::Failed { message, .. } | ToolError::Setup { message, .. } = &mut error {
             *message = self.shorten(message);
         }
         Err(error)
@@ -153,5 +184,12 @@ fn write(path: &Path, bytes: &[u8]) -> Result<(), ToolError> {
         std::fs::create_dir_all(path.parent().unwrap_or(path))?;
         std::fs::write(path, bytes)
     });
-    written.map_err(|e| ToolError::Unresolved(format!("cannot write {}: {e}", path.display())))
+    written.map_err(|error| {
+        let message = format!("cannot write {}: {error}", path.display());
+        // Otherwise the test has given a section a name that no file can have.
+        match Obstacle::of_error(&error) {
+            Some(obstacle) => ToolError::setup(obstacle, message),
+            None => ToolError::Unresolved(message),
+        }
+    })
 }

@@ -1,9 +1,10 @@
 //! The files that commands read and write, where `-` is the standard stream.
 
-use std::fs::{self, File};
+use std::fs;
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
+use ::files::Draft;
 use anyhow::{Context, Result};
 
 fn is_stream(path: &Path) -> bool {
@@ -18,11 +19,22 @@ pub(crate) fn read(path: &Path) -> io::Result<Vec<u8>> {
     io::stdin().read_to_end(&mut bytes).map(|_| bytes)
 }
 
-/// Writes a file, and makes its folder if need be.
+/// Fails if an output would destroy one of the inputs, or another output.
+pub(crate) fn check_outputs<'a>(
+    outputs: impl IntoIterator<Item = &'a PathBuf>,
+    inputs: impl IntoIterator<Item = &'a PathBuf>,
+) -> Result<()> {
+    let is_file = |path: &&PathBuf| !is_stream(path);
+    let (outputs, inputs) = (outputs.into_iter(), inputs.into_iter());
+    Ok(::files::check_outputs(
+        outputs.filter(is_file),
+        inputs.filter(is_file),
+    )?)
+}
+
+/// Writes a file, even one named `-`, and makes its folder if need be.
 pub(crate) fn create(path: &Path, bytes: &[u8]) -> Result<()> {
-    fs::create_dir_all(path.parent().unwrap_or(path))
-        .and_then(|()| fs::write(path, bytes))
-        .with_context(|| format!("cannot write {}", path.display()))
+    ::files::write(path, bytes).with_context(|| format!("cannot write {}", path.display()))
 }
 
 /// A reader that closes the pipe early, as `head` does, is no error.
@@ -34,7 +46,7 @@ pub(crate) fn write(
         let mut out = io::stdout().lock();
         fill(&mut out).and_then(|()| out.flush())
     } else {
-        File::create(path).and_then(|mut file| fill(&mut file))
+        Draft::new(path).and_then(|mut draft| fill(&mut draft).and_then(|()| draft.commit()))
     };
     match written {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),

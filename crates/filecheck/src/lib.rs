@@ -60,7 +60,7 @@ impl<'a> Source<'a> {
 
 /// The result of a check.
 #[derive(Clone, Debug)]
-pub struct Outcome {
+pub struct Checked {
     pub status: Status,
     /// What FileCheck writes to stderr. It quotes both texts byte for byte.
     pub diagnostics: Vec<u8>,
@@ -77,7 +77,7 @@ pub enum Status {
     Interrupted,
 }
 
-impl Outcome {
+impl Checked {
     pub fn passed(&self) -> bool {
         self.status == Status::Passed
     }
@@ -96,7 +96,7 @@ impl Outcome {
 }
 
 /// Checks `input` against the check lines in `checks`.
-pub fn check(checks: Source<'_>, input: Source<'_>, options: &Options) -> Outcome {
+pub fn check(checks: Source<'_>, input: Source<'_>, options: &Options) -> Checked {
     check_until(checks, input, options, &|| false)
 }
 
@@ -106,16 +106,16 @@ pub fn check_until(
     input: Source<'_>,
     options: &Options,
     stop: &dyn Fn() -> bool,
-) -> Outcome {
+) -> Checked {
     if let Err(message) = options.validate() {
-        return Outcome::invalid(message);
+        return Checked::invalid(message);
     }
     with_checks(
         checks.name,
         checks.text.into(),
         options,
         |checks| match empty_input(input, options) {
-            Some(message) => Outcome::invalid(message),
+            Some(message) => Checked::invalid(message),
             None => matching::run(checks, input.name, input.text.into(), options, stop),
         },
     )
@@ -126,8 +126,8 @@ fn with_checks(
     name: &str,
     text: Vec<u8>,
     options: &Options,
-    then: impl FnOnce(Checks<'_>) -> Outcome,
-) -> Outcome {
+    then: impl FnOnce(Checks<'_>) -> Checked,
+) -> Checked {
     let sheet = Sheet::new(name, text, options);
     Checks::parse(&sheet, options).map_or_else(|outcome| outcome, then)
 }

@@ -11,9 +11,9 @@ use rustc_hash::FxHashMap;
 use crate::parse::Checks;
 use crate::pattern::{Kind, Pattern, Variables};
 use crate::regex::{Haystack, Interrupted, Regex, Watch};
-use crate::report::{Attempt, Reporter};
+use crate::report::{Reporter, Search};
 use crate::text::canonicalize;
-use crate::{Options, Outcome, Source, Status};
+use crate::{Checked, Options, Source, Status};
 
 pub(crate) fn run(
     checks: Checks<'_>,
@@ -21,7 +21,7 @@ pub(crate) fn run(
     input: Vec<u8>,
     options: &Options,
     stop: &dyn Fn() -> bool,
-) -> Outcome {
+) -> Checked {
     let text = canonicalize(input, options.strict_whitespace);
     let folded = options.ignore_case.then(|| text.to_ascii_lowercase());
     let mut matcher = Matcher {
@@ -41,7 +41,7 @@ pub(crate) fn run(
         Err(Halt::Mismatch) => Status::Failed,
         Err(Halt::Interrupted) => Status::Interrupted,
     };
-    Outcome {
+    Checked {
         status,
         diagnostics: matcher.reporter.finish(status),
     }
@@ -350,23 +350,23 @@ impl<'a> Matcher<'a> {
     }
 
     fn report_found(&mut self, pattern: &Pattern<'a>, count: u32, range: Range<usize>) {
-        let attempt = Attempt {
+        let search = Search {
             pattern,
             count,
             range,
             variables: &self.variables,
         };
-        self.reporter.found(&attempt, &self.captured);
+        self.reporter.found(&search, &self.captured);
     }
 
     fn report_missing(&mut self, pattern: &Pattern<'a>, count: u32, range: Range<usize>) {
-        let attempt = Attempt {
+        let search = Search {
             pattern,
             count,
             range,
             variables: &self.variables,
         };
-        self.reporter.missing(&attempt);
+        self.reporter.missing(&search);
     }
 }
 

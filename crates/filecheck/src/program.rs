@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use std::io;
 
 use crate::text::lossy;
-use crate::{CommandLine, Outcome, Source, Status, empty_input, matching, with_checks};
+use crate::{Checked, CommandLine, Source, Status, empty_input, matching, with_checks};
 
 /// How many `@FILE`s are read, since one may name itself.
 const FILE_LIMIT: usize = 100;
@@ -48,10 +48,10 @@ pub fn main(argv: &[String], system: &dyn System) -> Exit {
             ..
         }) => (Some(0), text, Vec::new()),
         Ok(line) => {
-            let Outcome {
+            let Checked {
                 status,
                 diagnostics,
-            } = run(line, argv, system).unwrap_or_else(Outcome::invalid);
+            } = run(line, argv, system).unwrap_or_else(Checked::invalid);
             let code = match status {
                 Status::Passed => Some(0),
                 Status::Failed => Some(1),
@@ -108,7 +108,7 @@ fn words(text: &str) -> Vec<String> {
     words
 }
 
-fn run(line: CommandLine, argv: &[String], system: &dyn System) -> Result<Outcome, String> {
+fn run(line: CommandLine, argv: &[String], system: &dyn System) -> Result<Checked, String> {
     let mut options = line.options;
     options.color = line.color.unwrap_or_else(|| system.shows_color());
     let check_file = line.check_file.filter(|file| !file.is_empty());
@@ -134,11 +134,11 @@ fn run(line: CommandLine, argv: &[String], system: &dyn System) -> Result<Outcom
         |checks| {
             let input = match read("input", input_file) {
                 Ok(input) => input,
-                Err(message) => return Outcome::invalid(message),
+                Err(message) => return Checked::invalid(message),
             };
             let name = display_name(input_file);
             match empty_input(Source::new(name, &input), &options) {
-                Some(message) => Outcome::invalid(format!(
+                Some(message) => Checked::invalid(format!(
                     "{message}FileCheck command line:  {}\n",
                     argv.join(" ")
                 )),

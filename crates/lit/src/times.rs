@@ -51,7 +51,7 @@ impl<'a> Times<'a> {
             let lines = times
                 .iter()
                 .map(|(path, seconds)| format!("{seconds:.6e} {path}\n"));
-            let _ = fs::write(root.join(FILE_NAME), lines.collect::<String>());
+            let _ = files::write(&root.join(FILE_NAME), lines.collect::<String>());
         }
     }
 }

@@ -21,6 +21,8 @@
 use core::ffi::{CStr, c_char, c_int, c_long, c_void};
 use core::mem::transmute;
 use core::ptr::null_mut;
+use core::sync::atomic::AtomicPtr;
+use core::sync::atomic::Ordering::Relaxed;
 
 type Main = unsafe extern "C" fn(c_int, *mut *mut c_char, *mut *mut c_char) -> c_int;
 type Opaque = *mut c_void;
@@ -29,7 +31,7 @@ const CHANNEL: c_int = 0;
 const REQUEST_LIMIT: usize = 64 << 10;
 const RTLD_NEXT: Opaque = usize::MAX as Opaque;
 const RTLD_NOW: c_int = 2;
-const O_WRONLY_APPEND: c_int = 0o2001;
+const O_WRONLY_APPEND: usize = 0o2001;
 const PR_GET_TID_ADDRESS: c_int = 40;
 const SYS_CLONE: c_long = if cfg!(target_arch = "x86_64") {
     56
@@ -84,7 +86,6 @@ unsafe extern "C" {
     fn dprintf(descriptor: c_int, format: *const c_char, ...) -> c_int;
     fn dup2(from: c_int, to: c_int) -> c_int;
     fn getpid() -> c_int;
-    fn open(path: *const c_char, flags: c_int, ...) -> c_int;
     fn prctl(option: c_int, ...) -> c_int;
     fn putenv(assignment: *mut c_char) -> c_int;
     fn recvmsg(socket: c_int, message: *mut Message, flags: c_int) -> isize;
@@ -99,7 +100,7 @@ static mut PROGRAM: Option<Main> = None;
 static mut REQUEST: [c_char; REQUEST_LIMIT] = [0; REQUEST_LIMIT];
 static mut REPORT: *const c_char = c"".as_ptr();
 static mut IS_COPY: bool = false;
-static mut SAW_DIRECTORY: bool = false;
+static mut SAW_FILES: bool = false;
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn __libc_start_main(
@@ -123,11 +124,51 @@ unsafe extern "C" fn __libc_start_main(
 #[unsafe(no_mangle)]
 unsafe extern "C" fn getcwd(buffer: Opaque, size: usize) -> Opaque {
     if !IS_COPY {
-        SAW_DIRECTORY = true;
+        SAW_FILES = true;
     }
     transmute::<Opaque, unsafe extern "C" fn(Opaque, usize) -> Opaque>(real(c"getcwd"))(
         buffer, size,
     )
+}
+
+/// Stands in for functions whose argument number `$index` is a path. A constructor that reads a
+/// file, or only looks for one, would keep what the server found there. Both architectures pass six
+/// integers in registers, to a variadic function too, so one signature serves for all.
+macro_rules! watch {
+    ($index:literal: $($name:ident)*) => {$(
+        #[unsafe(no_mangle)]
+        unsafe extern "C" fn $name(a: usize, b: usize, c: usize, d: usize, e: usize, f: usize) -> usize {
+            type Real = unsafe extern "C" fn(usize, usize, usize, usize, usize, usize) -> usize;
+            static REAL: AtomicPtr<c_void> = AtomicPtr::new(null_mut());
+            if !IS_COPY {
+                see_path([a, b][$index] as *const c_char);
+            }
+            if REAL.load(Relaxed).is_null() {
+                let name = concat!(stringify!($name), "\0");
+                REAL.store(dlsym(RTLD_NEXT, name.as_ptr().cast()), Relaxed);
+            }
+            transmute::<Opaque, Real>(REAL.load(Relaxed))(a, b, c, d, e, f)
+        }
+    )*};
+}
+
+watch!(0: open open64 __open_2 __open64_2 creat creat64 fopen fopen64 freopen freopen64 opendir
+    stat stat64 lstat lstat64 access euidaccess eaccess readlink __readlink_chk realpath
+    __realpath_chk canonicalize_file_name scandir scandir64 glob glob64 mkdir unlink remove rename
+    popen system);
+watch!(1: openat openat64 __openat_2 __openat64_2 fstatat fstatat64 statx faccessat readlinkat
+    __xstat __xstat64 __lxstat __lxstat64 posix_spawn posix_spawnp);
+
+/// Only the system's own description of itself is the same for every test.
+unsafe fn see_path(path: *const c_char) {
+    if path.is_null() {
+        return;
+    }
+    let path = CStr::from_ptr(path).to_bytes();
+    let is_under = |folder: &&str| path.starts_with(folder.as_bytes());
+    let is_systems = ["/proc/", "/sys/", "/etc/"].iter().any(is_under);
+    let is_own = ["/proc/self/cmdline", "/proc/self/environ", "/proc/self/cwd", "/proc/self/fd"];
+    SAW_FILES |= !is_systems || is_own.iter().any(is_under);
 }
 
 #[unsafe(no_mangle)]
@@ -223,14 +264,14 @@ unsafe extern "C" fn report(_: Opaque) {
         0
     }
     if *REPORT != 0 {
-        let file = open(REPORT, O_WRONLY_APPEND);
+        let file = open(REPORT as usize, O_WRONLY_APPEND, 0, 0, 0, 0) as c_int;
         dl_iterate_phdr(list, &file);
         close(file);
     }
 }
 
 unsafe fn reply_whether(good: bool) {
-    reply(if good && !SAW_DIRECTORY { 0 } else { -1 });
+    reply(if good && !SAW_FILES { 0 } else { -1 });
 }
 
 unsafe fn reply(number: c_int) {

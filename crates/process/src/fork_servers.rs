@@ -7,7 +7,7 @@
 /// directory and streams. A server is used only for the very environment that it started in.
 ///
 /// Any program that could tell the difference is spawned as usual: a script, a static or
-/// instrumented program, or one that has opened a file, printed, asked for its directory or
+/// instrumented program, or one that has looked for a file, printed, asked for its directory or
 /// started a thread by then. So is every program on a system other than Linux with glibc.
 #[derive(Debug)]
 pub struct ForkServers {

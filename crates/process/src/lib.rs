@@ -24,6 +24,8 @@
 //! | Show a command so that it can be pasted | [`Command`]'s `Display`, [`quote`], [`quote_all`] |
 //! | Skip the loading of a program that runs often | [`ForkServers`] |
 //! | End the daemons that commands leave | [`Orphans`] |
+//! | End every descendant, even if we are killed | [`Warden`] |
+//! | Tell a missing library or a full disk from a program's own failure | [`Obstacle`] |
 //! | Keep crash-prone code in a reusable process | [`Pool`] in the parent, [`serve`] in the worker |
 
 mod command;
@@ -32,6 +34,7 @@ mod exit;
 mod fork_servers;
 mod frame;
 mod limits;
+mod obstacle;
 mod orphans;
 #[cfg_attr(unix, path = "unix/mod.rs")]
 #[cfg_attr(windows, path = "windows/mod.rs")]
@@ -40,12 +43,15 @@ mod pool;
 mod quote;
 pub mod shim;
 mod streams;
+mod warden;
 
 pub use command::{Command, Input, Sink, SpawnError, run_pipeline, which};
 pub use environment::Environment;
 pub use exit::{Exit, Output};
 pub use fork_servers::ForkServers;
 pub use limits::Limits;
+pub use obstacle::Obstacle;
 pub use orphans::Orphans;
 pub use pool::{Age, Pool, Reply, Worker, WorkerError, serve};
 pub use quote::{quote, quote_all};
+pub use warden::Warden;

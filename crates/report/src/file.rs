@@ -1,12 +1,12 @@
 //! A report's file, which is a whole document at every moment of a run.
 //!
-//! It has a head, a body that grows, and a tail. Each addition overwrites the tail and writes a new
-//! one in a single call, so a run that is killed leaves a file that parses and lacks no result.
+//! It has a head, a body that grows, and a tail. A run that is killed, or that fills the disk, leaves
+//! a file that parses and says that the run has not finished.
 
-use std::fs::{self, File};
-use std::io::{self, Seek, SeekFrom, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 
+use files::Growing;
 use runner::event::{Event, Reporter, Shard, Summary, TestResult};
 
 /// The text of a kind of report.
@@ -30,11 +30,7 @@ pub(crate) trait Format: Send {
 pub(crate) struct ReportFile<F> {
     path: PathBuf,
     format: F,
-    file: Option<File>,
-    /// Where the tail starts.
-    end: u64,
-    /// A pipe or a device cannot be rewritten, so it gets the whole document at the end.
-    held: Option<String>,
+    file: Option<Growing>,
 }
 
 impl<F: Format> ReportFile<F> {
@@ -44,50 +40,40 @@ impl<F: Format> ReportFile<F> {
             path: path.into(),
             format,
             file: None,
-            end: 0,
-            held: None,
         }
     }
 
     fn write(&mut self, event: Event<'_>) -> io::Result<()> {
-        let mut text = match event {
+        let is_last = matches!(event, Event::Finished(_));
+        let text = match event {
             Event::Started { results, shard, .. } => {
-                fs::create_dir_all(self.path.parent().unwrap_or(&self.path))?;
-                let file = self.file.insert(File::create(&self.path)?);
-                self.held = (!file.metadata()?.is_file()).then(String::new);
-                self.format.start(results, shard)?
+                let head = self.format.start(results, shard)?;
+                let tail = self.format.unfinished();
+                self.file = Some(Growing::create(
+                    &self.path,
+                    head.as_bytes(),
+                    tail.as_bytes(),
+                )?);
+                return Ok(());
             }
             Event::Result(result) => self.format.result(result)?,
             Event::Finished(summary) => self.format.finish(summary)?,
         };
-        let is_last = matches!(event, Event::Finished(_));
-        let Some(file) = self.file.as_mut().filter(|_| !text.is_empty()) else {
+        let Some(file) = self.file.as_mut().filter(|_| is_last || !text.is_empty()) else {
             return Ok(());
         };
-        let head = self.format.head();
-        if let Some(held) = &mut self.held {
-            *held += &text;
-            if is_last {
-                let head = head.unwrap_or_default();
-                held.replace_range(..head.len(), &head);
-                file.write_all(held.as_bytes())?;
-            }
-            return Ok(());
+        let tail = if is_last {
+            ""
+        } else {
+            self.format.unfinished()
+        };
+        file.append(text.as_bytes(), tail.as_bytes())?;
+        if let Some(head) = self.format.head() {
+            file.rewrite_head(head.as_bytes())?;
         }
-        file.seek(SeekFrom::Start(self.end))?;
-        self.end += text.len() as u64;
-        if !is_last {
-            text += self.format.unfinished();
-        }
-        file.write_all(text.as_bytes())?;
-        if is_last {
-            file.set_len(self.end)?;
-        }
-        if let Some(head) = head {
-            file.rewind()?;
-            file.write_all(head.as_bytes())?;
-        }
-        Ok(())
+        self.file
+            .take_if(|_| is_last)
+            .map_or(Ok(()), Growing::finish)
     }
 }
 

@@ -27,6 +27,7 @@
 //! | `REQUIRES`, `UNSUPPORTED`, `XFAIL` | [`Directives::exclusion`], [`Directives::expected_failure`], [`Condition`] |
 //! | A built-in of your own, or to run a program yourself | [`Host`], [`Call`] |
 //! | Which line and command failed | [`Transcript::failure`] |
+//! | Whether the machine is at fault | [`Transcript::obstacle`] |
 //! | split-file's sections, without files | [`sections`] |
 //!
 //! The commands in [`BUILTINS`] run on the caller's thread.

@@ -29,6 +29,7 @@ pub(crate) struct Arguments {
 }
 
 pub(super) fn run(arguments: &Arguments) -> Result<ExitCode> {
+    files::check_outputs([&arguments.output], [&arguments.file])?;
     let version = arguments
         .spirv_version
         .or(arguments.target_env.and_then(|env| env.spirv));

@@ -30,6 +30,10 @@ pub(crate) struct Arguments {
 }
 
 pub(super) fn run(arguments: &Arguments) -> Result<ExitCode> {
+    // `--fix` may name the module itself.
+    files::check_outputs(arguments.json.iter().chain(&arguments.fix), [])?;
+    files::check_outputs(&arguments.json, [&arguments.module])?;
+    input::spare(&arguments.json)?;
     let unstated = TextVersion::HeaderOr(arguments.env.and_then(|env| env.spirv));
     let version = arguments
         .spirv_version

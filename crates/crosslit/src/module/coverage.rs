@@ -65,6 +65,10 @@ impl Tally {
 }
 
 pub(super) fn run(arguments: &Arguments) -> Result<ExitCode> {
+    let reports = || arguments.json.iter().chain(&arguments.markdown);
+    files::check_outputs(reports(), arguments.tests.paths())?;
+    input::spare(reports())?;
+    let _warden = crate::suite::warden()?;
     let state = Mutex::new(Tally {
         coverage: Coverage::new(arguments.env, arguments.version),
         counted: 0,
@@ -77,6 +81,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<ExitCode> {
             (state.lock().unwrap_or_else(PoisonError::into_inner)).record(sighting.test, &usage);
         }
     })?;
+    files::check_outputs(reports(), &tests)?;
     let mut tally = state.into_inner().unwrap_or_else(PoisonError::into_inner);
     let options = AssembleOptions::for_test(arguments.tests.attempt.spirv_version);
     for path in arguments.tests.paths() {
@@ -131,11 +136,7 @@ fn record_module_files(
     };
     for entry in WalkDir::new(root).sort_by_file_name() {
         let entry = entry?;
-        let has_suffix = entry
-            .path()
-            .extension()
-            .is_some_and(|suffix| suffix == "spv" || suffix == "spvasm");
-        if !(has_suffix || entry.depth() == 0) || entry.path().is_dir() {
+        if !(input::is_module(entry.path()) || entry.depth() == 0) || entry.path().is_dir() {
             continue;
         }
         let name = match entry.depth() {

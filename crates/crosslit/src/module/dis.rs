@@ -41,6 +41,7 @@ pub(crate) struct Arguments {
 }
 
 pub(super) fn run(arguments: &Arguments) -> Result<ExitCode> {
+    files::check_outputs([&arguments.output], [&arguments.file])?;
     let module = input::load(&arguments.file, &AssembleOptions::default())?;
     if !arguments.handle_unknown_opcodes
         && let Err(error) = module.check_operands()

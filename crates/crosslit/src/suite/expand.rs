@@ -42,6 +42,7 @@ impl Expand {
                     path.display()
                 );
             }
+            files::check_outputs([&path], [&self.table])?;
             members.push((member, path));
         }
         if members.is_empty() {

@@ -22,6 +22,7 @@ use std::sync::atomic::AtomicBool;
 
 use anyhow::Context;
 use compilers::Tools;
+use process::Warden;
 use signal_hook::consts::{SIGINT, SIGTERM};
 
 pub(crate) use survey::Survey;
@@ -49,10 +50,17 @@ pub(crate) enum Command {
     CompilerWorker,
     #[command(hide = true)]
     DriverWorker,
+    #[command(hide = true)]
+    Warden,
 }
 
 impl Command {
     pub(crate) fn run(self) -> anyhow::Result<ExitCode> {
+        let runs_tools = matches!(
+            self,
+            Self::Run(_) | Self::List(_) | Self::Bless(_) | Self::Doctor(_)
+        );
+        let _warden = runs_tools.then(warden).transpose()?;
         match self {
             Self::Run(command) => command.run(),
             Self::List(command) => command.run(),
@@ -64,6 +72,7 @@ impl Command {
             Self::Exec(command) => command.run(),
             Self::CompilerWorker => Ok(compilers::serve().map(|()| ExitCode::SUCCESS)?),
             Self::DriverWorker => Ok(drivers::serve().map(|()| ExitCode::SUCCESS)?),
+            Self::Warden => Ok(Warden::serve().map(|()| ExitCode::SUCCESS)?),
         }
     }
 }
@@ -86,12 +95,29 @@ pub(crate) fn cancel_on_signal() -> anyhow::Result<Arc<AtomicBool>> {
     for signal in [SIGINT, SIGTERM] {
         signal_hook::flag::register(signal, cancelled.clone())?;
     }
-    // Under `nohup` there is no terminal, and a hang-up must stay ignored.
+    // Under `nohup`, a hang-up must stay ignored.
     #[cfg(unix)]
-    if std::io::IsTerminal::is_terminal(&std::io::stderr()) {
-        signal_hook::flag::register(signal_hook::consts::SIGHUP, cancelled.clone())?;
+    for signal in [libc::SIGHUP, libc::SIGQUIT] {
+        if !is_ignored(signal) {
+            signal_hook::flag::register(signal, cancelled.clone())?;
+        }
     }
     Ok(cancelled)
+}
+
+#[cfg(unix)]
+fn is_ignored(signal: libc::c_int) -> bool {
+    // SAFETY: all zeros is a valid `sigaction`, and with no new action the call only reads.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(signal, std::ptr::null(), &mut action) == 0
+            && action.sa_sigaction == libc::SIG_IGN
+    }
+}
+
+/// Keep this for as long as the command starts tools. None of them then outlives it.
+pub(crate) fn warden() -> anyhow::Result<Warden> {
+    Ok(Warden::start(&worker("warden")?))
 }
 
 /// This program, with one of its hidden commands.

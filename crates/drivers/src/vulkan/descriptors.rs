@@ -12,7 +12,7 @@ use super::device::Scope;
 use super::dispatch::Session;
 use super::failed;
 use super::format::format;
-use super::image::{Image, Plan};
+use super::image::{Blueprint, Image};
 use super::interface::{Place, Slot, Slots, partners};
 use super::sampler::{self, Texels};
 use crate::reflect::check_shape;
@@ -157,7 +157,7 @@ impl<'a> Binder<'a> {
         scope: &'a Scope<'a>,
         slots: &'a Slots<'a>,
     ) -> Result<Self> {
-        let mut plans = BTreeMap::new();
+        let mut blueprints = BTreeMap::new();
         for slot in slots.values() {
             let Some(declared) = slot.image.filter(|image| image.dim != Dim::Buffer) else {
                 continue;
@@ -166,23 +166,27 @@ impl<'a> Binder<'a> {
                 let (id, shape, texel) = session.arena.image(descriptor)?;
                 let name = &session.arena.job.resources[id.0].name;
                 check_shape(declared, name, shape)?;
-                let wanted = Plan::new(id, shape, texel, declared);
-                let plan = plans.entry(id).or_insert(wanted);
-                if plan.ty != wanted.ty {
+                let wanted = Blueprint::new(id, shape, texel, declared);
+                let blueprint = blueprints.entry(id).or_insert(wanted);
+                if blueprint.ty != wanted.ty {
                     return Err(DeviceError::InvalidJob(format!(
                         "the module takes {name} as images of different dimensions"
                     )));
                 }
-                plan.usage |= wanted.usage;
-                plan.flags |= wanted.flags;
+                blueprint.usage |= wanted.usage;
+                blueprint.flags |= wanted.flags;
             }
         }
         // The arena has one more.
         let most = session.physical.limits.max_memory_allocation_count;
-        within("maxMemoryAllocationCount", plans.len() as u64 + 1, most)?;
-        let images = plans
+        within(
+            "maxMemoryAllocationCount",
+            blueprints.len() as u64 + 1,
+            most,
+        )?;
+        let images = blueprints
             .into_iter()
-            .map(|(id, plan)| Ok((id, Image::create(session, scope, plan)?)));
+            .map(|(id, blueprint)| Ok((id, Image::create(session, scope, blueprint)?)));
         Ok(Self {
             session,
             scope,
@@ -275,12 +279,12 @@ impl<'a> Binder<'a> {
             let end = if declared.storage {
                 descriptor.base_level + 1
             } else {
-                image.plan.shape.mip_levels
+                image.blueprint.shape.mip_levels
             };
             info.image_view = image.view(
                 self.scope,
                 declared,
-                format(image.plan.texel)?,
+                format(image.blueprint.texel)?,
                 descriptor.base_level..end,
             )?;
         }
@@ -309,7 +313,7 @@ impl<'a> Binder<'a> {
         });
         let descriptors = sampled.flat_map(|(other, _)| partners(self.slots, *other, (place, own)));
         let images = descriptors.filter_map(|it| self.images.get(&it.resource?));
-        let kinds = images.map(|image| match image.plan.texel.numeric {
+        let kinds = images.map(|image| match image.blueprint.texel.numeric {
             Numeric::UInt | Numeric::SInt => Texels::Integers,
             _ => Texels::Floats,
         });

@@ -260,7 +260,7 @@ impl Memory for Session<'_> {
                 );
                 scope.barrier(commands, &[]);
                 let mut written = images()
-                    .filter(|image| image.plan.usage.contains(vk::ImageUsageFlags::STORAGE));
+                    .filter(|image| image.blueprint.usage.contains(vk::ImageUsageFlags::STORAGE));
                 written.try_for_each(|image| image.copy(self, &scope, commands, Direction::ToArena))
             })?;
             owner.map(|owner| (key, pipeline, owner))

@@ -15,7 +15,7 @@ use crate::Result;
 
 /// Everything that the descriptors of one dispatch ask of an image.
 #[derive(Clone, Copy)]
-pub(super) struct Plan {
+pub(super) struct Blueprint {
     pub resource: ResourceId,
     pub shape: ImageShape,
     pub texel: TexelFormat,
@@ -31,11 +31,11 @@ pub(super) enum Direction {
 }
 
 pub(super) struct Image {
-    pub plan: Plan,
+    pub blueprint: Blueprint,
     handle: vk::Image,
 }
 
-impl Plan {
+impl Blueprint {
     pub(super) fn new(
         resource: ResourceId,
         shape: ImageShape,
@@ -96,15 +96,15 @@ fn extent([width, height, depth]: [u32; 3]) -> vk::Extent3D {
 }
 
 impl Image {
-    pub(super) fn create(session: &Session, scope: &Scope, plan: Plan) -> Result<Self> {
-        let Plan {
+    pub(super) fn create(session: &Session, scope: &Scope, blueprint: Blueprint) -> Result<Self> {
+        let Blueprint {
             shape,
             ty,
             usage,
             flags,
             ..
-        } = plan;
-        let (format, physical, device) = (format(plan.texel)?, session.physical, scope.device);
+        } = blueprint;
+        let (format, physical, device) = (format(blueprint.texel)?, session.physical, scope.device);
         let samples = vk::SampleCountFlags::from_raw(shape.samples);
         // SAFETY: this only queries the device.
         let most = unsafe {
@@ -135,7 +135,7 @@ impl Image {
                 && most.sample_counts.contains(samples)
         });
         if !fits {
-            let name = &session.arena.job.resources[plan.resource.0].name;
+            let name = &session.arena.job.resources[blueprint.resource.0].name;
             let ImageShape {
                 extent,
                 layers,
@@ -170,7 +170,7 @@ impl Image {
             device
                 .bind_image_memory(handle, memory, 0)
                 .map_err(failed("vkBindImageMemory"))?;
-            Ok(Self { plan, handle })
+            Ok(Self { blueprint, handle })
         }
     }
 
@@ -183,7 +183,7 @@ impl Image {
         levels: std::ops::Range<u32>,
     ) -> Result<vk::ImageView> {
         use vk::ImageViewType as View;
-        let all = self.plan.shape.layers;
+        let all = self.blueprint.shape.layers;
         let (ty, layers) = match (declared.dim, declared.arrayed) {
             (Dim::Dim1D, false) => (View::TYPE_1D, 1),
             (Dim::Dim1D, true) => (View::TYPE_1D_ARRAY, all),
@@ -194,7 +194,7 @@ impl Image {
             (_, true) => (View::TYPE_2D_ARRAY, all),
         };
         let range = self
-            .plan
+            .blueprint
             .whole()
             .base_mip_level(levels.start)
             .level_count(levels.len() as u32)
@@ -213,7 +213,7 @@ impl Image {
     pub(super) fn first_barrier(&self) -> vk::ImageMemoryBarrier<'static> {
         vk::ImageMemoryBarrier::default()
             .image(self.handle)
-            .subresource_range(self.plan.whole())
+            .subresource_range(self.blueprint.whole())
             .new_layout(vk::ImageLayout::GENERAL)
             .dst_access_mask(vk::AccessFlags::MEMORY_READ | vk::AccessFlags::MEMORY_WRITE)
     }
@@ -225,18 +225,18 @@ impl Image {
         commands: vk::CommandBuffer,
         direction: Direction,
     ) -> Result<()> {
-        let Plan {
+        let Blueprint {
             resource,
             shape,
             texel,
             ..
-        } = self.plan;
+        } = self.blueprint;
         if shape.samples > 1 {
             return multisample::copy(session, scope, commands, self, direction);
         }
         let region = |level| {
             let layers = vk::ImageSubresourceLayers::default()
-                .aspect_mask(self.plan.aspect())
+                .aspect_mask(self.blueprint.aspect())
                 .mip_level(level)
                 .layer_count(shape.layers);
             vk::BufferImageCopy::default()

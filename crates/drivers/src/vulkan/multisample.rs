@@ -17,8 +17,8 @@ pub(super) fn copy(
     image: &Image,
     direction: Direction,
 ) -> Result<()> {
-    let (shape, words) = (image.plan.shape, image.plan.texel.size() / 4);
-    let (format, format_name) = match image.plan.texel.size() {
+    let (shape, words) = (image.blueprint.shape, image.blueprint.texel.size() / 4);
+    let (format, format_name) = match image.blueprint.texel.size() {
         4 => (vk::Format::R32_UINT, "R32ui"),
         8 => (vk::Format::R32G32_UINT, "Rg32ui"),
         16 => (vk::Format::R32G32B32A32_UINT, "Rgba32ui"),
@@ -56,7 +56,7 @@ pub(super) fn copy(
             (0, 1),
             vk::DescriptorType::STORAGE_BUFFER,
             Write::Buffers(vec![
-                session.buffer_info(session.arena.place(image.plan.resource)),
+                session.buffer_info(session.arena.place(image.blueprint.resource)),
             ]),
         ),
     ];

@@ -17,7 +17,7 @@ use crate::number::{Format, NoValue};
 use crate::pattern::{Kind, Pattern, Variables};
 use crate::report::{Messages, Severity};
 use crate::text::{Reader, lossy};
-use crate::{Options, Outcome, Status};
+use crate::{Checked, Options, Status};
 
 /// Everything that the input must satisfy.
 pub(crate) struct Checks<'a> {
@@ -80,7 +80,7 @@ struct Parser<'a> {
 }
 
 impl<'a> Checks<'a> {
-    pub(crate) fn parse(sheet: &'a Sheet<'a>, options: &'a Options) -> Result<Self, Outcome> {
+    pub(crate) fn parse(sheet: &'a Sheet<'a>, options: &'a Options) -> Result<Self, Checked> {
         let mut parser = Parser::new(options);
         let report = |mistakes: Vec<Mistake<'a>>| {
             let mut messages = Messages::new(sheet, options.color);
@@ -90,7 +90,7 @@ impl<'a> Checks<'a> {
                     messages.empty_line();
                 }
             }
-            Outcome {
+            Checked {
                 status: match mistakes[0].sort {
                     Sort::Bracket => Status::Failed,
                     Sort::Plain | Sort::Spaced => Status::Invalid,
@@ -125,7 +125,7 @@ impl<'a> Checks<'a> {
             patterns.push(pattern);
         }
         if implicit_nots.is_empty() || !options.check_prefixes.is_empty() {
-            require_prefixes(&patterns, options).map_err(Outcome::invalid)?;
+            require_prefixes(&patterns, options).map_err(Checked::invalid)?;
         }
         let trailing = |last: &Pattern<'_>| matches!(last.kind, Kind::Not | Kind::Dag);
         if !implicit_nots.is_empty() || patterns.last().is_some_and(trailing) {

@@ -18,7 +18,7 @@ use crate::text::lossy;
 use crate::{DumpInput, Options, Source, Status};
 
 /// One search for a pattern.
-pub(crate) struct Attempt<'a, 'b> {
+pub(crate) struct Search<'a, 'b> {
     pub(crate) pattern: &'b Pattern<'a>,
     /// Which of a `COUNT`'s matches it is, from 1.
     pub(crate) count: u32,
@@ -47,15 +47,15 @@ impl<'a> Reporter<'a> {
         }
     }
 
-    pub(crate) fn found(&mut self, attempt: &Attempt<'_, '_>, captured: &[(&[u8], Range<usize>)]) {
-        let Attempt { pattern, range, .. } = attempt;
+    pub(crate) fn found(&mut self, search: &Search<'_, '_>, captured: &[(&[u8], Range<usize>)]) {
+        let Search { pattern, range, .. } = search;
         let (verdict, severity) = match pattern.kind {
             Kind::Not => (Verdict::Excluded, Severity::Error),
             Kind::End if self.options.verbosity < 2 => return,
             _ if self.options.verbosity < 1 => return,
             _ => (Verdict::Matched, Severity::Remark),
         };
-        let mut notes = attempt.values();
+        let mut notes = search.values();
         let capture = |(name, range): &(&[u8], Range<usize>)| {
             (range.clone(), format!("captured var \"{}\"", lossy(name)))
         };
@@ -63,23 +63,23 @@ impl<'a> Reporter<'a> {
         self.annotate(pattern, verdict, range.clone(), &notes);
         if verdict.is_error() || !self.may_dump() {
             self.messages
-                .about_check(pattern.source, severity, attempt.headline("found"));
+                .about_check(pattern.source, severity, search.headline("found"));
             self.note(range.clone(), "found here");
             self.notes(&notes);
         }
     }
 
-    pub(crate) fn missing(&mut self, attempt: &Attempt<'_, '_>) {
-        let Attempt { pattern, range, .. } = attempt;
+    pub(crate) fn missing(&mut self, search: &Search<'_, '_>) {
+        let Search { pattern, range, .. } = search;
         let start = range.start..range.start;
-        let faults = attempt.faults();
+        let faults = search.faults();
         let (verdict, severity) = match pattern.kind {
             _ if !faults.is_empty() => (Verdict::Unusable, Severity::Error),
             Kind::Not if self.options.verbosity < 2 => return,
             Kind::Not => (Verdict::Absent, Severity::Remark),
             _ => (Verdict::Missing, Severity::Error),
         };
-        let values = attempt.values();
+        let values = search.values();
         let mut notes = Vec::new();
         for (place, message) in faults {
             self.messages.about_check(place, severity, &message);
@@ -91,7 +91,7 @@ impl<'a> Reporter<'a> {
             return;
         } else if verdict != Verdict::Unusable {
             self.messages
-                .about_check(pattern.source, severity, attempt.headline("not found"));
+                .about_check(pattern.source, severity, search.headline("not found"));
             self.note(start, "scanning from here");
         }
         self.notes(&values);
@@ -206,7 +206,7 @@ impl<'a> Reporter<'a> {
     }
 }
 
-impl<'a> Attempt<'a, '_> {
+impl<'a> Search<'a, '_> {
     fn headline(&self, result: &str) -> String {
         let kind = self.pattern.kind;
         let wish = if kind == Kind::Not {

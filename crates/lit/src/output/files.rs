@@ -1,6 +1,6 @@
 //! `-o` and `--xunit-xml-output`, in lit's formats.
 
-use std::io::{self, Write};
+use std::io;
 use std::path::Path;
 
 use runner::verdict::Verdict;
@@ -33,11 +33,11 @@ pub(crate) fn write_files(files: &Files, rows: &[&Row<'_>], seconds: f64) -> Res
 }
 
 fn write(path: &Path, text: &str, unique: bool) -> io::Result<()> {
+    if !unique {
+        return ::files::write(path, text);
+    }
     let folder = path.parent().unwrap_or(path);
     std::fs::create_dir_all(folder)?;
-    if !unique {
-        return std::fs::write(path, text);
-    }
     let prefix = format!("{}.", path.file_stem().unwrap_or_default().display());
     let suffix = path
         .extension()
@@ -46,7 +46,10 @@ fn write(path: &Path, text: &str, unique: bool) -> io::Result<()> {
         .prefix(&prefix)
         .suffix(&suffix.unwrap_or_default())
         .tempfile_in(folder)?;
-    file.keep()?.0.write_all(text.as_bytes())
+    // The empty file holds the name, and is removed if the text cannot be written.
+    let name = file.into_temp_path();
+    ::files::write(&name, text)?;
+    Ok(name.keep().map(drop)?)
 }
 
 fn json(rows: &[&Row<'_>], seconds: f64) -> String {

@@ -147,7 +147,7 @@ impl Drop for Adoption {
 
 /// Programs such as `timeout` and `setsid` start groups of their own, so the tree is walked too.
 /// Each process is stopped before its children are listed, so that it cannot add one.
-fn kill_tree(root: Pid) {
+pub(super) fn kill_tree(root: Pid) {
     let mut tree = vec![root];
     let mut visited = 0;
     while let Some(&process) = tree.get(visited) {

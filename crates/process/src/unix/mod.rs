@@ -3,12 +3,14 @@
 pub(crate) mod group;
 mod pipeline;
 mod stream;
+#[cfg(target_os = "linux")]
+pub(crate) mod warden;
 #[cfg(fork_server)]
 pub(crate) mod warm;
 mod worker;
 
 use std::os::unix::fs::PermissionsExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use rustix::process::Signal;
 
@@ -21,6 +23,13 @@ pub(crate) type Handle = std::os::fd::OwnedFd;
 pub(crate) fn executable(file: PathBuf) -> Option<PathBuf> {
     let metadata = file.metadata().ok()?;
     (metadata.is_file() && metadata.permissions().mode() & 0o111 != 0).then_some(file)
+}
+
+/// How many bytes a new file in `folder` may have, if the system says.
+pub(crate) fn room(folder: &Path) -> Option<u64> {
+    let disk = rustix::fs::statvfs(folder).ok()?;
+    let has_inodes = disk.f_files == 0 || disk.f_favail > 0;
+    has_inodes.then(|| disk.f_bavail.saturating_mul(disk.f_frsize))
 }
 
 /// The names of the signals that commonly end a program.

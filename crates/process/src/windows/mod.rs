@@ -4,7 +4,7 @@ mod job;
 mod pipeline;
 mod worker;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 pub(crate) use pipeline::run_pipeline;
 pub(crate) use worker::{WorkerProcess, serve};
@@ -23,6 +23,11 @@ pub(crate) fn executable(file: PathBuf) -> Option<PathBuf> {
             (EXTENSIONS.iter().map(|it| file.with_added_extension(it))).find(|it| it.is_file())
         }
     }
+}
+
+/// The system is not asked, so the caller tries a write.
+pub(crate) fn room(_: &Path) -> Option<u64> {
+    None
 }
 
 /// Each exception that ends a program is told as the signal that Unix has for it.

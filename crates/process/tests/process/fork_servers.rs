@@ -69,13 +69,17 @@ fn programs_that_could_tell_are_spawned() {
         ("write(1, \"x\", 1);", 0),
         ("open(\"/dev/null\", 0);", 0),
         ("getcwd(0, 0);", 0),
+        ("fopen(\"tool.rc\", \"r\");", 0),
+        ("access(\"/no/such/home/.toolrc\", 0);", 0),
+        ("openat(AT_FDCWD, \"tool.rc\", 0);", 0),
+        ("close(open(\"/proc/cpuinfo\", 0));", 3),
         ("pthread_t t; pthread_create(&t, 0, (void *)pause, 0);", 0),
     ]
     .into_iter()
     .enumerate()
     {
         let source = format!(
-            "#include <fcntl.h>\n#include <pthread.h>\n#include <unistd.h>\n\
+            "#include <fcntl.h>\n#include <pthread.h>\n#include <stdio.h>\n#include <unistd.h>\n\
              __attribute__((constructor)) void early(void) {{ {constructor} }}\n\
              int main(int argc, char **argv) {{ return argc; }}"
         );

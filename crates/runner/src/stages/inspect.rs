@@ -52,8 +52,8 @@ impl Inspection<'_> {
                 Validity::Valid
             }
             Ok(Validation::NotApplicable) => Validity::Unchecked,
-            Ok(Validation::Skipped(why)) => {
-                outcome.validation_skipped = Some(why.into());
+            Ok(Validation::Missing(validator)) => {
+                outcome.validation_skipped = Some(format!("`{validator}` is not on PATH"));
                 Validity::Unchecked
             }
             Err(error) => {

@@ -211,7 +211,9 @@ impl Outcome {
             ToolError::Failed { command, .. } => self.fail(Failure { command, ..failure }),
             ToolError::TimedOut { command, .. } => self.time_out(Failure { command, ..failure }),
             ToolError::Cancelled => self.end = End::Cancelled,
-            ToolError::Unresolved(_) => self.end = End::Unresolved(failure.message),
+            ToolError::Unresolved(_) | ToolError::Setup { .. } => {
+                self.end = End::Unresolved(failure.message)
+            }
         }
     }
 

@@ -123,6 +123,7 @@ impl<'a> Builder<'a> {
                 entry,
                 flags: &flags,
                 needs,
+                constants: &[],
             })
             .collect();
         for (module, request) in modules.iter_mut().zip(&requests) {

@@ -32,6 +32,7 @@ impl Key {
             entry,
             flags,
             needs,
+            constants,
         } = request;
         let includes = Vec::from_iter(includes.iter().map(|file| (&file.name, &file.text)));
         let name = &compiler.definition.name;
@@ -42,6 +43,7 @@ impl Key {
             entry,
             flags,
             needs,
+            constants,
             includes,
         );
         Some(Self(format!("{how:?}{}", source.text)))

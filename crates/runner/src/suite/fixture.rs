@@ -82,6 +82,7 @@ impl Fixture {
             (None, _) => Err(ToolError::Failed {
                 message: format!("{tool} wrote nothing to {{output}}"),
                 command,
+                exit: None,
             }),
         }
     }

@@ -49,7 +49,7 @@ pub enum PlanError {
     #[error("the compiler `{name}` is named but missing: {cause}")]
     Missing { name: String, cause: Missing },
     #[error("`validate = true` is set, but `{0}` is not on PATH")]
-    NoValidator(&'static str),
+    NoValidator(compilers::Validator),
 }
 
 pub struct Plan {

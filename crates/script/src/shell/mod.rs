@@ -35,6 +35,8 @@ pub struct Shell {
     pub external: Vec<String>,
     /// Not for a program under `not` whose output goes unchecked: a server's fault would pass.
     pub fork_servers: Option<Arc<ForkServers>>,
+    /// Where the script writes. If a command fails while that disk is full, that is its obstacle.
+    pub scratch: PathBuf,
     /// `pushd`'s stack.
     pub(crate) directories: Vec<PathBuf>,
     /// The `umask` and `ulimit` commands so far, which `sh` applies to each later program.
@@ -51,6 +53,7 @@ impl Shell {
             pipefail: true,
             external: Vec::new(),
             fork_servers: None,
+            scratch: std::env::temp_dir(),
             directories: Vec::new(),
             settings: Vec::new(),
         }

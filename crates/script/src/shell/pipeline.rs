@@ -2,7 +2,7 @@
 
 use std::fs::File;
 
-use process::{Input, Output, Sink};
+use process::{Input, Obstacle, Output, Sink};
 
 use super::call::{self, CANNOT_RUN};
 use super::stage::Stage;
@@ -138,7 +138,8 @@ impl Pipeline<'_> {
                 .fold(Ok(()), Result::and),
             Err(error) => {
                 let missing = commands.iter().position(|c| c.locate().is_err());
-                Err(self.cannot_run(positions.start + missing.unwrap_or(0), error.to_string()))
+                let position = positions.start + missing.unwrap_or(0);
+                Err(self.obstructed(position, error.to_string(), Some(Obstacle::CannotStart)))
             }
         }
     }
@@ -178,7 +179,8 @@ impl Pipeline<'_> {
             },
         };
         if let Err(error) = stage.streams.deliver(&mut output) {
-            return Err(self.cannot_run(position, format!("cannot write the output: {error}")));
+            let message = format!("cannot write the output: {error}");
+            return Err(self.obstructed(position, message, Obstacle::of_error(&error)));
         }
         self.record(position, output, builtin)
     }
@@ -197,6 +199,9 @@ impl Pipeline<'_> {
             self.stages[position].status(exit),
             builtin,
         );
+        if self.commands[command].status != 0 && !exit.is_limit() {
+            self.commands[command].obstacle = self.obstacle(&self.commands[command]);
+        }
         match exit.is_limit() {
             true => Err(End::Stopped { command, exit }),
             false => Ok(()),
@@ -217,11 +222,44 @@ impl Pipeline<'_> {
 
     /// A command that cannot be started ends the script: neither `not` nor `||` hides a typo.
     fn cannot_run<A>(&mut self, position: usize, message: String) -> End<A> {
+        self.obstructed(position, message, None)
+    }
+
+    fn obstructed<A>(
+        &mut self,
+        position: usize,
+        message: String,
+        obstacle: Option<Obstacle>,
+    ) -> End<A> {
         let output = Output::new(CANNOT_RUN, [], message + "\n");
+        let command = self.push(position, output, CANNOT_RUN, None);
+        self.commands[command].obstacle = obstacle.or_else(|| self.full_disk());
         End::Failed {
-            command: self.push(position, output, CANNOT_RUN, None),
+            command,
             status: CANNOT_RUN,
         }
+    }
+
+    /// What kept a command that ran and failed from working, if anything did.
+    fn obstacle(&self, command: &Executed) -> Option<Obstacle> {
+        let Output { exit, stdout, .. } = &command.output;
+        let redirected = command.redirected.iter().map(|(_, start)| start);
+        let complaint = || {
+            redirected
+                .chain([stdout])
+                .find_map(|it| Obstacle::in_complaint(it))
+        };
+        // FileCheck and `diff` quote their input, and a command that was to fail may have succeeded.
+        let own = match command.builtin {
+            _ if command.is_file_check() || exit.success() => Obstacle::of_exit(*exit),
+            Some(_) => Obstacle::of(&command.output),
+            None => Obstacle::of(&command.output).or_else(complaint),
+        };
+        own.or_else(|| self.full_disk())
+    }
+
+    fn full_disk(&self) -> Option<Obstacle> {
+        Obstacle::in_folder(&self.shell.scratch)
     }
 
     fn push(
@@ -245,6 +283,7 @@ impl Pipeline<'_> {
             status,
             redirected: failed.map_or_else(Vec::new, |stage| stage.streams.excerpts()),
             builtin,
+            obstacle: None,
         });
         self.commands.len() - 1
     }

@@ -1,6 +1,6 @@
 //! The record of a script's run.
 
-use process::{Exit, Output};
+use process::{Exit, Obstacle, Output};
 
 use super::base_name;
 
@@ -61,6 +61,9 @@ pub struct Executed {
     pub redirected: Vec<(String, Vec<u8>)>,
     /// The name from [`BUILTINS`](crate::BUILTINS), if one of those ran in place of a program.
     pub builtin: Option<&'static str>,
+    /// If it failed: what about the machine kept it from working, if anything did. Then the failure
+    /// says nothing of the test or of the program.
+    pub obstacle: Option<Obstacle>,
 }
 
 impl Executed {
@@ -71,6 +74,19 @@ impl Executed {
 }
 
 impl<Abort> Transcript<Abort> {
+    /// The command of the failed line that the machine kept from working, if there is one.
+    pub fn obstacle(&self) -> Option<(&Executed, Obstacle)> {
+        let End::Failed { command, .. } = self.end else {
+            return None;
+        };
+        let line = self.commands[command].index;
+        // What comes before `||` may be missing on purpose, so this starts at the failure.
+        let mut of_line = self.commands[command..]
+            .iter()
+            .filter(|it| it.index == line);
+        of_line.find_map(|command| Some((command, command.obstacle?)))
+    }
+
     /// The command that ended the script early, if one did.
     pub fn failure(&self) -> Option<&Executed> {
         match self.end {

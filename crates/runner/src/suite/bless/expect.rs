@@ -113,16 +113,16 @@ fn agreeing(pipeline: &Pipeline, witnesses: &[&Observation<'_>]) -> Result<Strin
         let compiler = executions(witness)
             .next()
             .and(witness.lane.compiler.as_ref());
-        compilers.extend(compiler.map(|compiler| &compiler.definition));
+        compilers.extend(compiler);
     }
     let mut pairs = compilers
         .iter()
         .flat_map(|a| compilers.iter().map(move |b| (a, b)));
     match pairs.find(|(a, b)| a.is_independent_of(b)) {
-        Some((a, b)) => Ok(format!("{} and {}", a.name, b.name)),
+        Some((a, b)) => Ok(format!("{} and {}", a.definition.name, b.definition.name)),
         None => Err(format!(
             "that takes two compilers that share no code, and only {} ran",
-            Vec::from_iter(compilers.iter().map(|it| it.name.as_str())).join(", ")
+            Vec::from_iter(compilers.iter().map(|it| it.definition.name.as_str())).join(", ")
         )),
     }
 }
