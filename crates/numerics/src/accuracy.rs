@@ -35,7 +35,7 @@ impl FloatFormat {
         self.decode(self.infinity() - 1)
     }
 
-    pub(crate) fn smallest_normal(self) -> f64 {
+    pub fn smallest_normal(self) -> f64 {
         self.decode(1 << self.fraction_bits)
     }
 

@@ -7,6 +7,7 @@ use pipeline::job::{Dispatch, Job, ResourceId, Step};
 use rustc_hash::FxHashMap;
 
 use crate::explain::Context;
+use crate::lasting::Lasting;
 use crate::lower::{Request, Source};
 use crate::machine::{Halt, Memory, Plan, Records, Relation, Schedule, run_dispatch};
 use crate::{limits, optimize};
@@ -90,6 +91,7 @@ struct Attempt<'a> {
     sources: &'a [Source],
     plan: Plan,
     memories: Vec<Memory>,
+    lasting: Lasting,
     context: Context<'a>,
     execution: Execution,
     trace: String,
@@ -112,6 +114,7 @@ impl<'a> Attempt<'a> {
             sources,
             plan,
             memories,
+            lasting: Lasting::default(),
             context: Context::default(),
             execution,
             trace: String::new(),
@@ -168,7 +171,8 @@ impl<'a> Attempt<'a> {
         let program = source
             .lower(request)
             .and_then(|(draft, shape)| optimize::finish(draft, shape));
-        let program = program.map_err(|error| error.explain(source))?;
+        let mut program = program.map_err(|error| error.explain(source))?;
+        (self.lasting).bind(dispatch.module, &mut program, &mut self.memories);
         let mut records = Records::default();
         let outcome = run_dispatch(
             &program,

@@ -8,6 +8,7 @@ mod arithmetic;
 mod explain;
 mod ir;
 mod job;
+mod lasting;
 mod limits;
 mod lower;
 mod machine;

@@ -48,6 +48,7 @@ impl Subject<'_> {
         // Each family of variations adds its own here.
         let mut felt = self.subgroup_sizes(&program);
         felt.extend(self.orders(&program));
+        felt.extend(self.floats(&program));
         felt
     }
 
@@ -78,6 +79,15 @@ impl Subject<'_> {
         };
         let sizes = Variation::SUBGROUP_SIZES.into_iter().filter(is_another);
         sizes.map(Variation::SubgroupSize).collect()
+    }
+
+    /// Lowering notes each choice that it could have made. Products meet their sums only later.
+    fn floats(&self, program: &Program) -> Vec<Variation> {
+        let has_arithmetic = program.felt.contains(&Variation::OtherNans);
+        let fused = has_arithmetic.then(|| self.program(Some(Variation::Fused)));
+        fused
+            .flatten()
+            .map_or(program.felt.clone(), |fused| fused.felt)
     }
 
     /// Without a race, only atomics let one invocation see how far another has come.

@@ -202,6 +202,12 @@ impl<'a> Parser<'a> {
                 self.mark_unbound(api, key, name)?;
             }
         }
+        if binding.kind.is_none()
+            && self.find_buffer(name).is_err()
+            && self.find_sampler(name).is_ok()
+        {
+            binding.kind = Some(BindingKind::Sampler);
+        }
         if binding.kind == Some(BindingKind::Sampler) {
             binding.elements = sampler_descriptor(self.find_sampler(name)?);
             bindings.push(binding);
@@ -289,9 +295,11 @@ impl<'a> Parser<'a> {
         Ok(Descriptor {
             range,
             base_level,
-            sampler: (kind == Some(BindingKind::CombinedImageSampler))
-                .then(|| self.find_sampler(name).map(|samplers| samplers[0]))
-                .transpose()?,
+            sampler: match kind {
+                Some(BindingKind::CombinedImageSampler) => Some(self.find_sampler(name)?[0]),
+                Some(_) => None,
+                None => self.find_sampler(name).ok().map(|samplers| samplers[0]),
+            },
             mapped_tiles: fields
                 .optional("TilesMapped", Node::count)?
                 .filter(|_| reserved),

@@ -6,12 +6,14 @@
 mod conversion;
 mod definedness;
 mod float;
+mod inexact;
 mod integer;
 mod math;
 
 pub(crate) use conversion::{Conversion, Number};
 pub(crate) use definedness::Partial;
 pub(crate) use float::FloatOp;
+pub(crate) use inexact::{Accuracy, End, Function, Inexact};
 pub(crate) use integer::{IntegerOp, WILD};
 pub(crate) use math::MathOp;
 use numerics::float::Rounding;
@@ -73,6 +75,8 @@ pub(crate) enum Operation {
     Directed(FloatOp, Rounding),
     Math(MathOp),
     Convert(Conversion),
+    /// A function at one end of the error that its API allows.
+    Inexact(Inexact),
 }
 
 /// Applies a formula to one set of operands.
@@ -96,6 +100,7 @@ impl Operation {
             Self::Directed(op, rounding) => op.directed(width, operands, rounding),
             Self::Math(op) => op.evaluate(width, operands),
             Self::Convert(conversion) => conversion.evaluate(width, operands[0]),
+            Self::Inexact(inexact) => inexact.evaluate(width, operands),
         }
     }
 

@@ -4,42 +4,34 @@
 
 use std::cell::{Cell, RefCell};
 
-use numerics::float::Rounding;
-
 use super::*;
 use crate::arithmetic::{IntegerOp, Operation, Partial, Width};
 use crate::limits;
 use crate::lower::{Error, Result};
-
-/// What a module asks of the floats of one width.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct FloatMode {
-    pub flush_denormals: bool,
-    pub round_toward_zero: bool,
-}
 
 pub(crate) struct Builder {
     draft: RefCell<Draft>,
     block: Cell<BlockId>,
     site: Cell<Site>,
     size: Cell<usize>,
-    /// For 16, 32 and 64 bits.
-    float_modes: Cell<[FloatMode; 3]>,
+    pub floats: Floats,
 }
 
 impl Builder {
-    pub(crate) fn new(dispatch: u16) -> Self {
+    pub(crate) fn new(dispatch: u16, floats: Floats) -> Self {
         Self {
             draft: RefCell::new(Draft::new(dispatch)),
             block: Cell::new(BlockId::ENTRY),
             site: Cell::default(),
             size: Cell::new(0),
-            float_modes: Cell::default(),
+            floats,
         }
     }
 
     pub(crate) fn finish(self) -> Draft {
-        self.draft.into_inner()
+        let mut draft = self.draft.into_inner();
+        draft.felt = self.floats.into_felt();
+        draft
     }
 
     /// Says which instruction of the module comes next, and refuses a program that is too large.
@@ -278,23 +270,16 @@ impl Builder {
 
     // Arithmetic.
 
-    pub(crate) fn float_mode(&self, width: Width) -> FloatMode {
-        self.float_modes.get()[float_mode_index(width)]
-    }
-
-    pub(crate) fn set_float_mode(&self, width: Width, mode: FloatMode) {
-        let mut modes = self.float_modes.get();
-        modes[float_mode_index(width)] = mode;
-        self.float_modes.set(modes);
-    }
-
-    /// The rounding of floats of a width, where an instruction names none.
-    pub(crate) fn rounding(&self, width: Width) -> Rounding {
-        if self.float_mode(width).round_toward_zero {
-            Rounding::TowardZero
-        } else {
-            Rounding::NearestEven
-        }
+    /// A product, a sum or a difference that may be fused with another. It is never folded.
+    pub(crate) fn contractible(&self, operation: Operation, a: Scalar, b: Scalar) -> Scalar {
+        let to = self.scalar(a.width);
+        self.draft.borrow_mut().contractible.insert(to.low);
+        self.emit(Action::Compute {
+            operation,
+            to,
+            operands: [a, b, Scalar::ZERO],
+        });
+        to
     }
 
     /// Applies an operation exactly as the machine has it, whatever the float modes.
@@ -415,10 +400,6 @@ impl Builder {
             });
         }
     }
-}
-
-fn float_mode_index(width: Width) -> usize {
-    (width.0 / 32) as usize
 }
 
 /// The operand that an operation with one constant operand merely returns.

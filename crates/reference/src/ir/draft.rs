@@ -1,6 +1,7 @@
 //! What lowering makes and the optimiser works on.
 
-use rustc_hash::FxHashMap;
+use pipeline::variation::Variation;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Block, BlockId, Constant, Object, Objects, Origin, Register};
 
@@ -19,6 +20,10 @@ pub(crate) struct Draft {
     pub provenance: FxHashMap<Register, Objects>,
     /// For the high word of each other pointer that arithmetic made, that of the pointer before.
     pub advanced_from: FxHashMap<Register, Register>,
+    /// The results of the products and sums to fuse. Only [`Variation::Fused`] has any.
+    pub contractible: FxHashSet<Register>,
+    /// The variations of floats that would change the program.
+    pub felt: Vec<Variation>,
     pub reasons: Vec<&'static str>,
     pub dispatch: u16,
     /// See [`super::Program::reads_subgroup_shape`].

@@ -1,7 +1,9 @@
 //! The operands of instructions on images.
 
+use pipeline::device::Api;
+
 use super::{Handle, Objects, Origin, Register, Role};
-use crate::arithmetic::Number;
+use crate::arithmetic::{End, Number};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Dimension {
@@ -49,9 +51,37 @@ impl Locate {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Outside {
     Finding,
-    /// A finding, unless only the sample index is outside.
-    FindingButForSample,
     Allowed,
+}
+
+/// What a shader takes the channels of an image for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Channels {
+    Floats,
+    Signed,
+    Unsigned,
+    /// Integers of either sign, as a kernel's types have none.
+    Integers,
+}
+
+impl Channels {
+    pub(crate) fn number(self) -> Number {
+        match self {
+            Self::Floats => Number::Float,
+            Self::Signed => Number::Signed,
+            Self::Unsigned | Self::Integers => Number::Unsigned,
+        }
+    }
+}
+
+impl From<Number> for Channels {
+    fn from(number: Number) -> Self {
+        match number {
+            Number::Float => Self::Floats,
+            Number::Signed => Self::Signed,
+            Number::Unsigned => Self::Unsigned,
+        }
+    }
 }
 
 /// Reads or writes the texel at an offset, converting its channels.
@@ -59,8 +89,9 @@ pub(crate) enum Outside {
 pub(crate) struct Texel {
     /// Red, green, blue and alpha. A 64-bit channel takes two of them.
     pub channels: [Register; 4],
-    /// How the shader reads the channels.
-    pub number: Number,
+    pub taken_for: Channels,
+    /// Which way a write rounds, where it does not round to nearest.
+    pub end: Option<End>,
     pub image: Register,
     /// The objects that it may touch, where lowering can tell.
     pub candidates: Option<Objects>,
@@ -70,7 +101,7 @@ pub(crate) struct Texel {
 #[derive(Clone, Debug)]
 pub(crate) struct Sample {
     pub to: [Register; 4],
-    pub number: Number,
+    pub taken_for: Channels,
     pub image: Handle,
     pub sampler: Handle,
     pub dimension: Dimension,
@@ -84,10 +115,23 @@ pub(crate) struct Sample {
     /// What each texel's depth is compared with.
     pub reference: Option<Register>,
     pub output: SampleOutput,
-    /// The alpha of a border texel is one if the format has no alpha, as OpenCL has it.
-    pub border_follows_format: bool,
+    /// Whose rules say which samplers fit the instruction, and what a border texel is.
+    pub api: Api,
+    pub form: SampleForm,
+    /// Which way positions snap to 256ths of a texel. `None` keeps their full precision.
+    pub end: Option<End>,
     /// The origin of a sample from outside the image, by a sampler that has no addressing mode.
     pub outside: Origin,
+}
+
+/// What some kinds of sampler rule out in an instruction, and its operands no longer show.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct SampleForm {
+    pub arrayed: bool,
+    pub implicit_lod: bool,
+    pub projects: bool,
+    pub has_offset: bool,
+    pub integer_coordinates: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -5,7 +5,7 @@ use std::ops::Range;
 use pipeline::finding::FindingKind;
 
 use super::{
-    Block, Exit, Locate, ObjectId, Objects, Origin, Register, Sample, Scalar, Site, Texel,
+    Block, CopyStep, Exit, Locate, ObjectId, Objects, Origin, Register, Sample, Scalar, Site, Texel,
 };
 use crate::arithmetic::{Number, Operation};
 
@@ -92,6 +92,7 @@ pub(crate) enum Action {
     ReadTexel(Box<Texel>),
     WriteTexel(Box<Texel>),
     Sample(Box<Sample>),
+    Copy(Box<CopyStep>),
     /// Adds the module's instruction, with these results, to the trace.
     Observe(Vec<(Scalar, Number)>),
     /// Records that these instructions of the module ran.
@@ -346,6 +347,10 @@ impl Action {
                 .read(&mut texel.channels),
             Self::Sample(sample) => {
                 sample.visit_registers(walk.0);
+                walk
+            }
+            Self::Copy(step) => {
+                step.visit_registers(walk.0);
                 walk
             }
             Self::Observe(values) => walk.read(

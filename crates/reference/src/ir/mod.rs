@@ -5,17 +5,22 @@
 //! on all the active lanes of a batch, and has one meaning whatever the API.
 
 mod builder;
+mod copy;
 mod draft;
+mod floats;
 mod image;
 mod instruction;
 mod object;
 mod traversal;
 
-pub(crate) use builder::{Builder, FloatMode};
+pub(crate) use builder::Builder;
+pub(crate) use copy::{CopyStep, Strided};
 pub(crate) use draft::{Draft, Structure};
+pub(crate) use floats::{Denormals, FloatMode, Floats, Latitude};
 pub(crate) use image::*;
 pub(crate) use instruction::*;
 pub(crate) use object::*;
+use pipeline::variation::Variation;
 pub(crate) use traversal::reverse_post_order;
 
 use crate::arithmetic::Width;
@@ -260,6 +265,8 @@ pub(crate) struct Program {
     pub releases: bool,
     /// The module asks for the size of its subgroups, or for a place in one.
     pub reads_subgroup_shape: bool,
+    /// The variations of floats that would change it. [`Variation::Fused`] shows only under itself.
+    pub felt: Vec<Variation>,
 }
 
 impl Program {

@@ -64,6 +64,8 @@ pub(crate) struct Object {
     pub misdeclared: bool,
     /// Lowering made it for itself, and the race detector ignores it.
     pub internal: bool,
+    /// It is a variable that keeps its contents from one dispatch of its module to the next.
+    pub lasts: bool,
     /// For a reserved D3D resource, how many of its tiles have memory.
     pub mapped_tiles: Option<u32>,
     pub texture: Option<Texture>,

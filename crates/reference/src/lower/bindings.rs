@@ -4,7 +4,7 @@ use pipeline::job::{Descriptor, ResourceId};
 use pipeline::resource::{ImageShape, Resource};
 
 use super::{Error, Request, Result};
-use crate::ir::{Builder, Object, ObjectId, Storage, Texture};
+use crate::ir::{Builder, Dimension, Object, ObjectId, Storage, Texture};
 use crate::limits;
 
 /// How a shader uses a descriptor.
@@ -110,6 +110,33 @@ impl Request<'_> {
             sampler,
             ..Object::default()
         })
+    }
+}
+
+impl Object {
+    /// Refuses an image that no view of the declared kind can be made of.
+    pub(super) fn check_shape(&self, dimension: Dimension, multisampled: bool) -> Result<()> {
+        let Some(Texture { shape, .. }) = self.texture else {
+            return Ok(());
+        };
+        let ([width, height, depth], layers, samples) = (shape.extent, shape.layers, shape.samples);
+        let (kind, fits) = match dimension {
+            Dimension::One => ("1D", height == 1 && depth == 1),
+            Dimension::Two => ("2D", depth == 1),
+            Dimension::Three => ("3D", layers == 1),
+            Dimension::Cube => (
+                "cube",
+                width == height && depth == 1 && layers.is_multiple_of(6),
+            ),
+        };
+        if fits && (multisampled || samples == 1) {
+            return Ok(());
+        }
+        Err(Error::mismatch(format!(
+            "the module takes `{}` as a {}{kind} image, but it is {width} by {height} by {depth}, with {layers} layers and {samples} samples",
+            self.name,
+            if multisampled { "multisampled " } else { "" },
+        )))
     }
 }
 

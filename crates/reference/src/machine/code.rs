@@ -151,6 +151,7 @@ fn step_of(action: &Action) -> Step<'_> {
             #[inline(always)]
             move |run| run.sample(sample),
         ),
+        Action::Copy(ref step) => Box::new(move |run| run.copy_step(step)),
         Action::Observe(ref values) => pure(move |run| run.observe(values)),
         Action::Mark(ref range) => {
             pure(move |run| run.worker.records.mark(range.start as usize, range.end))

@@ -3,6 +3,7 @@
 use pipeline::finding::FindingKind;
 
 use super::batch::Batch;
+use super::copies::InFlight;
 use super::dispatch::{Machine, Worker};
 use super::fault::{Fault, Halt, Outcome, Point, Relation};
 use super::lanes::Lanes;
@@ -26,6 +27,7 @@ pub(super) struct GroupState {
     /// One for each [`Class`].
     pub orders: [Order; 3],
     pub polls: Polls,
+    pub copies: Vec<InFlight>,
     /// A batch pauses after each atomic.
     pub pauses: bool,
 }
@@ -65,6 +67,7 @@ impl Group {
             histories: sizes.iter().map(|&size| History::new(size)).collect(),
             orders: Class::ALL.map(|_| Order::new(shape)),
             polls: Polls::default(),
+            copies: Vec::new(),
             pauses: false,
         };
         let mut batches: Vec<_> = bases.map(|base| Batch::new(machine, base)).collect();
@@ -89,6 +92,7 @@ impl Group {
         let state = &mut self.state;
         state.index = index;
         state.polls.clear();
+        state.copies.clear();
         for (object, placement) in machine
             .program
             .objects

@@ -31,6 +31,12 @@ impl Memory {
         }
     }
 
+    pub(crate) fn initialized(size: u32, initial: &Initial) -> Self {
+        let memory = Self::zeroed(size as usize);
+        memory.initialize(0..size.div_ceil(4) as usize, initial);
+        memory
+    }
+
     pub(crate) fn from_bytes(bytes: &[u8], defined: bool) -> Self {
         let mut memory = Self::zeroed(bytes.len());
         let (whole, rest) = bytes.as_chunks::<4>();

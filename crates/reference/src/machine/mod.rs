@@ -8,6 +8,7 @@ mod atomic;
 mod batch;
 mod code;
 mod compute;
+mod copies;
 mod definedness;
 mod dispatch;
 mod fault;

@@ -95,9 +95,7 @@ impl Layout {
                         }
                     }
                     Storage::Global(initial) => {
-                        let memory = Memory::zeroed(size as usize);
-                        memory.initialize(0..size.div_ceil(4) as usize, initial);
-                        globals.push(memory);
+                        globals.push(Memory::initialized(size, initial));
                         Placement {
                             home: Home::Device(resources + globals.len() - 1),
                             watched: watch(object.usage, Class::Buffer),

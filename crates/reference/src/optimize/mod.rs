@@ -1,6 +1,8 @@
-//! Turns a draft into a program that is ready to run. No pass changes a result or a finding.
+//! Turns a draft into a program that is ready to run. No pass changes a result or a finding,
+//! but for [`fuse`] under its variation.
 
 mod cleanup;
+mod fuse;
 mod loops;
 mod order;
 mod promote;
@@ -24,6 +26,7 @@ pub(crate) fn finish(mut draft: Draft, shape: Shape) -> Result<Program> {
     }
     order::join_blocks(&mut draft);
     cleanup::forward_copies(&mut draft);
+    fuse::fuse(&mut draft);
     cleanup::remove_dead_code(&mut draft);
     usage::record_usage(&mut draft);
     let allocation = registers::allocate(&mut draft);
@@ -50,6 +53,7 @@ pub(crate) fn finish(mut draft: Draft, shape: Shape) -> Result<Program> {
         shape,
         dispatch: draft.dispatch,
         releases: releases && polls,
+        felt: draft.felt,
         reads_subgroup_shape: draft.reads_subgroup_shape,
     })
 }

@@ -1,10 +1,11 @@
 //! The `dx.op` operations on numbers.
 
 use numerics::float::Rounding;
+use pipeline::variation::Variation;
 
 use super::Recipe::{self, One, Three, Two, Whole};
 use crate::arithmetic::{FloatOp, IntegerOp, MathOp, Number, Width};
-use crate::ir::{Builder, Scalar};
+use crate::ir::{Builder, Denormals, Latitude, Scalar};
 
 pub(super) fn recipe(name: &str) -> Option<Recipe> {
     float(name)
@@ -19,6 +20,21 @@ pub(super) fn reads_denormals_as_zero(name: &str) -> bool {
         "Sqrt", "Tan",
     ];
     NAMES.contains(&name) || name.starts_with("Round_")
+}
+
+/// The operand of such an operation. A module that leaves denormals open also allows keeping one.
+pub(super) fn as_tabulated(b: &Builder, x: Scalar) -> Scalar {
+    let is_open = b.floats.mode(x.width).denormals == Denormals::Open;
+    if is_open && !b.floats.varies(Variation::KeepDenormals) {
+        b.compute(FloatOp::Flush, &[x])
+    } else {
+        x
+    }
+}
+
+/// Direct3D lets these operations fuse their own steps, even where they are `precise`.
+fn fused_or_not<T>(b: &Builder, lower: impl FnOnce() -> T) -> T {
+    b.floats.within(Latitude::Contracted, lower)
 }
 
 fn float(name: &str) -> Option<Recipe> {
@@ -50,7 +66,7 @@ fn float(name: &str) -> Option<Recipe> {
         "Round_z" => One(|b, x| b.arithmetic(FloatOp::Trunc, &[x])),
         "FMax" => Two(Builder::fmax),
         "FMin" => Two(Builder::fmin),
-        "FMad" => Three(|b, x, y, z| b.fadd(b.fmul(x, y), z)),
+        "FMad" => Three(|b, x, y, z| fused_or_not(b, || b.fadd(b.fmul(x, y), z))),
         "Fma" => Three(Builder::fma),
         "Dot2" | "Dot3" | "Dot4" | "FDot" => Whole(|l, call| {
             let all = call
@@ -60,7 +76,7 @@ fn float(name: &str) -> Option<Recipe> {
                 .collect::<Result<Vec<_>, _>>()?
                 .concat();
             let (x, y) = all.split_at(all.len() / 2);
-            Ok(vec![l.b.dot(x, y)])
+            Ok(vec![fused_or_not(l.b, || l.b.dot(x, y))])
         }),
         "Dot2AddHalf" => Whole(|l, call| {
             let [sum, factors @ ..] = l

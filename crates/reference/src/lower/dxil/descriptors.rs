@@ -1,5 +1,5 @@
-//! Finds the descriptors at a shader's registers: by the module's root signature if it has one,
-//! else by the registers that the pipeline names.
+//! Finds the descriptors at a shader's registers: by the module's root signature if the pipeline
+//! gives all of its arguments, else by the registers that the pipeline names.
 
 use dxil::{ResourceClass, RootParameter, RootSignature, StaticSampler};
 use pipeline::job::{Access, Binding, BindingKind, Descriptor, Dispatch, RootArgument};
@@ -95,13 +95,13 @@ pub(super) fn at_registers(
         });
         found.extend(numbered.map(|(register, slot)| (register - wanted.first, slot)));
     };
-    // The default bindings name no kinds, and form no tables.
-    let by_signature = signature.filter(|_| {
+    // Descriptor sets are the arguments of a signature that has only tables. The default bindings
+    // name no kinds, and form no tables.
+    let is_table = |parameter: &RootParameter| matches!(parameter, RootParameter::Table(_));
+    let by_signature = signature.filter(|signature| {
         !dispatch.root_arguments.is_empty()
-            || dispatch
-                .bindings
-                .iter()
-                .all(|binding| binding.kind.is_some())
+            || signature.parameters.iter().all(is_table)
+                && (dispatch.bindings.iter()).all(|binding| binding.kind.is_some())
     });
     if let Some(signature) = by_signature {
         let mut arguments = dispatch.root_arguments.iter();
@@ -172,7 +172,13 @@ pub(super) fn at_registers(
     } else {
         for binding in &dispatch.bindings {
             if let Some(register) = binding.register {
-                add(register.space, register.index, &mut Slot::of(binding));
+                let mut parameters = signature.iter().flat_map(|it| &it.parameters);
+                let is_address = parameters.any(|parameter| {
+                    matches!(*parameter, RootParameter::Descriptor { class, register: index, space }
+                        if (class, index, space) == (wanted.class, register.index, register.space))
+                });
+                let mut slots = Slot::of(binding).map(|slot| Slot { is_address, ..slot });
+                add(register.space, register.index, &mut slots);
             }
         }
     }

@@ -10,6 +10,7 @@ use pipeline::job::Descriptor;
 use rustc_hash::FxHashMap;
 
 use super::descriptors::{self, Registers, Slot};
+use super::textures::{form, is_multisampled};
 use super::{Call, Lowering, Parts, Recipe};
 use crate::arithmetic::IntegerOp;
 use crate::ir::{Handle, Object, Objects, Scalar};
@@ -419,6 +420,9 @@ impl Lowering<'_> {
         let object = self
             .request
             .object(&slot.descriptor, view(viewed.kind), &user)?;
+        if object.texture.is_some() {
+            object.check_shape(form(viewed.kind)?.0, is_multisampled(viewed.kind))?;
+        }
         Ok(Object {
             robust: !slot.is_address,
             incoherent: !viewed.coherent,

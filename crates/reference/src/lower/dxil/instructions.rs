@@ -3,10 +3,13 @@
 use dxil::{BinaryOp, CastOp, Flags, Op, Type, TypeId, ValueId};
 
 use super::{Lowering, Parts};
-use crate::arithmetic::{IntegerOp, MathOp, Number};
-use crate::ir::{Builder, Scalar};
+use crate::arithmetic::{FloatOp, IntegerOp, MathOp, Number, Width};
+use crate::ir::{Builder, Latitude, Scalar};
 use crate::lower::recipe::Predicate;
 use crate::lower::{Error, Result};
+
+/// The bit of [`Flags::fast_math`] that allows contraction.
+const FAST: u8 = 1;
 
 impl Lowering<'_> {
     /// Lowers a constant expression, or any instruction but a phi or a terminator.
@@ -130,17 +133,22 @@ impl Lowering<'_> {
                 "a float is converted to an integer type that cannot hold it",
             )
         };
+        // Direct3D 11.3, 22.13.5, only recommends that `itof` rounds to nearest.
+        let to_float = |x, number| match width {
+            Width::WORD => b.convert_either_way(x, number, width),
+            _ => b.convert(x, number, Number::Float, width),
+        };
         match op {
             CastOp::Trunc | CastOp::ZExt => self.each([value], |[x]| b.resize(x, width)),
             CastOp::SExt => self.each([value], |[x]| b.resize_signed(x, width)),
             CastOp::FpToUi => self.each([value], |[x]| to_integer(x, Number::Unsigned)),
             CastOp::FpToSi => self.each([value], |[x]| to_integer(x, Number::Signed)),
-            CastOp::UiToFp => self.each([value], |[x]| {
-                b.convert(x, Number::Unsigned, Number::Float, width)
-            }),
-            CastOp::SiToFp => self.each([value], |[x]| {
-                b.convert(x, Number::Signed, Number::Float, width)
-            }),
+            CastOp::UiToFp => self.each([value], |[x]| to_float(x, Number::Unsigned)),
+            CastOp::SiToFp => self.each([value], |[x]| to_float(x, Number::Signed)),
+            // LLVM rounds to nearest, and Direct3D 11.3, 3.2.2, toward zero.
+            CastOp::FpTrunc if width == Width::HALF => {
+                self.each([value], |[x]| b.narrow_or_truncate(x, width))
+            }
             CastOp::FpTrunc | CastOp::FpExt => self.each([value], |[x]| b.resize_float(x, width)),
             CastOp::Bitcast | CastOp::AddrSpaceCast
                 if matches!(self.module[ty], Type::Pointer { .. }) =>
@@ -163,12 +171,19 @@ fn within(b: &Builder, index: Scalar, length: usize, value: Scalar) -> Scalar {
     )
 }
 
-/// Fast-math flags are not held against a program: HLSL sets them on all that is not `precise`.
+/// Fast-math flags make no NaN or infinity undefined: HLSL sets them on all that is not `precise`,
+/// and Direct3D's rules for those values hold all the same.
 fn binary(b: &Builder, op: BinaryOp, flags: Flags, x: Scalar, y: Scalar) -> Scalar {
+    let contractible = |op| match flags.fast_math & FAST {
+        0 => b.arithmetic(op, &[x, y]),
+        _ => b
+            .floats
+            .within(Latitude::Contracted, || b.arithmetic(op, &[x, y])),
+    };
     let integer = match op {
-        BinaryOp::FAdd => return b.fadd(x, y),
-        BinaryOp::FSub => return b.fsub(x, y),
-        BinaryOp::FMul => return b.fmul(x, y),
+        BinaryOp::FAdd => return contractible(FloatOp::Add),
+        BinaryOp::FSub => return contractible(FloatOp::Subtract),
+        BinaryOp::FMul => return contractible(FloatOp::Multiply),
         BinaryOp::FDiv => return b.fdiv(x, y),
         BinaryOp::FRem => return b.math(MathOp::Remainder, &[x, y]),
         BinaryOp::Add => IntegerOp::Add,

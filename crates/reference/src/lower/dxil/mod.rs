@@ -18,14 +18,17 @@ mod values;
 use std::rc::Rc;
 
 use dxil::{Constant, EntryPoint, FunctionId, Module, Op, TypeId, ValueId};
+use pipeline::device::Api;
 use rustc_hash::FxHashMap;
 pub(crate) use source::Source;
 
 use self::handles::Handles;
 use super::bindings::Allocator;
 use super::{Error, OperationSet, Request, Result};
-use crate::arithmetic::{FloatOp, Number, Width};
-use crate::ir::{Builder, Draft, Exit, FloatMode, ObjectId, Scalar, Shape};
+use crate::arithmetic::{Number, Width};
+use crate::ir::{
+    Builder, Denormals, Draft, Exit, FloatMode, Floats, Latitude, ObjectId, Scalar, Shape,
+};
 
 type Parts = Vec<Scalar>;
 
@@ -55,7 +58,6 @@ struct Lowering<'m> {
     shape: Shape,
     /// `half` and `i16` take 16 bits in a buffer. As minimum precisions they take 32.
     native_halves: bool,
-    preserves_denormals: bool,
     values: FxHashMap<ValueId, Rc<[Scalar]>>,
     /// For each value, a bit for each of its members that anything reads.
     members_used: Vec<u8>,
@@ -71,16 +73,20 @@ pub(super) fn lower(source: &Source, request: Request) -> Result<(Draft, Shape)>
     let module = &source.module;
     let entry = entry_point(module, request.dispatch.entry.as_deref())?;
     let shape = dispatch_shape(module, entry, request)?;
-    let b = Builder::new(request.number);
-    let denormals = module[entry.function].attribute("fp32-denorm-mode");
-    let flush_denormals = denormals == Some("ftz");
-    b.set_float_mode(
-        Width::WORD,
-        FloatMode {
-            flush_denormals,
-            round_toward_zero: false,
+    let singles = match module[entry.function].attribute("fp32-denorm-mode") {
+        Some("ftz") => Denormals::Flushed,
+        Some("preserve") => Denormals::Kept,
+        _ => Denormals::Open,
+    };
+    let floats = Floats::new(Api::DirectX, request.options.variation, |width| FloatMode {
+        denormals: if width == Width::WORD {
+            singles
+        } else {
+            Denormals::Kept
         },
-    );
+        rounding: None,
+    });
+    let b = Builder::new(request.number, floats);
     b.continue_after(Exit::Jump);
     let mut lowering = Lowering {
         b: &b,
@@ -88,7 +94,6 @@ pub(super) fn lower(source: &Source, request: Request) -> Result<(Draft, Shape)>
         module,
         request,
         shape,
-        preserves_denormals: denormals == Some("preserve"),
         native_halves: entry.has_native_low_precision(),
         values: FxHashMap::default(),
         members_used: members_used(module),
@@ -97,7 +102,9 @@ pub(super) fn lower(source: &Source, request: Request) -> Result<(Draft, Shape)>
         allocator: Allocator::default(),
         calls: Vec::new(),
     };
-    lowering.inline(entry.function, &[])?;
+    b.floats.within(Latitude::Uncontracted, || {
+        lowering.inline(entry.function, &[])
+    })?;
     Ok((b.finish(), shape))
 }
 
@@ -227,19 +234,8 @@ impl Lowering<'_> {
         match recipe(name)
             .ok_or_else(|| Error::unimplemented(format!("the DXIL operation {name}")))?
         {
-            Recipe::One(each)
-                if arithmetic::reads_denormals_as_zero(name) && !self.preserves_denormals =>
-            {
-                self.each([call.id(0)?], |[x]| {
-                    each(
-                        b,
-                        if x.width == Width::WORD {
-                            b.compute(FloatOp::Flush, &[x])
-                        } else {
-                            x
-                        },
-                    )
-                })
+            Recipe::One(each) if arithmetic::reads_denormals_as_zero(name) => {
+                self.each([call.id(0)?], |[x]| each(b, arithmetic::as_tabulated(b, x)))
             }
             Recipe::One(each) => self.each([call.id(0)?], |[x]| each(b, x)),
             Recipe::Two(each) => self.each([call.id(0)?, call.id(1)?], |[x, y]| each(b, x, y)),

@@ -5,7 +5,7 @@ use dxil::ResourceKind;
 use super::handles::{Bound, Part};
 use super::{Call, Lowering, Parts, Recipe};
 use crate::arithmetic::{IntegerOp, Number, Width};
-use crate::ir::{Dimension, Locate, Outside, Property, SampleOutput, Scalar};
+use crate::ir::{Channels, Dimension, Locate, Outside, Property, SampleOutput, Scalar};
 use crate::lower::recipe::Sampling;
 use crate::lower::{Error, Result};
 
@@ -20,7 +20,7 @@ pub(super) fn recipe(name: &str) -> Option<Recipe> {
             for (axis, coordinate) in coordinates
                 .iter_mut()
                 .enumerate()
-                .take(form(texture)?.0.axes())
+                .take(form(texture.viewed.kind)?.0.axes())
             {
                 *coordinate = l.b.add(
                     *coordinate,
@@ -99,9 +99,9 @@ pub(super) fn needs_derivatives(name: &str) -> bool {
 }
 
 /// The dimension of a resource that has texels, and whether it is an array.
-fn form(texture: Bound) -> Result<(Dimension, bool)> {
+pub(super) fn form(kind: ResourceKind) -> Result<(Dimension, bool)> {
     use ResourceKind::*;
-    Ok(match texture.viewed.kind {
+    Ok(match kind {
         Texture1D | TypedBuffer => (Dimension::One, false),
         Texture1DArray => (Dimension::One, true),
         Texture2D | Texture2DMS => (Dimension::Two, false),
@@ -117,19 +117,19 @@ fn form(texture: Bound) -> Result<(Dimension, bool)> {
     })
 }
 
-fn is_multisampled(texture: Bound) -> bool {
+pub(super) fn is_multisampled(kind: ResourceKind) -> bool {
     matches!(
-        texture.viewed.kind,
+        kind,
         ResourceKind::Texture2DMS | ResourceKind::Texture2DMSArray
     )
 }
 
 /// DXIL's integers have no sign, so the resource's type gives it.
-fn with_sign(number: Number, texture: Bound) -> Number {
+fn with_sign(number: Number, texture: Bound) -> Channels {
     if number == Number::Unsigned && texture.viewed.signed {
-        Number::Signed
+        Channels::Signed
     } else {
-        number
+        number.into()
     }
 }
 
@@ -141,8 +141,8 @@ impl Lowering<'_> {
         coordinates: &[Scalar],
         detail: Scalar,
     ) -> Result<Scalar> {
-        let (dimension, arrayed) = form(texture)?;
-        let level_and_sample = if is_multisampled(texture) {
+        let (dimension, arrayed) = form(texture.viewed.kind)?;
+        let level_and_sample = if is_multisampled(texture.viewed.kind) {
             [Scalar::ZERO, detail]
         } else {
             [detail, Scalar::ZERO]
@@ -189,7 +189,7 @@ impl Lowering<'_> {
             self.bound(call, 0, Part::Contents)?,
             self.bound(call, 1, Part::Contents)?,
         );
-        let (dimension, arrayed) = form(texture)?;
+        let (dimension, arrayed) = form(texture.viewed.kind)?;
         let coordinates = self.arguments::<4>(call, 2)?;
         Ok(Sampling::new(
             [texture.handle, sampler.handle],
@@ -258,7 +258,7 @@ impl Lowering<'_> {
             );
             std::array::from_fn(|n| Scalar::pair(low[n].low, high[n].low))
         } else {
-            b.channels_as(b.sample(&sampling), sampling.number, width)
+            b.channels_as(b.sample(&sampling), sampling.taken_for.number(), width)
         };
         if self.uses_member(call, 4)
             && self
@@ -280,7 +280,7 @@ impl Lowering<'_> {
         let unused = b.undefined(Width::WORD, "this kind of resource has no such dimension");
         let (mut sizes, last) = if resource.viewed.has_texels() {
             let ((dimension, arrayed), level) = (
-                form(resource)?,
+                form(resource.viewed.kind)?,
                 self.optional(call, 1)?.unwrap_or(Scalar::ZERO),
             );
             let sizes = match resource.viewed.kind {
@@ -288,7 +288,7 @@ impl Lowering<'_> {
                 _ => b.image_size(resource.handle.register, dimension, arrayed, level),
             };
             let exists = b.lt(level, describe(Property::Levels));
-            let count = describe(if is_multisampled(resource) {
+            let count = describe(if is_multisampled(resource.viewed.kind) {
                 Property::Samples
             } else {
                 Property::Levels

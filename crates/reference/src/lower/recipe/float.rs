@@ -1,9 +1,11 @@
-//! Float arithmetic, under the module's denormal and rounding modes.
+//! Float arithmetic, under the module's denormal and rounding modes and the job's variation.
 
 use numerics::float::Rounding;
+use pipeline::device::Api;
+use pipeline::variation::Variation;
 
-use crate::arithmetic::{Conversion, FloatOp, MathOp, Number, Operation, Width};
-use crate::ir::{Builder, Scalar};
+use crate::arithmetic::{Conversion, FloatOp, Function, Inexact, MathOp, Number, Operation, Width};
+use crate::ir::{Builder, Denormals, Latitude, Scalar};
 
 /// A comparison. Those of the first six are false if an operand is a NaN.
 #[derive(Clone, Copy)]
@@ -36,44 +38,115 @@ impl Builder {
         self.constant(model.width, model.width.float_bits(value))
     }
 
+    /// Lowers steps that are the device's own way to a result, and that no API lets stray.
+    pub(in crate::lower) fn unvaried<T>(&self, lower: impl FnOnce() -> T) -> T {
+        self.floats.within(Latitude::None, lower)
+    }
+
     fn flush(&self, x: Scalar) -> Scalar {
-        let flushes = x.width != Width::BOOL && self.float_mode(x.width).flush_denormals;
-        if flushes {
-            self.compute(FloatOp::Flush, &[x])
-        } else {
-            x
+        match self.floats.mode(x.width).denormals {
+            _ if x.width == Width::BOOL => x,
+            Denormals::Kept => x,
+            Denormals::Open if !self.floats.varies(Variation::FlushDenormals) => x,
+            Denormals::Open | Denormals::Flushed => self.compute(FloatOp::Flush, &[x]),
         }
     }
 
+    /// Vulkan's DenormFlushToZero requires only that results are flushed.
+    fn operands(&self, operands: &[Scalar]) -> Vec<Scalar> {
+        let is_kept = self.floats.api == Api::Vulkan
+            && self.floats.mode(operands[0].width).denormals == Denormals::Flushed
+            && self.floats.varies(Variation::KeepDenormals);
+        let each = |&x: &Scalar| if is_kept { x } else { self.flush(x) };
+        operands.iter().map(each).collect()
+    }
+
+    /// No API says which NaN an operation gives.
+    fn result(&self, x: Scalar) -> Scalar {
+        let x = self.flush(x);
+        if x.width != Width::BOOL && self.floats.varies(Variation::OtherNans) {
+            return self.select(self.is_nan(x), self.like(x, -1), x);
+        }
+        x
+    }
+
+    /// The operation for a function at the end of its error, if that is being varied.
+    pub(super) fn inexact(&self, function: Function, width: Width) -> Option<Operation> {
+        let accuracy = self.floats.accuracy();
+        let end = (accuracy.leaves_open(function, width)).then(|| self.floats.end());
+        Some(Operation::Inexact(Inexact {
+            function,
+            accuracy,
+            end: end??,
+        }))
+    }
+
     pub(in crate::lower) fn arithmetic(&self, op: FloatOp, operands: &[Scalar]) -> Scalar {
-        let operands: Vec<_> = operands
-            .iter()
-            .map(|&operand| self.flush(operand))
-            .collect();
-        let operation = match self.rounding(operands[0].width) {
+        let (operands, width) = (self.operands(operands), operands[0].width);
+        let rounded = match self.floats.rounding(width) {
             Rounding::NearestEven => Operation::Float(op),
             rounding => Operation::Directed(op, rounding),
         };
-        self.flush(self.compute(operation, &operands))
+        let inexact = match (op, &operands[..]) {
+            (FloatOp::Add | FloatOp::Subtract | FloatOp::Multiply, &[a, b])
+                if self.floats.fuses() =>
+            {
+                return self.result(self.contractible(rounded, a, b));
+            }
+            (FloatOp::Divide, _) => self.inexact(Function::Divide, width),
+            (FloatOp::Sqrt, _) => self.inexact(Function::Sqrt, width),
+            _ => None,
+        };
+        self.result(self.compute(inexact.unwrap_or(rounded), &operands))
+    }
+
+    fn library(&self, op: MathOp, operands: &[Scalar]) -> Scalar {
+        let inexact = self.inexact(Function::Math(op), operands[0].width);
+        self.result(self.compute(inexact.unwrap_or(op.into()), operands))
     }
 
     /// A function of floats alone.
     pub(in crate::lower) fn math(&self, op: MathOp, operands: &[Scalar]) -> Scalar {
-        let operands: Vec<_> = operands
-            .iter()
-            .map(|&operand| self.flush(operand))
-            .collect();
-        self.flush(self.compute(op, &operands))
+        self.library(op, &self.operands(operands))
     }
 
     /// A function of a float and a signed integer.
     pub(in crate::lower) fn math_by_integer(&self, op: MathOp, x: Scalar, n: Scalar) -> Scalar {
         let n = self.convert(n, Number::Signed, Number::Signed, Width::WORD);
-        self.flush(self.compute(op, &[self.flush(x), n]))
+        self.library(op, &[self.operands(&[x])[0], n])
+    }
+
+    /// A function of floats that gives a signed 32-bit integer.
+    pub(in crate::lower) fn math_to_integer(&self, op: MathOp, operands: &[Scalar]) -> Scalar {
+        self.compute(op, &self.operands(operands))
     }
 
     pub(in crate::lower) fn fma(&self, a: Scalar, b: Scalar, c: Scalar) -> Scalar {
         self.arithmetic(FloatOp::FusedMultiplyAdd, &[a, b, c])
+    }
+
+    /// Rounds to a whole number, where the direction of a tie is left to the device.
+    pub(in crate::lower) fn round_either_way(&self, x: Scalar) -> Scalar {
+        let even = self.arithmetic(FloatOp::RoundEven, &[x]);
+        let Some(end) = self.floats.end() else {
+            return even;
+        };
+        let is_tie = self.feq(self.fabs(self.fsub(x, even)), self.float(x, 0.5));
+        let toward_end = self.arithmetic(end.pick([FloatOp::Floor, FloatOp::Ceil]), &[x]);
+        self.select(is_tie, toward_end, even)
+    }
+
+    /// A 32-bit result of relaxed precision, which may have only ten bits of fraction.
+    pub(in crate::lower) fn relaxed(&self, x: Scalar) -> Scalar {
+        const DROPPED: i64 = (1 << 13) - 1;
+        let Some(end) = self.floats.end() else {
+            return x;
+        };
+        let (negative, larger) = (self.is_negative(x), self.add(x, self.like(x, DROPPED)));
+        let [if_negative, if_positive] = end.pick([[larger, x], [x, larger]]);
+        let moved = self.select(negative, if_negative, if_positive);
+        let short = self.and(moved, self.like(x, !DROPPED));
+        self.select(self.and(self.is_normal(x), self.is_finite(short)), short, x)
     }
 
     pub(in crate::lower) fn sqrt(&self, x: Scalar) -> Scalar {
@@ -214,29 +287,62 @@ impl Builder {
             return x;
         }
         let rounding = rounding.unwrap_or(if to == Number::Float {
-            self.rounding(width)
+            self.floats.rounding(width)
         } else {
             Rounding::TowardZero
         });
-        let flushed = |x, number| {
-            if number == Number::Float {
-                self.flush(x)
-            } else {
-                x
-            }
-        };
-        flushed(
-            self.compute(
-                Operation::Convert(Conversion {
-                    from,
-                    to,
-                    width,
-                    rounding,
-                }),
-                &[flushed(x, from)],
-            ),
+        let conversion = Conversion {
+            from,
             to,
-        )
+            width,
+            rounding,
+        };
+        let x = if from == Number::Float {
+            self.flush(x)
+        } else {
+            x
+        };
+        let converted = self.compute(Operation::Convert(conversion), &[x]);
+        match (from, to) {
+            (Number::Float, Number::Float) => self.result(converted),
+            (_, Number::Float) => self.flush(converted),
+            _ => converted,
+        }
+    }
+
+    /// A conversion to a float, for which the API allows either neighbour of the exact value.
+    pub(in crate::lower) fn convert_either_way(
+        &self,
+        x: Scalar,
+        from: Number,
+        width: Width,
+    ) -> Scalar {
+        let convert = |rounding| self.convert_rounding(x, from, Number::Float, width, rounding);
+        let is_exact = match from {
+            Number::Float => x.width <= width,
+            _ => x.width.0 <= width.format().fraction_bits,
+        };
+        let nearest = convert(None);
+        match (!is_exact).then(|| self.floats.end()).flatten() {
+            None => nearest,
+            Some(end) => {
+                let moved = convert(Some(end.outward()));
+                let in_range = self.and(self.is_finite(nearest), self.is_finite(moved));
+                self.select(in_range, moved, nearest)
+            }
+        }
+    }
+
+    /// A conversion to a narrower float, which may round to nearest or toward zero.
+    pub(in crate::lower) fn narrow_or_truncate(&self, x: Scalar, width: Width) -> Scalar {
+        let nearest = self.resize_float(x, width);
+        let Some(end) = self.floats.end() else {
+            return nearest;
+        };
+        let toward_zero = Some(Rounding::TowardZero);
+        let cut = self.convert_rounding(x, Number::Float, Number::Float, width, toward_zero);
+        let [if_negative, if_positive] = end.pick([[nearest, cut], [cut, nearest]]);
+        self.select(self.is_negative(x), if_negative, if_positive)
     }
 
     pub(in crate::lower) fn resize_float(&self, x: Scalar, width: Width) -> Scalar {

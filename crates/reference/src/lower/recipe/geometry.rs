@@ -1,6 +1,6 @@
-//! Vectors and matrices of floats. Sums run from the first component, and nothing is fused.
+//! Vectors and matrices of floats. Sums run from the first component.
 
-use crate::arithmetic::{MathOp, Width};
+use crate::arithmetic::{Function, MathOp, Width};
 use crate::ir::{Builder, Scalar};
 
 impl Builder {
@@ -21,10 +21,14 @@ impl Builder {
 
     /// No intermediate result overflows or is rounded to the operands' width, unless that is 64.
     pub(in crate::lower) fn length(&self, vector: &[Scalar]) -> Scalar {
-        self.resize_float(
-            self.wide_length(vector),
-            vector.first().map_or(Width::WORD, |x| x.width),
-        )
+        let width = vector.first().map_or(Width::WORD, |x| x.width);
+        let length = self.unvaried(|| self.wide_length(vector));
+        self.round_inexactly(Function::Length, length, width)
+    }
+
+    fn round_inexactly(&self, function: Function, wide: Scalar, width: Width) -> Scalar {
+        let nearest = self.resize_float(wide, width);
+        (self.inexact(function, width)).map_or(nearest, |inexact| self.compute(inexact, &[nearest]))
     }
 
     fn wide_length(&self, vector: &[Scalar]) -> Scalar {
@@ -43,16 +47,12 @@ impl Builder {
     }
 
     pub(in crate::lower) fn normalize(&self, vector: &[Scalar]) -> Vec<Scalar> {
-        let length = self.wide_length(vector);
-        vector
-            .iter()
-            .map(|&x| {
-                self.resize_float(
-                    self.fdiv(self.resize_float(x, Width::LONG), length),
-                    x.width,
-                )
-            })
-            .collect()
+        let length = self.unvaried(|| self.wide_length(vector));
+        let component = |&x: &Scalar| {
+            let wide = self.unvaried(|| self.fdiv(self.resize_float(x, Width::LONG), length));
+            self.round_inexactly(Function::Normalize, wide, x.width)
+        };
+        vector.iter().map(component).collect()
     }
 
     /// A fourth component, as OpenCL allows, becomes zero.

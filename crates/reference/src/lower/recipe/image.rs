@@ -2,8 +2,8 @@
 
 use crate::arithmetic::{IntegerOp, Number, Width};
 use crate::ir::{
-    Action, Builder, Dimension, Handle, Locate, Outside, Property, Register, Sample, SampleOutput,
-    Scalar, Shape, Texel,
+    Action, Builder, Channels, Dimension, Handle, Locate, Outside, Property, Register, Sample,
+    SampleForm, SampleOutput, Scalar, Shape, Texel,
 };
 
 /// A sample that is being put together.
@@ -12,7 +12,7 @@ pub(in crate::lower) struct Sampling {
     pub image: Handle,
     pub sampler: Handle,
     pub dimension: Dimension,
-    pub number: Number,
+    pub taken_for: Channels,
     pub coordinates: Vec<Scalar>,
     pub layer: Option<Scalar>,
     pub offset: Vec<Scalar>,
@@ -22,7 +22,7 @@ pub(in crate::lower) struct Sampling {
     pub min_lod: Option<Scalar>,
     pub reference: Option<Scalar>,
     pub output: SampleOutput,
-    pub border_follows_format: bool,
+    pub form: SampleForm,
 }
 
 impl Sampling {
@@ -31,7 +31,7 @@ impl Sampling {
         [image, sampler]: [Handle; 2],
         dimension: Dimension,
         arrayed: bool,
-        number: Number,
+        taken_for: Channels,
         coordinates: &[Scalar],
     ) -> Self {
         let count = dimension.coordinates();
@@ -39,7 +39,7 @@ impl Sampling {
             image,
             sampler,
             dimension,
-            number,
+            taken_for,
             coordinates: coordinates.iter().copied().take(count).collect(),
             layer: coordinates.get(count).copied().filter(|_| arrayed),
             offset: Vec::new(),
@@ -48,7 +48,10 @@ impl Sampling {
             min_lod: None,
             reference: None,
             output: SampleOutput::Filtered,
-            border_follows_format: false,
+            form: SampleForm {
+                arrayed,
+                ..SampleForm::default()
+            },
         }
     }
 }
@@ -112,7 +115,7 @@ impl Builder {
         let to = std::array::from_fn(|_| self.register());
         self.emit(Action::Sample(Box::new(Sample {
             to,
-            number: sampling.number,
+            taken_for: sampling.taken_for,
             image: sampling.image,
             sampler: sampling.sampler,
             dimension: sampling.dimension,
@@ -127,7 +130,9 @@ impl Builder {
             min_lod: sampling.min_lod.map(float),
             reference: sampling.reference.map(float),
             output: sampling.output,
-            border_follows_format: sampling.border_follows_format,
+            api: self.floats.api,
+            form: sampling.form,
+            end: self.floats.end(),
             outside: self.origin("a sampler with no addressing mode is used outside its image"),
         })));
         to.map(Register::word)
@@ -168,10 +173,11 @@ impl Builder {
         Scalar::pair(to, image.register)
     }
 
-    fn texel(&self, pointer: Scalar, number: Number, channels: [Register; 4]) -> Box<Texel> {
+    fn texel(&self, pointer: Scalar, taken_for: Channels, channels: [Register; 4]) -> Box<Texel> {
         Box::new(Texel {
             channels,
-            number,
+            taken_for,
+            end: None,
             image: pointer.high,
             candidates: self.candidates(pointer.high),
             offset: pointer.low,
@@ -181,20 +187,17 @@ impl Builder {
     pub(in crate::lower) fn read_texel(
         &self,
         pointer: Scalar,
-        number: Number,
+        taken_for: Channels,
         width: Width,
     ) -> [Scalar; 4] {
         let channels = std::array::from_fn(|_| self.register());
-        self.emit(Action::ReadTexel(self.texel(
-            pointer,
-            if width == Width::LONG {
-                Number::Unsigned
-            } else {
-                number
-            },
-            channels,
-        )));
-        self.channels_as(channels.map(Register::word), number, width)
+        let stored = if width == Width::LONG {
+            Channels::Integers
+        } else {
+            taken_for
+        };
+        self.emit(Action::ReadTexel(self.texel(pointer, stored, channels)));
+        self.channels_as(channels.map(Register::word), taken_for.number(), width)
     }
 
     /// Converts 32-bit channels to the shader's type.
@@ -219,12 +222,13 @@ impl Builder {
     pub(in crate::lower) fn write_texel(
         &self,
         pointer: Scalar,
-        mut number: Number,
+        mut taken_for: Channels,
         values: &[Scalar],
     ) {
+        let number = taken_for.number();
         let words: Vec<_> = match values.first() {
             Some(first) if first.is_wide() => {
-                number = Number::Unsigned;
+                taken_for = Channels::Integers;
                 self.regroup(values, Width::WORD)
             }
             _ => values
@@ -236,11 +240,12 @@ impl Builder {
             Width::WORD,
             "a texel is written with fewer channels than its format has",
         );
-        self.emit(Action::WriteTexel(self.texel(
-            pointer,
-            number,
-            std::array::from_fn(|n| words.get(n).unwrap_or(&missing).low),
-        )));
+        let channels = std::array::from_fn(|n| words.get(n).unwrap_or(&missing).low);
+        let mut texel = self.texel(pointer, taken_for, channels);
+        if taken_for == Channels::Floats {
+            texel.end = self.floats.end();
+        }
+        self.emit(Action::WriteTexel(texel));
     }
 
     /// The size of a level along each axis, then the number of layers or cubes of an array.

@@ -109,6 +109,16 @@ impl Builder {
         self.any_lane(self.ne(value, self.shuffle(value, self.first_lane(shape))))
     }
 
+    /// Whether the active lanes of this lane's quad differ in an integer.
+    pub(in crate::lower) fn varies_in_quad(&self, value: Scalar) -> Scalar {
+        if self.known(value).is_some() {
+            return self.boolean(false);
+        }
+        let [least, most] = [IntegerOp::Min, IntegerOp::Max]
+            .map(|op| self.scan_within(Combine::Integer(op), Span::All, value, 4, None));
+        self.ne(least, most)
+    }
+
     pub(in crate::lower) fn all_equal(
         &self,
         shape: &Shape,
@@ -152,7 +162,7 @@ impl Builder {
         })
     }
 
-    /// The value of lane `index` of this lane's quad.
+    /// The value of lane `index` of this lane's quad. The whole quad must ask for the same lane.
     pub(in crate::lower) fn quad_read(
         &self,
         shape: &Shape,
@@ -160,13 +170,16 @@ impl Builder {
         index: Scalar,
     ) -> Scalar {
         let lane = self.or(self.and(self.lane(shape), self.word(!3)), index);
-        self.shuffle(
-            value,
-            self.select(
-                self.lt(index, self.like(index, 4)),
-                lane,
-                self.word(u32::MAX),
-            ),
+        let lane = self.select(
+            self.lt(index, self.like(index, 4)),
+            lane,
+            self.word(u32::MAX),
+        );
+        let reason = "the invocations of a quad read from different lanes of it";
+        self.undefined_if(
+            self.varies_in_quad(index),
+            self.shuffle(value, lane),
+            reason,
         )
     }
 

@@ -1,12 +1,13 @@
 //! Arithmetic, bit, relational and logical instructions.
 
+use pipeline::device::Api;
 use pipeline::finding::FindingKind;
 use spirv::{Decoration, Op};
 
 use super::Recipe::{One, Three, Two, Whole};
 use super::composites::columns;
 use super::{Lowering, Node, Parts, Recipe};
-use crate::arithmetic::{FloatOp, IntegerOp, MathOp, Width};
+use crate::arithmetic::{FloatOp, IntegerOp, MathOp, Number, Width};
 use crate::ir::{Builder, Scalar, Violation};
 use crate::lower::Result;
 use crate::lower::recipe::{Derivative, Predicate};
@@ -101,20 +102,11 @@ fn float(op: Op) -> Option<Recipe> {
         Op::FDiv => Two(Builder::fdiv),
         Op::FNegate => One(Builder::fneg),
         Op::FmaKHR => Three(Builder::fma),
-        Op::FRem => Two(float_remainder),
-        Op::FMod => Two(|b, x, y| {
-            let rest = float_remainder(b, x, y);
-            let opposite = b.and(
-                b.is_negative(b.xor(rest, y)),
-                b.not(b.feq(rest, b.float(x, 0.0))),
-            );
-            b.copy_sign(b.select(opposite, b.fadd(rest, y), rest), y)
-        }),
+        Op::FRem => Two(|b, x, y| float_remainder(b, x, y, FloatOp::Trunc)),
+        Op::FMod => Two(|b, x, y| float_remainder(b, x, y, FloatOp::Floor)),
         Op::QuantizeToF16 => One(|b, x| {
-            b.resize_float(
-                b.compute(FloatOp::Flush, &[b.resize_float(x, Width::HALF)]),
-                x.width,
-            )
+            let half = b.convert_either_way(x, Number::Float, Width::HALF);
+            b.resize_float(b.compute(FloatOp::Flush, &[half]), x.width)
         }),
         Op::Dot => Whole(|l, node| Ok(vec![l.b.dot(&l.parts(node, 0)?, &l.parts(node, 1)?)])),
         Op::OuterProduct => Whole(|l, node| l.product(node, 1)),
@@ -185,10 +177,19 @@ fn within_width(b: &Builder, result: Scalar, offset: Scalar, count: Scalar) -> S
     )
 }
 
-fn float_remainder(b: &Builder, x: Scalar, y: Scalar) -> Scalar {
+/// `x - y * whole(x / y)`. The result is exact, but Vulkan allows that very formula.
+fn float_remainder(b: &Builder, x: Scalar, y: Scalar, whole: FloatOp) -> Scalar {
+    let zero = b.float(y, 0.0);
+    let mut rest = b.math(MathOp::Remainder, &[x, y]);
+    if b.floats.api == Api::Vulkan && b.floats.end().is_some() {
+        rest = b.fsub(x, b.fmul(y, b.arithmetic(whole, &[b.fdiv(x, y)])));
+    } else if whole == FloatOp::Floor {
+        let opposite = b.and(b.is_negative(b.xor(rest, y)), b.not(b.feq(rest, zero)));
+        rest = b.copy_sign(b.select(opposite, b.unvaried(|| b.fadd(rest, y)), rest), y);
+    }
     b.undefined_if(
-        b.feq(y, b.float(y, 0.0)),
-        b.math(MathOp::Remainder, &[x, y]),
+        b.feq(y, zero),
+        rest,
         "the divisor of a float remainder is zero",
     )
 }

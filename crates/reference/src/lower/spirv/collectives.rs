@@ -1,13 +1,21 @@
 //! OpenCL's group instructions, which a whole workgroup or subgroup executes together.
 
+use pipeline::finding::FindingKind;
 use spirv::Op;
 
 use super::subgroups::span;
+use super::uniformity::VARYING_OPERAND;
 use super::{Lowering, Node, Parts, Recipe};
 use crate::arithmetic::{FloatOp, IntegerOp, Width};
-use crate::ir::{Action, Fence, Initial, Register, Scalar, Scope, Span, Storage};
+use crate::ir::{Fence, Initial, Register, Scalar, Scope, Span, Storage, Violation};
 use crate::lower::Result;
 use crate::lower::recipe::{Combine, Place};
+
+static NO_SUCH_INVOCATION: Violation = Violation {
+    kind: FindingKind::UndefinedOperation,
+    message: "a broadcast names an invocation outside the group",
+    rule: "behaviour is undefined if the LocalId of OpGroupBroadcast is not below the size of the group in each dimension",
+};
 
 pub(super) fn recipe(op: Op) -> Option<Recipe> {
     Some(Recipe::Whole(match op {
@@ -16,17 +24,6 @@ pub(super) fn recipe(op: Op) -> Option<Recipe> {
         }
         Op::GroupAny => |l, node| l.group_scan(node, 1, Combine::Integer(IntegerOp::Or), Span::All),
         Op::GroupBroadcast => |l, node| l.group_broadcast(node),
-        Op::GroupAsyncCopy => |l, node| l.async_copy(node),
-        Op::GroupWaitEvents => |l, node| {
-            let scope = l.scope(node, 0)?;
-            let fence = Fence::full(scope, [true, true, false]);
-            if scope == Scope::Subgroup {
-                l.b.emit(Action::SubgroupBarrier(fence))
-            } else {
-                l.b.barrier(fence)
-            }
-            Ok(Vec::new())
-        },
         _ if combination(op).is_some() => |l, node| {
             let combine = combination(node.opcode).unwrap_or(Combine::Integer(IntegerOp::Add));
             l.group_scan(node, 2, combine, span(node.word(1)?)?)
@@ -57,7 +54,7 @@ fn combination(op: Op) -> Option<Combine> {
 impl Lowering<'_> {
     /// Shows each invocation's value to the group. `read` gets a function from a position to the
     /// value there. The barriers order none of the program's memory.
-    fn exchange(
+    pub(super) fn exchange(
         &mut self,
         value: Scalar,
         read: impl FnOnce(&dyn Fn(Scalar) -> Scalar) -> Scalar,
@@ -88,6 +85,7 @@ impl Lowering<'_> {
     ) -> Result<Parts> {
         let (b, values) = (self.b, self.parts(node, operand)?);
         if self.scope(node, 0)? == Scope::Subgroup {
+            self.require_whole_subgroup();
             return Ok(values
                 .iter()
                 .map(|&value| b.scan(combine, span, value))
@@ -118,11 +116,16 @@ impl Lowering<'_> {
     }
 
     fn group_broadcast(&mut self, node: &Node) -> Result<Parts> {
-        self.require_uniform(node, 2)?;
         if self.scope(node, 0)? == Scope::Subgroup {
+            self.require_whole_subgroup();
+            self.require_uniform(node, 2)?;
             return self.shuffle(&node.skip(1), |_, _, id| id);
         }
         let (b, id) = (self.b, self.parts(node, 2)?);
+        self.require_same_in_group(&id, &VARYING_OPERAND)?;
+        for (&x, size) in id.iter().zip(self.shape.group_size) {
+            b.forbid(b.le(b.like(x, size.into()), x), &NO_SUCH_INVOCATION);
+        }
         let position = b.flatten(
             std::array::from_fn(|axis| {
                 id.get(axis)
@@ -134,48 +137,5 @@ impl Lowering<'_> {
             .iter()
             .map(|&value| self.exchange(value, |value_at| value_at(position)))
             .collect()
-    }
-
-    /// The invocations share the elements out, and copy them at once. A program that uses them
-    /// before it waits has a race.
-    fn async_copy(&mut self, node: &Node) -> Result<Parts> {
-        let (b, target, source) = (self.b, self.value(node, 1)?, self.value(node, 2)?);
-        let element = self.pointee(&target.ty)?;
-        let [count, stride] =
-            [self.scalar(node, 3)?, self.scalar(node, 4)?].map(|x| b.resize(x, Width::LONG));
-        let (first, step) = match self.scope(node, 0)? {
-            Scope::Subgroup => (
-                b.lane(&self.shape),
-                b.scan(Combine::Integer(IntegerOp::Add), Span::All, b.word(1)),
-            ),
-            _ => (
-                Register::POSITION.word(),
-                b.word(self.shape.group_invocations()),
-            ),
-        };
-        let is_shared = [target.storage()?, source.storage()?]
-            .map(|storage| storage == spirv::StorageClass::Workgroup);
-        b.repeat([b.resize(first, Width::LONG), count, step], |index| {
-            let at = |side: usize, pointer| {
-                Place::aligned(
-                    b.advance(
-                        pointer,
-                        if is_shared[side] {
-                            index
-                        } else {
-                            b.mul(index, stride)
-                        },
-                        element.size,
-                    ),
-                    element.alignment.min(4),
-                )
-            };
-            b.copy_bytes(
-                at(0, target.parts[0]),
-                at(1, source.parts[0]),
-                b.word(element.size as u32),
-            );
-        });
-        Ok(vec![b.word(1)])
     }
 }

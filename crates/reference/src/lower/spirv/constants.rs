@@ -91,9 +91,13 @@ impl<'m> Lowering<'m> {
                     return Err(Error::invalid("a constant is made of itself").at(site));
                 }
                 self.calls.push(id);
-                self.b
-                    .begin(site)
-                    .and_then(|()| self.lower_node(&self.node(definition)?))
+                let b = self.b;
+                b.begin(site)
+                    .and_then(|()| self.node(definition))
+                    .and_then(|node| {
+                        let parts = b.unvaried(|| self.lower_node(&node))?;
+                        self.define(&node, parts)
+                    })
                     .map_err(|error| error.at(site))?;
                 self.calls.pop();
             }

@@ -72,18 +72,40 @@ pub(super) fn rounding(mode: u32) -> Rounding {
     ][mode as usize % 4]
 }
 
+/// What a conversion asks for beside its types.
+#[derive(Clone, Copy)]
+pub(super) struct Manner {
+    pub rounding: Option<Rounding>,
+    pub saturates: bool,
+}
+
 impl Lowering<'_> {
     fn convert(&mut self, node: &Node, from: Number, to: Number) -> Result<Parts> {
+        let mode = |id| {
+            self.declared
+                .decoration(id, None, Decoration::FPRoundingMode)
+        };
+        let manner = Manner {
+            rounding: node.result.and_then(mode).map(rounding),
+            saturates: self.is_decorated(node, Decoration::SaturatedConversion),
+        };
+        self.convert_in(manner, node, from, to)
+    }
+
+    pub(super) fn convert_in(
+        &mut self,
+        Manner {
+            rounding,
+            saturates,
+        }: Manner,
+        node: &Node,
+        from: Number,
+        to: Number,
+    ) -> Result<Parts> {
         let (b, width) = (self.b, node.ty.width()?);
-        let rounding = node
-            .result
-            .and_then(|id| {
-                self.declared
-                    .decoration(id, None, Decoration::FPRoundingMode)
-            })
-            .map(rounding);
-        let saturates = self.is_decorated(node, Decoration::SaturatedConversion);
         let converted = |x| b.convert_rounding(x, from, to, width, rounding);
+        let is_open =
+            !self.declared.is_kernel && rounding.or(b.floats.mode(width).rounding).is_none();
         let operands = self.parts(node, 0)?;
         let each = |&x: &Scalar| match (from, to) {
             _ if saturates => converted(x),
@@ -93,6 +115,7 @@ impl Lowering<'_> {
                 converted(x),
                 &OUT_OF_RANGE,
             ),
+            (_, Float) if is_open => b.convert_either_way(x, from, width),
             _ => converted(x),
         };
         Ok(operands.iter().map(each).collect())

@@ -4,13 +4,12 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 use spirv::{
-    AddressingModel, BuiltIn, Decoration, ExecutionMode, ExecutionModel, Instruction, MemoryModel,
-    Module, Op, literal_string,
+    AddressingModel, BuiltIn, Decoration, ExecutionMode, ExecutionModel, Instruction, LinkageType,
+    MemoryModel, Module, Op, literal_string,
 };
 
 use super::{Lowering, types};
-use crate::arithmetic::Width;
-use crate::ir::{FloatMode, Shape};
+use crate::ir::Shape;
 use crate::limits;
 use crate::lower::{Error, Result};
 
@@ -32,6 +31,8 @@ pub(super) struct Declarations<'m> {
     /// The first operand, or 0, of each decoration.
     decorations: FxHashMap<Target, Vec<(Decoration, u32)>>,
     names: FxHashMap<u32, &'m [u32]>,
+    /// The operands of each decoration that says that something is imported.
+    imports: FxHashMap<u32, &'m [u32]>,
     group_size_constant: Option<u32>,
 }
 
@@ -80,6 +81,7 @@ impl<'m> Declarations<'m> {
             modes: Vec::new(),
             decorations: FxHashMap::default(),
             names: FxHashMap::default(),
+            imports: FxHashMap::default(),
             group_size_constant: None,
         };
         let mut function = None;
@@ -112,6 +114,12 @@ impl<'m> Declarations<'m> {
                 self.modes.push((ExecutionMode(*mode), operands))
             }
             (Op::Name, [id, name @ ..]) => drop(self.names.insert(*id, name)),
+            (Op::Decorate, [id, decoration, name @ .., linkage])
+                if (Decoration(*decoration), LinkageType(*linkage))
+                    == (Decoration::LinkageAttributes, LinkageType::Import) =>
+            {
+                self.imports.insert(*id, name);
+            }
             (Op::Decorate | Op::DecorateId, [id, decoration, operands @ ..]) => {
                 self.decorate((*id, None), Decoration(*decoration), operands.first())
             }
@@ -175,11 +183,16 @@ impl<'m> Declarations<'m> {
         self.decorations(id, member, wanted).next()
     }
 
-    fn modes(&self, wanted: ExecutionMode) -> impl Iterator<Item = &'m [u32]> {
+    pub(super) fn modes(&self, wanted: ExecutionMode) -> impl Iterator<Item = &'m [u32]> {
         self.modes
             .iter()
             .filter(move |(mode, _)| *mode == wanted)
             .map(|&(_, operands)| operands)
+    }
+
+    /// The name by which a function is imported.
+    pub(super) fn import(&self, id: u32) -> Option<String> {
+        self.imports.get(&id).map(|words| literal_string(words).0)
     }
 
     pub(super) fn name(&self, id: u32) -> String {
@@ -241,21 +254,6 @@ impl<'m> Lowering<'m> {
             self.declare_type(instruction)?;
         }
         Ok(())
-    }
-
-    pub(super) fn set_float_modes(&self) {
-        for width in [Width::HALF, Width::WORD, Width::LONG] {
-            let asks = |mode| {
-                self.declared
-                    .modes(mode)
-                    .any(|operands| operands == [width.0])
-            };
-            let mode = FloatMode {
-                flush_denormals: asks(ExecutionMode::DenormFlushToZero),
-                round_toward_zero: asks(ExecutionMode::RoundingModeRTZ),
-            };
-            self.b.set_float_mode(width, mode);
-        }
     }
 
     pub(super) fn dispatch_shape(&mut self) -> Result<Shape> {

@@ -8,7 +8,7 @@ use spirv::{
     Decoration, FunctionParameterAttribute, GlslOp, Instruction, Op, OpenClOp, literal_string,
 };
 
-use super::{Lowering, Node, Parts, Recipe, Value, glsl, opencl};
+use super::{Lowering, Node, Parts, Recipe, Value, glsl};
 use crate::ir::{Action, BlockId, Exit, Site, Structure, Violation};
 use crate::limits;
 use crate::lower::recipe::Place;
@@ -24,6 +24,9 @@ pub(super) fn recipe(op: Op) -> Option<Recipe> {
     Some(Recipe::Whole(match op {
         Op::Nop | Op::Line | Op::NoLine | Op::ExtInstWithForwardRefsKHR => |_, _| Ok(Vec::new()),
         Op::FunctionCall => |l, node| {
+            if let Some(symbol) = l.declared.import(node.word(0)?) {
+                return l.import(&symbol, &node.skip(1));
+            }
             let arguments = (1..node.operands.len())
                 .map(|index| l.value(node, index))
                 .collect::<Result<_>>()?;
@@ -102,8 +105,7 @@ impl<'m> Lowering<'m> {
             "GLSL.std.450" => {
                 glsl::recipe(GlslOp(number)).ok_or_else(|| Error::unimplemented(GlslOp(number)))?
             }
-            "OpenCL.std" => opencl::recipe(OpenClOp(number))
-                .ok_or_else(|| Error::unimplemented(OpenClOp(number)))?,
+            "OpenCL.std" => return self.opencl(OpenClOp(number), &node.skip(2)),
             _ if set.starts_with("NonSemantic.")
                 || set.contains("DebugInfo")
                 || set == "SPIRV.debug" =>
@@ -166,8 +168,8 @@ impl<'m> Lowering<'m> {
             .filter_map(|label| label.result)
             .collect();
         let Some((_, others)) = labels.split_first() else {
-            return Err(Error::mismatch(format!(
-                "the module calls `{}`, which it does not define and nothing links it with",
+            return Err(Error::invalid(format!(
+                "`{}` has no blocks, and is not imported",
                 self.declared.name(function)
             )));
         };
@@ -239,9 +241,11 @@ impl<'m> Lowering<'m> {
                 self.end_block(frame, &node)
             }
             (Op::Line | Op::NoLine, _) => Ok(()),
-            _ => self
-                .lower_node(&node)
-                .inspect(|()| self.observe(node.result)),
+            _ => {
+                let parts = self.with_float_flags(instruction, &node, |l| l.lower_node(&node))?;
+                self.define(&node, parts)
+                    .inspect(|()| self.observe(node.result))
+            }
         }
     }
 

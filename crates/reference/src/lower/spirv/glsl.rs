@@ -1,5 +1,6 @@
 //! The GLSL.std.450 instructions.
 
+use pipeline::variation::Variation;
 use spirv::GlslOp;
 
 use super::Recipe::{One, Three, Two, Whole};
@@ -8,7 +9,7 @@ use super::composites::columns;
 use super::types::Kind;
 use super::{Lowering, Node, Parts, Recipe};
 use crate::arithmetic::{FloatOp, IntegerOp, MathOp, Number, Width};
-use crate::ir::{Builder, Scalar};
+use crate::ir::{Builder, Latitude, Scalar};
 use crate::lower::{Error, Result};
 
 const EMPTY_RANGE: &str = "the lower bound of a clamp is above the upper one";
@@ -75,14 +76,16 @@ fn library(op: GlslOp) -> Option<Recipe> {
                 "the exponent or the result of Ldexp is too large",
             )
         }),
-        GlslOp::Modf | GlslOp::ModfStruct => {
-            Whole(|l, node| l.with_second_result::<1>(node, |b, [x]| b.modf(x)))
-        }
+        GlslOp::Modf | GlslOp::ModfStruct => Whole(|l, node| {
+            l.with_second_result::<1>(node, |b, [x]| {
+                b.floats.within(Latitude::Uncontracted, || b.modf(x))
+            })
+        }),
         GlslOp::Frexp | GlslOp::FrexpStruct => Whole(|l, node| {
             l.with_second_result::<1>(node, |b, [x]| {
                 let parts = [
                     b.math(MathOp::Significand, &[x]),
-                    b.compute(MathOp::Exponent, &[x]),
+                    b.math_to_integer(MathOp::Exponent, &[x]),
                 ];
                 parts.map(|part| {
                     b.undefined_if(
@@ -99,11 +102,15 @@ fn library(op: GlslOp) -> Option<Recipe> {
 
 fn common(op: GlslOp) -> Option<Recipe> {
     Some(match op {
-        GlslOp::Round | GlslOp::RoundEven => One(|b, x| b.arithmetic(FloatOp::RoundEven, &[x])),
+        GlslOp::Round => One(Builder::round_either_way),
+        GlslOp::RoundEven => One(|b, x| b.arithmetic(FloatOp::RoundEven, &[x])),
         GlslOp::Trunc => One(|b, x| b.arithmetic(FloatOp::Trunc, &[x])),
         GlslOp::Floor => One(Builder::floor),
         GlslOp::Ceil => One(|b, x| b.arithmetic(FloatOp::Ceil, &[x])),
-        GlslOp::Fract => One(|b, x| b.fsub(x, b.floor(x))),
+        GlslOp::Fract => One(|b, x| {
+            b.floats
+                .within(Latitude::Uncontracted, || b.fsub(x, b.floor(x)))
+        }),
         GlslOp::FAbs => One(Builder::fabs),
         GlslOp::SAbs => One(Builder::abs),
         GlslOp::FSign => One(Builder::fsign),
@@ -135,7 +142,11 @@ fn common(op: GlslOp) -> Option<Recipe> {
         }
         GlslOp::Step => Two(Builder::step),
         GlslOp::SmoothStep => Three(Builder::smooth_step),
-        GlslOp::Fma => Three(Builder::fma),
+        // Vulkan gives it only the accuracy of a multiplication and an addition.
+        GlslOp::Fma => Three(|b, x, y, z| match b.floats.varies(Variation::Unfused) {
+            true => b.fadd(b.fmul(x, y), z),
+            false => b.fma(x, y, z),
+        }),
         GlslOp::FindILsb => {
             One(|b, x| b.resize_signed(b.count_or_none(IntegerOp::TrailingZeros, x), x.width))
         }
@@ -296,21 +307,12 @@ impl Lowering<'_> {
     fn pack(&mut self, node: &Node, number: Number, width: Width) -> Result<Parts> {
         let (b, (least, scale)) = (self.b, normalized_range(number, width));
         let fields = self.each(node, |[x]| {
-            let scaled = || {
-                b.arithmetic(
-                    FloatOp::RoundEven,
-                    &[b.fmul(
-                        b.fclamp(x, b.float(x, least), b.float(x, 1.0)),
-                        b.float(x, scale),
-                    )],
-                )
-            };
-            b.convert(
-                if number == Number::Float { x } else { scaled() },
-                Number::Float,
-                number,
-                width,
-            )
+            if number == Number::Float {
+                return b.convert_either_way(x, number, width);
+            }
+            let clamped = b.fclamp(x, b.float(x, least), b.float(x, 1.0));
+            let whole = b.round_either_way(b.fmul(clamped, b.float(x, scale)));
+            b.convert(whole, Number::Float, number, width)
         })?;
         Ok(b.regroup(&fields, Width::WORD))
     }
@@ -322,7 +324,7 @@ impl Lowering<'_> {
             if number == Number::Float {
                 x
             } else {
-                b.fmax(b.fdiv(x, b.float(x, scale)), b.float(x, least))
+                b.unvaried(|| b.fmax(b.fdiv(x, b.float(x, scale)), b.float(x, least)))
             }
         };
         Ok(b.regroup(&self.parts(node, 0)?, width)

@@ -5,10 +5,12 @@ use std::rc::Rc;
 use pipeline::finding::FindingKind;
 use spirv::{Dim, ImageOperands, Op};
 
-use super::types::{Kind, Type};
+use super::types::{ImageType, Kind, Type};
 use super::{Lowering, Node, Parts, Recipe, Value};
 use crate::arithmetic::{Number, Width};
-use crate::ir::{Dimension, Handle, Outside, Property, SampleOutput, Scalar, Violation};
+use crate::ir::{
+    Channels, Dimension, Handle, Outside, Property, SampleForm, SampleOutput, Scalar, Violation,
+};
 use crate::lower::recipe::Sampling;
 use crate::lower::{Error, Result};
 
@@ -30,7 +32,8 @@ pub(super) fn recipe(op: Op) -> Option<Recipe> {
                 l.texel_pointer(node, &image, &options, Outside::Finding)?,
                 texel_type(node),
             );
-            let mut channels = l.b.read_texel(pointer, texel.number(), texel.width()?);
+            let mut channels =
+                l.b.read_texel(pointer, image.channels(texel, &options), texel.width()?);
             if image.is_storage {
                 let misdeclared = l.is_misdeclared(pointer);
                 let reason = "a storage image is read in another format than it has";
@@ -44,17 +47,14 @@ pub(super) fn recipe(op: Op) -> Option<Recipe> {
                 l.value(node, 2)?,
                 l.image_options(node, 3)?,
             );
-            // Vulkan's conformance tests require a write to a sample that does not exist to be dropped.
-            let pointer = l.texel_pointer(node, &image, &options, Outside::FindingButForSample)?;
+            // Vulkan's "Image Writes" discards one outside an image, with or without robustness.
+            let outside = match l.declared.is_kernel || image.is_buffer {
+                true => Outside::Finding,
+                false => Outside::Allowed,
+            };
+            let pointer = l.texel_pointer(node, &image, &options, outside)?;
             l.check_declared_format(pointer);
-            l.b.write_texel(
-                pointer,
-                options
-                    .extend
-                    .filter(|_| texel.ty.number() != Number::Float)
-                    .unwrap_or(texel.ty.number()),
-                &texel.parts,
-            );
+            l.b.write_texel(pointer, image.channels(&texel.ty, &options), &texel.parts);
             Ok(Vec::new())
         },
         Op::ImageTexelPointer => |l, node| {
@@ -136,6 +136,35 @@ struct Image {
     arrayed: bool,
     multisampled: bool,
     is_storage: bool,
+    is_buffer: bool,
+    number: Option<Number>,
+}
+
+impl ImageType {
+    pub(super) fn dimension(self) -> Result<Dimension> {
+        Ok(match self.dim {
+            Dim::Dim1D | Dim::Buffer => Dimension::One,
+            Dim::Dim2D | Dim::Rect => Dimension::Two,
+            Dim::Dim3D => Dimension::Three,
+            Dim::Cube => Dimension::Cube,
+            other => {
+                return Err(Error::invalid(format!(
+                    "a compute shader cannot use a {other} image"
+                )));
+            }
+        })
+    }
+}
+
+impl Image {
+    /// Vulkan's "Signedness of SPIR-V Image Accesses". The sign of the texel's type means nothing.
+    fn channels(&self, texel: &Type, options: &Options) -> Channels {
+        match (texel.number(), options.extend.or(self.number)) {
+            (Number::Float, _) => Channels::Floats,
+            (_, None | Some(Number::Float)) => Channels::Integers,
+            (_, Some(sign)) => sign.into(),
+        }
+    }
 }
 
 /// An instruction's image operands.
@@ -168,17 +197,7 @@ impl Lowering<'_> {
         let (Kind::Image(image) | Kind::SampledImage(image)) = value.ty.kind else {
             return Err(Error::invalid("an image is needed"));
         };
-        let dimension = match image.dim {
-            Dim::Dim1D | Dim::Buffer => Dimension::One,
-            Dim::Dim2D | Dim::Rect => Dimension::Two,
-            Dim::Dim3D => Dimension::Three,
-            Dim::Cube => Dimension::Cube,
-            other => {
-                return Err(Error::invalid(format!(
-                    "a compute shader cannot use a {other} image"
-                )));
-            }
-        };
+        let dimension = image.dimension()?;
         let handles = [0, value.parts.len() - 1]
             .map(|part| self.b.checked_handle(value.parts[part].low, value.marked));
         Ok(Image {
@@ -187,6 +206,8 @@ impl Lowering<'_> {
             arrayed: image.arrayed,
             multisampled: image.multisampled,
             is_storage: image.is_storage,
+            is_buffer: image.dim == Dim::Buffer,
+            number: image.number,
         })
     }
 
@@ -237,7 +258,12 @@ impl Lowering<'_> {
                 .b
                 .add(*coordinate, self.b.resize_signed(offset, coordinate.width));
         }
-        let outside = if self.request.enables("robustImageAccess") {
+        let robustness = if image.is_buffer {
+            "robustBufferAccess"
+        } else {
+            "robustImageAccess"
+        };
+        let outside = if self.request.enables(robustness) {
             Outside::Allowed
         } else {
             outside
@@ -322,7 +348,7 @@ impl Lowering<'_> {
             image.handles,
             image.dimension,
             image.arrayed,
-            texel.number(),
+            image.channels(texel, &options),
             &coordinates,
         );
         sampling.gradients = if variant.implicit {
@@ -339,12 +365,19 @@ impl Lowering<'_> {
                 _ => return Err(Error::invalid("a gather's component must be from 0 to 3")),
             },
         };
+        let form = SampleForm {
+            arrayed: image.arrayed,
+            implicit_lod: variant.implicit,
+            projects: variant.projects,
+            has_offset: !options.offset.is_empty() || options.offsets.is_some(),
+            integer_coordinates: from != Number::Float,
+        };
         let sampling = Sampling {
             offset: options.offset,
             lod: options.lod,
             min_lod: options.min_lod,
             reference,
-            border_follows_format: self.declared.is_kernel,
+            form,
             ..sampling
         };
         let channels = match options.offsets {

@@ -10,15 +10,19 @@ mod collectives;
 mod composites;
 mod constants;
 mod conversions;
+mod copies;
 mod declarations;
+mod floats;
 mod functions;
 mod glsl;
 mod images;
+mod imports;
 mod memory;
 mod opencl;
 mod source_line;
 mod subgroups;
 mod types;
+mod uniformity;
 mod variables;
 
 use std::rc::Rc;
@@ -33,7 +37,7 @@ use self::types::{Kind, MatrixLayout, Type};
 use super::bindings::Allocator;
 use super::{Error, OperationSet, Request, Result};
 use crate::arithmetic::Number;
-use crate::ir::{Builder, Draft, Exit, ObjectId, Objects, Register, Scalar, Shape, Site};
+use crate::ir::{Builder, CopyStep, Draft, Exit, ObjectId, Objects, Register, Scalar, Shape, Site};
 
 #[derive(Clone)]
 struct Value {
@@ -43,6 +47,17 @@ struct Value {
     matrix: MatrixLayout,
     /// It is decorated NonUniform.
     marked: bool,
+}
+
+impl Value {
+    fn new(ty: Rc<Type>, parts: Parts) -> Self {
+        Self {
+            ty,
+            parts: parts.into(),
+            matrix: MatrixLayout::default(),
+            marked: false,
+        }
+    }
 }
 
 /// An instruction, an extended instruction, or the operation of a specialization constant.
@@ -81,6 +96,8 @@ struct Lowering<'m> {
     descriptor_arrays: FxHashMap<Register, Objects>,
     /// The one object of all the group-shared blocks, which alias.
     shared_blocks: Option<ObjectId>,
+    /// The number of asynchronous copies so far, once the module has any.
+    events: Option<Scalar>,
     allocator: Allocator,
     /// The functions that are being inlined.
     calls: Vec<u32>,
@@ -90,7 +107,7 @@ struct Lowering<'m> {
 
 pub(super) fn lower(module: &Module, request: Request) -> Result<(Draft, Shape)> {
     let declared = Declarations::read(module, request.dispatch.entry.as_deref())?;
-    let b = Builder::new(request.number);
+    let b = Builder::new(request.number, declared.floats(request.options.variation));
     let mut lowering = Lowering {
         b: &b,
         module,
@@ -108,11 +125,11 @@ pub(super) fn lower(module: &Module, request: Request) -> Result<(Draft, Shape)>
         locals: FxHashMap::default(),
         descriptor_arrays: FxHashMap::default(),
         shared_blocks: None,
+        events: None,
         allocator: Allocator::default(),
         calls: Vec::new(),
         result_matrix: MatrixLayout::default(),
     };
-    lowering.set_float_modes();
     for instruction in module.instructions().take(declared.first_function) {
         let site = Site(instruction.index as u32);
         b.begin(site)
@@ -121,11 +138,19 @@ pub(super) fn lower(module: &Module, request: Request) -> Result<(Draft, Shape)>
     }
     lowering.shape = lowering.dispatch_shape()?;
     b.continue_after(Exit::Jump);
+    lowering.define_program_variables()?;
     let arguments = lowering.kernel_arguments()?;
     lowering.inline(declared.entry, arguments)?;
     lowering.check_narrow_pointers()?;
-    let shape = lowering.shape;
-    Ok((b.finish(), shape))
+    let (shape, has_copies) = (lowering.shape, lowering.events.is_some());
+    if has_copies {
+        b.copy_step(CopyStep::End);
+    }
+    let mut draft = b.finish();
+    if has_copies {
+        copies::watch_accesses(&mut draft);
+    }
+    Ok((draft, shape))
 }
 
 fn recipe(op: Op) -> Option<Recipe> {
@@ -139,6 +164,7 @@ fn recipe(op: Op) -> Option<Recipe> {
         atomics::recipe,
         subgroups::recipe,
         collectives::recipe,
+        copies::recipe,
         images::recipe,
     ];
     families.into_iter().find_map(|family| family(op))
@@ -204,11 +230,11 @@ impl<'m> Lowering<'m> {
         })
     }
 
-    /// Lowers an instruction that is not part of a function's structure.
-    fn lower_node(&mut self, node: &Node) -> Result<()> {
+    /// The result of an instruction that is not part of a function's structure.
+    fn lower_node(&mut self, node: &Node) -> Result<Parts> {
         let recipe = recipe(node.opcode).ok_or_else(|| Error::unimplemented(node.opcode))?;
-        let parts = self.apply(recipe, node)?;
-        self.define(node, parts)
+        self.check_uniformity(node)?;
+        self.apply(recipe, node)
     }
 
     fn apply(&mut self, recipe: Recipe, node: &Node) -> Result<Parts> {

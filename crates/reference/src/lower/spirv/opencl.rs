@@ -1,4 +1,5 @@
-//! The OpenCL.std instructions. The `half_` and `native_` functions are as exact as the others.
+//! The OpenCL.std instructions. Unless that is varied, the `half_` and `native_` functions are as
+//! exact as the others.
 
 use spirv::{GlslOp, OpenClOp as Cl};
 
@@ -6,7 +7,7 @@ use super::Recipe::{One, Three, Two, Whole};
 use super::conversions::rounding;
 use super::{Lowering, Node, Parts, Recipe, glsl};
 use crate::arithmetic::{IntegerOp, MathOp, Number, Width};
-use crate::ir::{Builder, Scalar};
+use crate::ir::{Builder, Latitude, Scalar};
 use crate::lower::recipe::{Place, Predicate};
 use crate::lower::{Error, Result};
 
@@ -44,7 +45,6 @@ fn same_in_glsl(op: Cl) -> Option<GlslOp> {
         Cl::trunc => GlslOp::Trunc,
         Cl::rint => GlslOp::RoundEven,
         Cl::fabs => GlslOp::FAbs,
-        Cl::fma => GlslOp::Fma,
         Cl::fmax | Cl::fmax_common => GlslOp::NMax,
         Cl::fmin | Cl::fmin_common => GlslOp::NMin,
         Cl::modf => GlslOp::Modf,
@@ -101,7 +101,7 @@ fn library(op: Cl) -> Option<Recipe> {
             l.with_second_result(node, |b, [x]| {
                 [
                     b.math(MathOp::Significand, &[x]),
-                    b.compute(MathOp::Exponent, &[x]),
+                    b.math_to_integer(MathOp::Exponent, &[x]),
                 ]
             })
         }),
@@ -109,7 +109,7 @@ fn library(op: Cl) -> Option<Recipe> {
             l.with_second_result(node, |b, [x]| {
                 [
                     b.math(MathOp::LogGamma, &[x]),
-                    b.compute(MathOp::GammaSign, &[x]),
+                    b.math_to_integer(MathOp::GammaSign, &[x]),
                 ]
             })
         }),
@@ -122,7 +122,7 @@ fn library(op: Cl) -> Option<Recipe> {
             l.with_second_result(node, |b, [x, y]| {
                 [
                     b.math(MathOp::NearestRemainder, &[x, y]),
-                    b.compute(MathOp::NearestQuotient, &[x, y]),
+                    b.math_to_integer(MathOp::NearestQuotient, &[x, y]),
                 ]
             })
         }),
@@ -136,6 +136,7 @@ fn float(op: Cl) -> Option<Recipe> {
         Cl::half_divide | Cl::native_divide => Two(Builder::fdiv),
         Cl::half_recip | Cl::native_recip => One(|b, x| b.fdiv(b.float(x, 1.0), x)),
         Cl::fdim => Two(|b, x, y| b.select(b.fle(x, y), b.float(x, 0.0), b.fsub(x, y))),
+        Cl::fma => Three(Builder::fma),
         Cl::mad => Three(|b, x, y, z| b.fadd(b.fmul(x, y), z)),
         Cl::mix => Three(|b, x, y, a| b.fadd(x, b.fmul(b.fsub(y, x), a))),
         Cl::maxmag => Two(|b, x, y| {
@@ -219,7 +220,7 @@ fn is_ordinary(b: &Builder, x: Scalar) -> Scalar {
 }
 
 fn exponent(b: &Builder, x: Scalar) -> Scalar {
-    b.sub(b.compute(MathOp::Exponent, &[x]), b.word(1))
+    b.sub(b.math_to_integer(MathOp::Exponent, &[x]), b.word(1))
 }
 
 /// `exp2(y * log2(x))`, with the NaNs of that formula.
@@ -328,7 +329,29 @@ fn vector(op: Cl) -> Option<Recipe> {
     }))
 }
 
+/// `None` for a function that has the latitude of any other instruction.
+fn latitude(op: Cl) -> Option<Latitude> {
+    let name = op.name()?;
+    let starts = |prefixes: &[&str]| prefixes.iter().any(|prefix| name.starts_with(prefix));
+    Some(match op {
+        Cl::mad => Latitude::Contracted,
+        Cl::cross | Cl::mix | Cl::smoothstep => return None,
+        // These must keep denormals, or have rules of their own for a device that flushes them.
+        _ if starts(&["vload", "vstore", "nextafter"]) => Latitude::None,
+        _ if starts(&["half_", "native_", "fast_"]) => Latitude::Fast,
+        _ => Latitude::Uncontracted,
+    })
+}
+
 impl Lowering<'_> {
+    pub(super) fn opencl(&mut self, op: Cl, node: &Node) -> Result<Parts> {
+        let (b, recipe) = (self.b, recipe(op).ok_or_else(|| Error::unimplemented(op))?);
+        match latitude(op) {
+            Some(latitude) => b.floats.within(latitude, || self.apply(recipe, node)),
+            None => self.apply(recipe, node),
+        }
+    }
+
     /// Vector `offset` of those at a pointer to scalars, and the scalars' width. The operands are
     /// the offset and the pointer. An aligned vector of three takes the room of four.
     fn vector_place(&mut self, node: &Node, count: usize, aligned: bool) -> Result<(Place, Width)> {

@@ -3,17 +3,12 @@
 use pipeline::finding::FindingKind;
 use spirv::{GroupOperation, Op};
 
+use super::uniformity::VARYING_OPERAND;
 use super::{Lowering, Node, Parts, Recipe};
 use crate::arithmetic::{FloatOp, IntegerOp, Number, Width};
 use crate::ir::{Builder, Scalar, Scope, Span, Violation};
 use crate::lower::recipe::Combine;
 use crate::lower::{Error, Result};
-
-static VARYING_OPERAND: Violation = Violation {
-    kind: FindingKind::UndefinedOperation,
-    message: "an operand that must be uniform differs between invocations",
-    rule: "behaviour is undefined unless the id of a broadcast, the delta of a rotation and the value of an inverse ballot are dynamically uniform",
-};
 
 static BAD_CLUSTER: Violation = Violation {
     kind: FindingKind::UndefinedOperation,
@@ -81,8 +76,9 @@ fn scoped(op: Op) -> Option<Lower> {
             })
         },
         Op::GroupNonUniformQuadBroadcast => |l, node| {
-            let (b, shape) = (l.b, l.shape);
-            l.each(node, |[value, index]| b.quad_read(&shape, value, index))
+            let (b, shape, index) = (l.b, l.shape, l.scalar(node, 1)?);
+            b.forbid_if_defined(b.varies_in_quad(index), &VARYING_OPERAND);
+            l.each(node, |[value]| b.quad_read(&shape, value, index))
         },
         Op::GroupNonUniformQuadSwap => |l, node| {
             let (b, shape, direction) = (l.b, l.shape, l.constant(node, 1)?);
@@ -256,16 +252,6 @@ impl Lowering<'_> {
             ),
         );
         self.each(node, |[value]| b.shuffle(value, source))
-    }
-
-    pub(super) fn require_uniform(&mut self, node: &Node, index: usize) -> Result<()> {
-        let parts = self.parts(node, index)?;
-        self.b.forbid_if_defined(
-            self.b
-                .any(parts.iter().map(|&part| self.b.varies(&self.shape, part))),
-            &VARYING_OPERAND,
-        );
-        Ok(())
     }
 
     fn cluster(&mut self, node: &Node, index: usize) -> Result<u32> {

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use pipeline::job::{Access, Binding, BindingKind};
+use pipeline::job::{Access, Binding, BindingKind, Step};
 use spirv::{BuiltIn, Decoration, Dim, MemoryModel, Op, StorageClass};
 
 use super::types::{ImageType, Kind, MatrixLayout, Type};
@@ -53,7 +53,10 @@ impl Lowering<'_> {
                 let initial = self
                     .initial(&ty, initializer)?
                     .unwrap_or_else(|| Initial::zeros(size));
-                self.b.add_variable(name, Storage::Global(initial), size)?
+                let object = self.b.add_variable(name, Storage::Global(initial), size)?;
+                let lasts = storage == StorageClass::CrossWorkgroup;
+                self.b.with_object(object, |object| object.lasts = lasts);
+                object
             }
             StorageClass::PushConstant => {
                 let bytes = &self.request.dispatch.push_constants;
@@ -71,6 +74,41 @@ impl Lowering<'_> {
             }
         };
         Ok(vec![self.b.pointer_to(object)])
+    }
+
+    /// Where a module's variables outlast this dispatch, defines them all before any other object.
+    /// Each then has the same handle in every dispatch, so a pointer to one may last too.
+    pub(super) fn define_program_variables(&mut self) -> Result<()> {
+        let (module, request) = (self.module, self.request);
+        let same_module = |step: &&Step| matches!(step, Step::Dispatch(other) if other.module == request.dispatch.module);
+        if !self.declared.is_kernel
+            || request
+                .job
+                .steps
+                .iter()
+                .filter(same_module)
+                .nth(1)
+                .is_none()
+        {
+            return Ok(());
+        }
+        let declared = self.declared;
+        let of_class = |wanted: StorageClass| {
+            let globals = module.instructions().take(declared.first_function);
+            globals
+                .filter(|global| matches!(global.opcode, Op::Variable | Op::UntypedVariableKHR))
+                .filter(move |variable| variable.operands.first() == Some(&wanted.0))
+                .filter_map(|variable| variable.result)
+                .filter(|&id| declared.decoration(id, None, Decoration::BuiltIn).is_none())
+        };
+        if of_class(StorageClass::CrossWorkgroup).next().is_some() {
+            for id in of_class(StorageClass::CrossWorkgroup)
+                .chain(of_class(StorageClass::UniformConstant))
+            {
+                self.value_by_id(id)?;
+            }
+        }
+        Ok(())
     }
 
     /// Blocks lie over each other, so one's initializer counts even if nothing names that block.
@@ -249,7 +287,7 @@ impl Lowering<'_> {
             Kind::Image(image) if image.is_storage => image.format,
             _ => None,
         };
-        let objects = self.bind(binding, view, &name)?;
+        let objects = self.bind(binding, element, view, &name)?;
         for index in objects.indices() {
             self.b.with_object(ObjectId(index as u16), |object| {
                 object.incoherent = !coherent && self.declared.memory_model != MemoryModel::Vulkan;
@@ -263,11 +301,14 @@ impl Lowering<'_> {
         Ok(vec![Scalar::pair(Register::ZERO, first)])
     }
 
-    fn bind(&self, binding: &Binding, view: View, name: &str) -> Result<Objects> {
-        let objects = binding
-            .elements
-            .iter()
-            .map(|descriptor| self.request.object(descriptor, view, name));
+    fn bind(&self, binding: &Binding, ty: &Type, view: View, name: &str) -> Result<Objects> {
+        let objects = binding.elements.iter().map(|descriptor| {
+            let object = self.request.object(descriptor, view, name)?;
+            if let Kind::Image(image) | Kind::SampledImage(image) = ty.kind {
+                object.check_shape(image.dimension()?, image.multisampled)?;
+            }
+            Ok(object)
+        });
         self.b.add_objects(objects.collect::<Result<Vec<_>>>()?)
     }
 
@@ -288,12 +329,7 @@ impl Lowering<'_> {
             let parts = self
                 .kernel_argument(number, &node)
                 .map_err(|error| error.at(site))?;
-            arguments.push(Value {
-                ty: node.ty,
-                parts: parts.into(),
-                matrix: MatrixLayout::default(),
-                marked: false,
-            });
+            arguments.push(Value::new(node.ty, parts));
         }
         Ok(arguments)
     }
@@ -311,7 +347,10 @@ impl Lowering<'_> {
                 .resource(binding.elements[0].resource, &name)
                 .map(|resource| &resource.bytes[..])
         };
-        let bound = |view| self.bind(binding, view, &name).map(|objects| objects.first);
+        let bound = |view| {
+            self.bind(binding, &node.ty, view, &name)
+                .map(|objects| objects.first)
+        };
         Ok(vec![match node.ty.kind {
             Kind::Pointer {
                 storage: StorageClass::Workgroup,

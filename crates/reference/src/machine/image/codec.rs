@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use numerics::float::{FloatFormat, Rounding};
 use numerics::texel::{Layout, Numeric, TexelFormat};
 
-use crate::arithmetic::{Partial, Width};
+use crate::arithmetic::{End, Partial, Width};
 use crate::machine::lanes::{Chunk, each_in_chunk_unrolled};
 use crate::machine::memory::Memory;
 use crate::machine::registers::Tracked;
@@ -101,26 +101,31 @@ impl Codec {
         (value as f32).to_bits()
     }
 
-    fn encode_channel(&self, channel: usize, width: Width, bits: u32) -> u32 {
+    fn encode_channel(&self, channel: usize, width: Width, bits: u32, end: Option<End>) -> u32 {
         let value = f64::from(f32::from_bits(bits));
         let most = (width.sign_bit() - 1) as i64;
-        let unit =
-            |value: f64| (value.clamp(0.0, 1.0) * width.ones() as f64).round_ties_even() as u64;
+        let whole = |value: f64| end.map_or(value.round_ties_even(), |end| end.fixed_point(value));
+        let unit = |value: f64| whole(value.clamp(0.0, 1.0) * width.ones() as f64) as u64;
+        // Every API lets a narrower float be cut toward zero.
+        let is_cut = end.is_some_and(|end| end.pick([value > 0.0, value < 0.0]));
+        let rounding = if is_cut {
+            Rounding::TowardZero
+        } else {
+            Rounding::NearestEven
+        };
         let encoded = match self.numeric {
             Numeric::UInt => u64::from(bits).min(width.ones()),
             Numeric::SInt => i64::from(bits as i32).clamp(-most - 1, most) as u64,
             Numeric::Float if width == Width::WORD => bits.into(),
             // The packed formats have no sign.
             Numeric::Float if width < Width::HALF && value <= 0.0 => 0,
-            Numeric::Float => small_float(width).encode(value, Rounding::NearestEven),
+            Numeric::Float => small_float(width).encode(value, rounding),
             Numeric::Srgb if channel < 3 && value > 0.003_130_8 => {
                 unit(1.055 * pxfm::f_pow(value, 1.0 / 2.4) - 0.055)
             }
             Numeric::Srgb if channel < 3 => unit(12.92 * value),
             Numeric::UNorm | Numeric::Srgb => unit(value),
-            Numeric::SNorm => {
-                (value.clamp(-1.0, 1.0) * most as f64).round_ties_even() as i64 as u64
-            }
+            Numeric::SNorm => whole(value.clamp(-1.0, 1.0) * most as f64) as i64 as u64,
         };
         width.wrap(encoded) as u32
     }
@@ -196,7 +201,7 @@ impl Codec {
 
     /// The shader sees the bits of this channel as they are.
     #[inline(always)]
-    fn is_copied(&self, channel: usize) -> bool {
+    pub(super) fn is_copied(&self, channel: usize) -> bool {
         self.fields[channel].1 == 32 && (self.is_integer() || self.numeric == Numeric::Float)
     }
 
@@ -218,7 +223,13 @@ impl Codec {
     }
 
     /// Returns whether the texel changed.
-    pub(super) fn write(&self, memory: &Memory, address: u32, channels: [Tracked; 4]) -> bool {
+    pub(super) fn write(
+        &self,
+        memory: &Memory,
+        address: u32,
+        channels: [Tracked; 4],
+        end: Option<End>,
+    ) -> bool {
         let mut words = [Tracked::default(); 4];
         for (channel, (&(first, width), from)) in self
             .fields
@@ -228,7 +239,7 @@ impl Codec {
             .filter(|(_, (field, _))| field.1 != 0)
         {
             let word = &mut words[first as usize / 32];
-            let bits = self.encode_channel(channel, Width(width), from.value.bits as u32);
+            let bits = self.encode_channel(channel, Width(width), from.value.bits as u32, end);
             let undefined = self.spread(channel, from.value.undefined as u32, Width(width));
             let value = Partial {
                 bits: word.value.bits | u64::from(bits) << (first % 32),

@@ -1,9 +1,10 @@
 //! Which texels the samples of a chunk read, and with what weights. Positions keep their full
-//! precision.
+//! precision, unless that is varied.
 
 use pipeline::resource::{AddressMode, Filter, ImageShape, Sampler};
 
 use super::cube;
+use crate::arithmetic::End;
 use crate::ir::Dimension;
 use crate::machine::lanes::{CHUNK_LANES, Chunk, per_lane};
 
@@ -42,6 +43,7 @@ pub(super) struct Spots {
     /// Signed integers.
     pub offset: [Chunk; 3],
     pub layer: Chunk,
+    pub end: Option<End>,
 }
 
 /// The two texels that a filter covers along one axis, and the weight of the second.
@@ -93,9 +95,15 @@ impl Spots {
                 (_, Filter::Linear) => (sampler.address[axis], 0.5),
                 (_, Filter::Nearest) => (sampler.address[axis], 0.0),
             };
-            let mut texels = [0.0; CHUNK_LANES];
+            let mut texels = per_lane(|lane| f64::from(self.position[axis].float(lane) * scale));
+            // OpenCL defines the nearest texel to an unnormalized position exactly.
+            if let Some(end) = self.end
+                && (sampler.normalized || filter == Filter::Linear)
+            {
+                texels = texels.map(|position| snap(position, end));
+            }
             for (lane, texel) in texels.iter_mut().enumerate() {
-                let position = f64::from(self.position[axis].float(lane) * scale) - centre;
+                let position = *texel - centre;
                 // Within this range, arithmetic on whole numbers is exact.
                 let position = if position.is_nan() {
                     0.0
@@ -196,6 +204,11 @@ impl Footprint<'_> {
             across([clamp(i), j]),
         ])
     }
+}
+
+/// A position or a level of detail with eight bits of fraction, which is what Direct3D requires.
+pub(super) fn snap(value: f64, end: End) -> f64 {
+    end.fixed_point(value * 256.0) / 256.0
 }
 
 /// Applies an addressing mode to whole numbers. They are floats because vectors divide only those.

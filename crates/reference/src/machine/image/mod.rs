@@ -4,6 +4,7 @@ mod codec;
 mod cube;
 mod detail;
 mod filter;
+mod fit;
 mod grid;
 mod query;
 mod sample;
@@ -13,6 +14,7 @@ use pipeline::finding::FindingKind;
 use pipeline::resource::ImageShape;
 
 use self::codec::Codec;
+use self::fit::Misfit;
 use self::grid::Grid;
 use super::access::{Target, memory_at};
 use super::batch::Run;
@@ -20,8 +22,7 @@ use super::fault::Outcome;
 use super::lanes::{Chunk, Lanes};
 use super::race::{Kind, Touch};
 use super::registers::Tracked;
-use crate::arithmetic::Number;
-use crate::ir::{Locate, ObjectId, Outside, Texel, Texture};
+use crate::ir::{Channels, Locate, ObjectId, Outside, Texel, Texture};
 
 const TEXEL_RULE: &str =
     "a texel that is read or written without a sampler must be inside its image";
@@ -46,30 +47,17 @@ impl Run<'_, '_> {
         })
     }
 
-    /// The codec of an image whose channels the shader takes for `number`s.
-    fn codec(&self, target: Target, texture: Texture, number: Number) -> Outcome<Codec> {
+    fn report_misfit(&self, target: Target, Misfit { message, rule }: Misfit) -> Outcome {
+        let lane = target.lanes.first().unwrap_or(0);
+        self.report(FindingKind::UndefinedOperation, lane, rule, || {
+            (format!("{} {message}", self.name(target.id)), None)
+        })
+    }
+
+    fn codec(&self, target: Target, texture: Texture, taken_for: Channels) -> Outcome<Codec> {
         let codec = Codec::new(texture.format);
-        if codec.is_integer() == (number == Number::Float) {
-            let rule = "an image of integers must be accessed as integers, and any other as floats";
-            self.report(
-                FindingKind::UndefinedOperation,
-                target.lanes.first().unwrap_or(0),
-                rule,
-                || {
-                    let (has, wanted) = if codec.is_integer() {
-                        ("integers", "floats")
-                    } else {
-                        ("floats", "integers")
-                    };
-                    (
-                        format!(
-                            "{} holds {has}, but is accessed as {wanted}",
-                            self.name(target.id)
-                        ),
-                        None,
-                    )
-                },
-            )?;
+        if let Some(misfit) = fit::channels(&codec, taken_for) {
+            self.report_misfit(target, misfit)?;
         }
         Ok(codec)
     }
@@ -148,16 +136,8 @@ impl Run<'_, '_> {
         {
             let [x, y, z, layer, sample] =
                 inputs.map(|register| self.registers.word(register, lane));
-            if locate.outside == Outside::Finding
-                || grid.offset([x, y, z, layer, 0]) == Locate::OUTSIDE
-            {
-                self.report_texel(
-                    lane,
-                    target.id,
-                    grid.shape,
-                    [x, y, z, layer, grid.level, sample].map(|n| n as i32),
-                )?;
-            }
+            let texel = [x, y, z, layer, grid.level, sample].map(|n| n as i32);
+            self.report_texel(lane, target.id, grid.shape, texel)?;
         }
         if let Some(tiles) = self.program.objects[target.id.index()].mapped_tiles {
             (target.lanes & !outside).each(|lane| {
@@ -230,7 +210,7 @@ impl Run<'_, '_> {
                 });
                 continue;
             };
-            let codec = self.codec(target, texture, texel.number)?;
+            let codec = self.codec(target, texture, texel.taken_for)?;
             let inside = self.address_texels(texel, target, codec.size);
             let (placement, unwritten) = (self.placement(target.id), self.unwritten(target.id));
             let memory = memory_at(self.worker, self.group, placement.home);
@@ -271,7 +251,7 @@ impl Run<'_, '_> {
             let Some(texture) = self.texture(target)? else {
                 continue;
             };
-            let codec = self.codec(target, texture, texel.number)?;
+            let codec = self.codec(target, texture, texel.taken_for)?;
             let inside = self.address_texels(texel, target, codec.size);
             let mut unchanged = Lanes::NONE;
             inside.each(|lane| {
@@ -279,7 +259,12 @@ impl Run<'_, '_> {
                 let channels = texel
                     .channels
                     .map(|from| self.registers.get_word(from, lane));
-                if !codec.write(memory, self.worker.lane_addresses()[lane], channels) {
+                if !codec.write(
+                    memory,
+                    self.worker.lane_addresses()[lane],
+                    channels,
+                    texel.end,
+                ) {
                     unchanged |= Lanes::only(lane);
                 }
             });

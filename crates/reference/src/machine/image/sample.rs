@@ -1,11 +1,11 @@
 //! The instruction that samples or gathers: its checks, and the [`Unit`] for each of its images.
 
-use pipeline::finding::FindingKind;
 use pipeline::resource::Sampler;
 
 use super::codec::Codec;
+use super::fit;
 use super::unit::Unit;
-use crate::ir::{Dimension, Register, Role, Sample, SampleOutput, Texture};
+use crate::ir::{Register, Role, Sample, SampleOutput, Texture};
 use crate::machine::access::{Target, memory_at};
 use crate::machine::batch::Run;
 use crate::machine::fault::Outcome;
@@ -71,29 +71,16 @@ impl Run<'_, '_> {
         sampler: Sampler,
     ) -> Outcome {
         let shape = texture.shape;
-        let [width, height, _] = shape.extent;
-        let is_cube = width == height && shape.layers.is_multiple_of(6);
-        if shape.samples != 1
-            || shape.extent.contains(&0)
-            || sample.dimension == Dimension::Cube && !is_cube
-        {
-            let rule = "an image must have the shape that the shader declares";
-            return self.report(
-                FindingKind::UndefinedOperation,
-                target.lanes.first().unwrap_or(0),
-                rule,
-                || {
-                    (
-                        format!("{} cannot be sampled in this way", self.name(target.id)),
-                        None,
-                    )
-                },
-            );
+        if let Some(misfit) = fit::shape(sample, shape) {
+            return self.report_misfit(target, misfit);
         }
         let codec = match sample.output {
             SampleOutput::GatherRaw(_) | SampleOutput::Lod => Codec::new(texture.format),
-            _ => self.codec(target, texture, sample.number)?,
+            _ => self.codec(target, texture, sample.taken_for)?,
         };
+        if let Some(misfit) = fit::sampler(sample, shape, &sampler) {
+            self.report_misfit(target, misfit)?;
+        }
         let (placement, unwritten) = (self.placement(target.id), self.unwritten(target.id));
         for chunk in target.lanes.chunks() {
             let (first, lanes) = (chunk * CHUNK_LANES, target.lanes.chunk(chunk));

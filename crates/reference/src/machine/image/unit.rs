@@ -1,12 +1,13 @@
 //! Samples one image with one sampler, a chunk of lanes at a time.
 
 use numerics::texel::Numeric;
+use pipeline::device::Api;
 use pipeline::resource::{AddressMode, Border, Comparison, Filter, ImageShape, Sampler};
 
 use super::codec::Codec;
 use super::cube;
 use super::detail::{Alike, Detail, lod_of_gradients};
-use super::filter::{Beyond, Footprint, Level, Reals, Spots};
+use super::filter::{Beyond, Footprint, Level, Reals, Spots, snap};
 use crate::ir::{Dimension, Origin, Register, Sample, SampleOutput};
 use crate::machine::lanes::{CHUNK_LANES, Chunk, each_in_chunk, per_lane};
 use crate::machine::memory::Memory;
@@ -53,6 +54,9 @@ impl Unit<'_> {
                     self.implicit_lod(gradients, |register| operand(register).float(lane));
             });
         }
+        if let (Some(end), Filter::Linear) = (sample.end, sampler.mip_filter) {
+            wanted = wanted.map(|lod| snap(lod, end));
+        }
         let detail = Detail::new(&wanted, sample.min_lod.map(operand), &sampler, &self.shape);
         if sample.output == SampleOutput::Lod {
             results[..2].copy_from_slice(&[floats(&detail.level), floats(&detail.unclamped)]);
@@ -89,6 +93,7 @@ impl Unit<'_> {
             position: operands(sample.coordinates),
             offset: operands(sample.offset),
             layer: Chunk::ZERO,
+            end: sample.end,
         };
         let is_cube = sample.dimension == Dimension::Cube;
         if sample.layer != Register::ZERO {
@@ -261,7 +266,7 @@ impl Unit<'_> {
     fn border(&self) -> [u32; 4] {
         let one = self.codec.one();
         let (colour, alpha) = match self.sampler.border {
-            _ if self.sample.border_follows_format => (0, 0),
+            _ if self.sample.api == Api::OpenCl => (0, 0),
             Border::TransparentBlack => (0, 0),
             Border::OpaqueBlack => (0, one),
             Border::OpaqueWhite => (one, one),

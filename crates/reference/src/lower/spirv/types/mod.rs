@@ -20,6 +20,8 @@ pub(super) struct Type {
     pub size: u64,
     pub alignment: u32,
     depth: usize,
+    /// It holds a boolean, which has no size that a module could lay it out by.
+    has_bool: bool,
     /// The instruction of a type within it that the device lacks.
     unimplemented: Option<Op>,
 }
@@ -69,6 +71,8 @@ pub(super) struct MatrixLayout {
 
 #[derive(Clone, Copy)]
 pub(super) struct ImageType {
+    /// That of its Sampled Type. A kernel's image has none.
+    pub number: Option<Number>,
     pub dim: Dim,
     pub arrayed: bool,
     pub multisampled: bool,
@@ -94,18 +98,34 @@ impl Type {
             size: 0,
             alignment: 1,
             depth: 0,
+            has_bool: false,
             unimplemented: None,
         }
     }
 
     fn scalar(kind: Kind, number: Number, width: Width, size: u32) -> Self {
         Self {
+            has_bool: matches!(kind, Kind::Bool),
             kind,
             component: Some((number, width)),
             scalars: 1,
             size: size.into(),
             alignment: size,
             ..Self::void()
+        }
+    }
+
+    pub(super) fn word() -> Self {
+        Self::scalar(Kind::Number, Number::Unsigned, Width::WORD, 4)
+    }
+
+    /// Its values are the handles of the image and of the sampler.
+    pub(super) fn sampled_image(image: ImageType) -> Self {
+        Self {
+            kind: Kind::SampledImage(image),
+            scalars: 2,
+            size: 8,
+            ..Self::word()
         }
     }
 

@@ -140,7 +140,9 @@ impl<'m> Lowering<'m> {
                 let length = (node.opcode == Op::TypeArray)
                     .then(|| self.constant(node, 1))
                     .transpose()?;
-                let stride = stride.unwrap_or(element.size.try_into().unwrap_or(u32::MAX));
+                let packed = element.size.try_into().unwrap_or(u32::MAX);
+                let stride = (stride.filter(|&stride| stride >= packed || !element.has_bool))
+                    .unwrap_or(packed);
                 let count = length.unwrap_or(0);
                 Type::repeating(
                     Kind::Array {
@@ -168,6 +170,7 @@ impl<'m> Lowering<'m> {
                 )
             }
             Op::TypeImage => handle(Kind::Image(ImageType {
+                number: (self.type_by_id(node.word(0)?)?.component).map(|(number, _)| number),
                 dim: Dim(node.word(1)?),
                 arrayed: node.word(3)? != 0,
                 multisampled: node.word(4)? != 0,
@@ -177,11 +180,7 @@ impl<'m> Lowering<'m> {
             Op::TypeSampler => handle(Kind::Sampler),
             Op::TypeEvent => handle(Kind::Event),
             Op::TypeSampledImage => match self.type_by_id(node.word(0)?)?.kind {
-                Kind::Image(image) => Type {
-                    scalars: 2,
-                    size: 8,
-                    ..handle(Kind::SampledImage(image))
-                },
+                Kind::Image(image) => Type::sampled_image(image),
                 _ => return Err(Error::invalid("a sampled image needs an image type")),
             },
             op => Type::lacking(op),
@@ -197,7 +196,11 @@ impl<'m> Lowering<'m> {
             let member = self.type_by_id(member)?;
             let of_member = |wanted| decoration(Some(index), wanted);
             let alignment = if packed { 1 } else { member.alignment };
-            let offset = of_member(Decoration::Offset).unwrap_or(
+            let has_room = |&offset: &u32| {
+                !(ty.has_bool || member.has_bool)
+                    || u64::from(offset) >= ty.size && offset % alignment == 0
+            };
+            let offset = of_member(Decoration::Offset).filter(has_room).unwrap_or(
                 ty.size
                     .min(limits::OBJECT_BYTES)
                     .next_multiple_of(alignment.into()) as u32,
@@ -225,6 +228,7 @@ impl<'m> Lowering<'m> {
                 scalars: ty.scalars.saturating_add(member.scalars),
                 size: ty.size.max(size.saturating_add(offset.into())),
                 alignment: ty.alignment.max(alignment),
+                has_bool: ty.has_bool || member.has_bool,
                 depth: ty.depth.max(member.depth + 1),
                 unimplemented: ty.unimplemented.or(member.unimplemented),
                 ..ty

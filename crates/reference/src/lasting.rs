@@ -1,0 +1,34 @@
+//! Keeps the variables that last as long as their module: OpenCL's, at program scope.
+
+use pipeline::job::{ModuleId, ResourceId};
+use rustc_hash::FxHashMap;
+
+use crate::ir::{Program, Storage};
+use crate::machine::Memory;
+
+/// The memory of each variable, by its module, its object and its size.
+#[derive(Default)]
+pub(crate) struct Lasting(FxHashMap<(ModuleId, usize, u32), ResourceId>);
+
+impl Lasting {
+    /// Makes the program's lasting variables resources of the job, after the job's own.
+    pub(crate) fn bind(
+        &mut self,
+        module: ModuleId,
+        program: &mut Program,
+        memories: &mut Vec<Memory>,
+    ) {
+        for (index, object) in program.objects.iter_mut().enumerate() {
+            if let (true, Storage::Global(initial)) = (object.lasts, &object.storage) {
+                let resource = *self
+                    .0
+                    .entry((module, index, object.size))
+                    .or_insert_with(|| {
+                        memories.push(Memory::initialized(object.size, initial));
+                        ResourceId(memories.len() - 1)
+                    });
+                object.storage = Storage::Resource { resource, start: 0 };
+            }
+        }
+    }
+}
