@@ -35,6 +35,11 @@ impl Target {
         }
     }
 
+    /// The prefix of the check lines that are for this target alone.
+    pub fn check_prefix(&self) -> String {
+        format!("CHECK-{}", self.name().to_uppercase())
+    }
+
     pub fn extension(&self) -> &str {
         match self {
             Self::SpirV => "spv",

@@ -17,6 +17,7 @@ mod shell;
 mod spirv_tools;
 mod template;
 mod tools;
+mod unread;
 mod worker;
 mod workspace;
 
@@ -26,5 +27,6 @@ pub use identity::Identity;
 pub use locate::Missing;
 pub use output::{Compiled, Validation, Validator};
 pub use tools::Tools;
+pub use unread::{unread_check, unread_parts};
 pub use worker::serve;
 pub use workspace::{ToolError, Workspace, describe_exit};

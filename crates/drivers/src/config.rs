@@ -5,6 +5,7 @@ use std::env::{join_paths, split_paths, var_os};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
+use pipeline::driver::DriverApi;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -20,13 +21,6 @@ pub struct DeviceConfig {
     pub select: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum DriverApi {
-    Vulkan,
-    OpenCl,
-}
-
 /// Where the system's dynamic linker looks first.
 const LIBRARY_PATH: &str = if cfg!(windows) {
     "PATH"
@@ -36,18 +30,16 @@ const LIBRARY_PATH: &str = if cfg!(windows) {
     "LD_LIBRARY_PATH"
 };
 
-impl DriverApi {
-    pub(crate) fn system_loader(self) -> &'static str {
-        match self {
-            Self::Vulkan if cfg!(windows) => "vulkan-1.dll",
-            Self::Vulkan if cfg!(target_os = "macos") => "libvulkan.dylib",
-            Self::Vulkan => "libvulkan.so.1",
-            Self::OpenCl if cfg!(windows) => "OpenCL.dll",
-            Self::OpenCl if cfg!(target_os = "macos") => {
-                "/System/Library/Frameworks/OpenCL.framework/OpenCL"
-            }
-            Self::OpenCl => "libOpenCL.so.1",
+pub(crate) fn system_loader(api: DriverApi) -> &'static str {
+    match api {
+        DriverApi::Vulkan if cfg!(windows) => "vulkan-1.dll",
+        DriverApi::Vulkan if cfg!(target_os = "macos") => "libvulkan.dylib",
+        DriverApi::Vulkan => "libvulkan.so.1",
+        DriverApi::OpenCl if cfg!(windows) => "OpenCL.dll",
+        DriverApi::OpenCl if cfg!(target_os = "macos") => {
+            "/System/Library/Frameworks/OpenCL.framework/OpenCL"
         }
+        DriverApi::OpenCl => "libOpenCL.so.1",
     }
 }
 
@@ -76,7 +68,7 @@ impl DeviceConfig {
     pub(crate) fn loader(&self) -> &Path {
         self.loader
             .as_deref()
-            .unwrap_or(Path::new(self.api.system_loader()))
+            .unwrap_or(Path::new(system_loader(self.api)))
     }
 
     /// The one of the loader's devices, each with its name, that the table selects.

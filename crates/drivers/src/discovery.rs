@@ -5,7 +5,8 @@ use std::env::{split_paths, var_os};
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::config::{DeviceConfig, DriverApi};
+use crate::config::system_loader;
+use crate::{DeviceConfig, DriverApi};
 
 /// The usual names of drivers, by a word in the name of their manifest.
 const VULKAN_NAMES: &[(&str, &str)] = &[
@@ -147,7 +148,7 @@ fn name(manifest: &Path, known: &[(&str, &str)]) -> Option<String> {
 
 /// A driver that was installed outside the system, as by conda, has its loader beside it.
 fn config(api: DriverApi, library: &str, env: &[(&str, &str)]) -> DeviceConfig {
-    let beside = Path::new(library).with_file_name(api.system_loader());
+    let beside = Path::new(library).with_file_name(system_loader(api));
     DeviceConfig {
         api,
         loader: Some(beside).filter(|loader| loader.is_absolute() && loader.exists()),

@@ -13,8 +13,8 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::Result;
-use crate::config::{DeviceConfig, DriverApi};
 use crate::worker::{Action, Bounds, Request};
+use crate::{DeviceConfig, DriverApi};
 
 /// How long a driver may take to say what it is.
 const START_LIMIT: Duration = Duration::from_secs(60);

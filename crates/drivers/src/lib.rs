@@ -34,9 +34,10 @@ mod reflect;
 mod vulkan;
 mod worker;
 
-pub use config::{DeviceConfig, DriverApi};
+pub use config::DeviceConfig;
 pub use discovery::{installed, possible_features};
 pub use driver::{Driver, Settings};
+pub use pipeline::driver::DriverApi;
 pub use worker::serve;
 
 use pipeline::device::DeviceError;

@@ -9,10 +9,10 @@ use pipeline::job::{Job, Target};
 use serde::{Deserialize, Serialize};
 
 use crate::Result;
-use crate::config::{DeviceConfig, DriverApi};
 use crate::driver::Description;
 use crate::opencl::OpenCl;
 use crate::vulkan::Vulkan;
+use crate::{DeviceConfig, DriverApi};
 
 /// Every request says which driver it is for, so any one can be a worker's first.
 #[derive(Serialize, Deserialize)]

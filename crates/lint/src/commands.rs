@@ -2,21 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use crate::comments::{Colon, Comment, comments, is_prose, is_word_character};
+use slips::{Colon, Comment, comments, is_prose, is_word_character};
+
 use crate::finding::{Findings, Kind};
-use crate::spelling::intended;
 
 const RUN: &str = "RUN:";
-pub(crate) const KEYWORDS: [&str; 6] = [
-    "DEFINE",
-    "REDEFINE",
-    "REQUIRES",
-    "UNSUPPORTED",
-    "XFAIL",
-    "ALLOW_RETRIES",
-];
-/// Those that crosslit adds, which only a test with no RUN lines is sure to mean as such.
-pub(crate) const OWN_KEYWORDS: [&str; 4] = ["ENTRY", "FLAGS", "ALLOW", "TIMEOUT"];
 /// Labels with which people put a command aside.
 const ASIDE: [&str; 6] = ["COM", "DISABLED", "FIXME", "SKIP", "TODO", "XXX"];
 
@@ -141,42 +131,6 @@ fn lint_continuations(run_lines: &[(usize, &str)], findings: &mut Findings) {
                 "this RUN line ends with `\\`, so the command on line {next_line} becomes its arguments"
             );
             findings.add(line, Kind::DanglingRun, message);
-        }
-    }
-}
-
-/// `REQUIRE:`, `XFAIL *` and the like. `further` are the test's keywords beside lit's.
-pub(crate) fn lint_keywords(
-    text: &str,
-    further: &[&str],
-    prefixes: &BTreeSet<String>,
-    findings: &mut Findings,
-) {
-    for Comment {
-        line,
-        word,
-        colon,
-        rest,
-        ..
-    } in comments(text).filter(|it| it.marked)
-    {
-        let is_shouted = word.len() > 3 && !word.contains(|c: char| c.is_ascii_lowercase());
-        if !is_shouted || rest.is_empty() || prefixes.contains(word) || is_prose(rest) {
-            continue;
-        }
-        let fits = |keyword: &&str| !keyword.ends_with("DEFINE") || rest.starts_with("%{");
-        let keywords = KEYWORDS.iter().chain(further).copied().filter(fits);
-        let has_glob = rest.starts_with('(') && rest.contains("):");
-        let slip = intended(word, keywords).filter(|&keyword| match colon {
-            // `FAIL:` is a common prefix.
-            Colon::Attached => !word.ends_with(keyword) && word != "FAIL",
-            Colon::AfterSpace => true,
-            Colon::Missing if keyword == "FLAGS" && has_glob => word != keyword,
-            Colon::Missing => word == keyword,
-        });
-        if let Some(keyword) = slip {
-            let message = format!("this line has no effect: write `{keyword}:`");
-            findings.add(line, Kind::MisspeltDirective, message);
         }
     }
 }

@@ -4,12 +4,12 @@
 use std::collections::BTreeMap;
 
 use runner::suite::Config;
+use slips::intended;
 use testfile::{Body, Test};
 
 use crate::finding::{Findings, Kind};
 use crate::lit_config::LitConfig;
 use crate::named_features;
-use crate::spelling::intended;
 
 /// Those of hosts, and those that offload-test-suite has for devices that we cannot drive.
 const ELSEWHERE: &str = "true Linux Darwin Windows system-linux system-darwin system-windows \

@@ -4,8 +4,7 @@ use std::fmt;
 
 use clap::ValueEnum;
 use serde::Serialize;
-
-use crate::comments::comments;
+use slips::{Slip, SlipKind};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct Finding {
@@ -66,18 +65,32 @@ impl Findings {
         });
     }
 
+    pub(crate) fn add_slips(&mut self, slips: Vec<Slip>) {
+        for slip in slips {
+            let kind = match slip.kind {
+                SlipKind::Misspelt => Kind::MisspeltDirective,
+                SlipKind::UnusedPrefix => Kind::UnusedPrefix,
+            };
+            self.add(slip.line, kind, slip.message);
+        }
+    }
+
+    /// The check lines that FileCheck itself refuses.
+    pub(crate) fn add_malformed_checks(&mut self, text: &str, options: &filecheck::Options) {
+        for (line, message) in filecheck::mistakes(text.as_bytes(), options) {
+            self.add(line, Kind::MalformedCheck, message);
+        }
+    }
+
     pub(crate) fn is_empty(&self) -> bool {
         self.list.is_empty()
     }
 
     /// Without the kinds that the file's `NOLINT:` lines name.
     pub(crate) fn not_allowed_by(mut self, text: &str) -> Vec<Finding> {
-        if text.contains("NOLINT:") {
-            let lists = comments(text).filter(|comment| comment.word == "NOLINT");
-            let names = lists.flat_map(|comment| comment.rest.split([',', ' ']));
-            let allowed: Vec<_> = names.flat_map(|name| Kind::from_str(name, false)).collect();
-            self.list.retain(|finding| !allowed.contains(&finding.kind));
-        }
+        let names = slips::accepted(text);
+        let allowed: Vec<_> = names.flat_map(|name| Kind::from_str(name, false)).collect();
+        self.list.retain(|finding| !allowed.contains(&finding.kind));
         self.list
     }
 }

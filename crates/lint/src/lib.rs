@@ -3,16 +3,13 @@
 //!
 //! It only reads. No command runs, and lit's configs are never evaluated.
 
-mod checks;
 mod commands;
-mod comments;
 mod features;
 mod finding;
 mod lit_config;
 mod program;
 mod rules;
 mod shell_test;
-mod spelling;
 
 use std::collections::{BTreeSet, HashSet};
 
@@ -104,7 +101,7 @@ impl<'a> File<'a> {
             String::new()
         });
         commands::lint(&text, &mut findings);
-        let form = match Test::parse(&text, &found.shown()) {
+        let form = match Test::parse_with_slips(&text, &found.shown()) {
             Ok(test) if matches!(test.body, Body::Program(_)) => Form::Program(test),
             Ok(test) => {
                 let lit = lit_configs.above(found.folder());
@@ -138,12 +135,12 @@ impl<'a> File<'a> {
             }
             Form::Program(test) => {
                 let enabled = program::lint(test, self.found, self.config, findings);
-                (enabled, &commands::OWN_KEYWORDS[..])
+                (enabled, &slips::OWN_KEYWORDS[..])
             }
             Form::Unreadable => return,
         };
-        checks::lint(text, &enabled, findings);
-        commands::lint_keywords(text, keywords, &enabled.prefixes, findings);
+        findings.add_slips(slips::in_check_lines(text, &enabled));
+        findings.add_slips(slips::in_keywords(text, keywords, &enabled.prefixes));
     }
 }
 

@@ -7,9 +7,9 @@ use compilers::Definition;
 use pipeline::ParseError;
 use runner::backend::{Backend, BackendPattern};
 use runner::suite::{Config, Found, check_options};
+use slips::Enabled;
 use testfile::{Body, Program, Test, Variant};
 
-use crate::checks::{Enabled, lint_syntax};
 use crate::finding::{Findings, Kind};
 use crate::named_features;
 
@@ -53,7 +53,7 @@ pub(crate) fn lint(
                 .map(|it| it.text())
                 .unwrap_or_default();
             let count = enabled.add(checks, &options);
-            lint_syntax(checks, &options, findings);
+            findings.add_malformed_checks(checks, &options);
             if is_selected(compiler, config) {
                 let of_language = counts.entry(variant.language.to_string()).or_default();
                 of_language.insert(compiler.target.name(), (count, header_line(variant)));
@@ -114,11 +114,13 @@ fn lint_parts(program: &Program, config: &Config, findings: &mut Findings) {
         .iter()
         .filter_map(|it| Some((it, variant_for(program, it)?)));
     let (compilers, taken): (Vec<_>, Vec<_>) = pairs.unzip();
+    for error in compilers::unread_parts(program, &config.compilers) {
+        unused(error.line, error.message);
+    }
     for variant in &program.variants {
         let name = variant.sources.first().map_or("", |it| &it.file_name);
-        if !taken.iter().any(|it| std::ptr::eq(*it, variant)) {
-            unused(header_line(variant), format!("no compiler takes `{name}`"));
-        } else if program.pipeline_of(variant).is_some() && !variant.computes() {
+        let is_taken = taken.iter().any(|it| std::ptr::eq(*it, variant));
+        if is_taken && program.pipeline_of(variant).is_some() && !variant.computes() {
             let message =
                 format!("`{name}` has no compute entry point, so the pipeline never runs it");
             unused(header_line(variant), message);

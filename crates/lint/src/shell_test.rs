@@ -6,10 +6,9 @@ use std::path::{Path, PathBuf};
 use filecheck::{CommandLine, Options};
 use runner::suite::Config;
 use script::{Directives, Features, RunLine, Substitution, Substitutions};
+use slips::{Enabled, is_word_character};
 use testfile::{Body, Test};
 
-use crate::checks::{Enabled, lint_syntax};
-use crate::comments::is_word_character;
 use crate::finding::{Findings, Kind};
 use crate::lit_config::LitConfig;
 
@@ -156,7 +155,7 @@ impl ShellTest {
             if !done.contains(&&reader.options) {
                 enabled.add(text, &reader.options);
                 if reader.is_direct {
-                    lint_syntax(text, &reader.options, findings);
+                    findings.add_malformed_checks(text, &reader.options);
                     done.push(&reader.options);
                 }
             }

@@ -1,10 +1,10 @@
 //! Puts a pipeline together within the limits. Every test format goes through here.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use crate::Pipeline;
-use crate::expectation::{Expectation, Snapshot};
-use crate::job::{Dispatch, ResourceId, Step};
+use crate::expectation::{Expectation, Rule, Snapshot};
+use crate::job::{Dispatch, ResourceId, RootArgument, Step};
 use crate::limits;
 use crate::resource::Resource;
 
@@ -124,6 +124,31 @@ impl Builder {
         self.pipeline.expectations.push(expectation);
     }
 
+    /// The line of the first expectation that would hold or fail whatever the shaders did, and why.
+    /// One of a buffer that is only read is not such: it says that the buffer stayed as it was.
+    pub fn idle_expectation(&self) -> Option<(usize, String)> {
+        let reached = HashSet::<_>::from_iter(self.pipeline.steps.iter().flat_map(reached_by));
+        self.pipeline.expectations.iter().find_map(|expectation| {
+            let actual = expectation.actual;
+            let other = match expectation.rule {
+                Rule::SameAs(other, _)
+                | Rule::RootMeanSquare { other, .. }
+                | Rule::Histogram { other, .. } => Some(other),
+                Rule::Values { .. } | Rule::Reference(_) => None,
+            };
+            let name = &self.resource(actual.resource).name;
+            let mut compared = other.into_iter().chain([actual]);
+            let why = if other == Some(actual) {
+                format!("this compares {name} with itself, so it checks nothing")
+            } else if !compared.any(|snapshot| reached.contains(&snapshot.resource)) {
+                format!("no step binds {name} or copies to it, so this checks nothing")
+            } else {
+                return None;
+            };
+            Some((expectation.line, why))
+        })
+    }
+
     /// Asks the device for a feature or extension that no module shows the need of.
     pub fn enable(&mut self, feature: String) {
         self.pipeline.features.push(feature);
@@ -134,5 +159,21 @@ impl Builder {
         self.pipeline.entries = entries;
         self.pipeline.poison();
         self.pipeline
+    }
+}
+
+/// The resources that a step binds or copies to.
+fn reached_by(step: &Step) -> Vec<ResourceId> {
+    match step {
+        Step::Dispatch(dispatch) => {
+            let bound = dispatch.descriptors().filter_map(|it| it.resource);
+            let constants = dispatch.root_arguments.iter().filter_map(|it| match it {
+                RootArgument::Constants(resource) => Some(*resource),
+                _ => None,
+            });
+            bound.chain(constants).chain(dispatch.writable()).collect()
+        }
+        Step::Copy { to, .. } => vec![*to],
+        Step::Read(_) => Vec::new(),
     }
 }

@@ -36,6 +36,7 @@ mod compare;
 mod dependence;
 pub mod device;
 mod difference;
+pub mod driver;
 pub mod expectation;
 mod fill;
 pub mod finding;
@@ -53,7 +54,7 @@ pub use builder::{Builder, PastLimit};
 pub use compare::{Comparison, Mismatch, WrongElement};
 pub use difference::Difference;
 pub use fill::Replacement;
-pub use parse::{Origin, ParseError};
+pub use parse::{KEYS, Origin, ParseError};
 pub use poison::POISON;
 pub use yaml::quote;
 

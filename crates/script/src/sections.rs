@@ -23,9 +23,10 @@ pub struct SectionError {
 }
 
 /// The sections of a text, in order; none if it has no separator. A separator is `//` or any one
-/// character, then `--- `, then the name. Text before the first belongs to no section.
+/// character, then `--- `, then the name. Text before the first belongs to no section. Unlike
+/// split-file, this ignores spaces around a name.
 pub fn sections(text: &str) -> Result<Vec<Section<'_>>, SectionError> {
-    let sections = byte_sections(text.as_bytes())?.into_iter();
+    let sections = split(text.as_bytes(), <[u8]>::trim_ascii)?.into_iter();
     Ok(sections
         .map(|section| Section {
             name: section.name,
@@ -36,6 +37,11 @@ pub fn sections(text: &str) -> Result<Vec<Section<'_>>, SectionError> {
 }
 
 pub(crate) fn byte_sections(text: &[u8]) -> Result<Vec<Section<'_, [u8]>>, SectionError> {
+    split(text, |name| name)
+}
+
+/// `tidy` is applied to each name.
+fn split(text: &[u8], tidy: fn(&[u8]) -> &[u8]) -> Result<Vec<Section<'_, [u8]>>, SectionError> {
     let mut rest = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
     let mut sections: Vec<Section<'_, [u8]>> = Vec::new();
     let mut names = HashSet::new();
@@ -44,7 +50,7 @@ pub(crate) fn byte_sections(text: &[u8]) -> Result<Vec<Section<'_, [u8]>>, Secti
         let length = memchr::memchr(b'\n', rest).map_or(rest.len(), |end| end + 1);
         let (content, after) = rest.split_at(length);
         line += 1;
-        if let Some(name) = separator(content) {
+        if let Some(name) = separator(content).map(tidy) {
             let error = |message: &str| SectionError {
                 line,
                 message: message.to_owned(),

@@ -7,6 +7,7 @@ pub mod limits;
 mod short;
 mod source;
 pub mod table;
+mod unread;
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -17,6 +18,7 @@ use script::{Directives, Features};
 
 pub use short::Checks;
 pub use source::{Entry, Language, ShaderStage, Source};
+pub use unread::TargetCheck;
 
 #[derive(Debug)]
 pub struct Test {
@@ -56,6 +58,7 @@ pub struct Program {
     /// Files that the sources include.
     pub includes: Vec<Section>,
     pub flags: Vec<Flags>,
+    pub target_checks: Vec<TargetCheck>,
     /// Without one, the test only compiles.
     pub pipeline: Option<PipelineSource>,
     /// Each takes the place of `pipeline` for one language.
@@ -71,6 +74,17 @@ impl Program {
         let mut own = self.language_pipelines.iter();
         let own = own.find(|(language, _)| *language == variant.language);
         own.map(|(_, source)| source).or(self.pipeline.as_ref())
+    }
+
+    /// The fault of a shared pipeline that every language has replaced with its own.
+    pub fn unused_pipeline(&self) -> Option<TestError> {
+        let Some(shared @ PipelineSource::Yaml(section)) = &self.pipeline else {
+            return None;
+        };
+        let mut used = self.variants.iter().flat_map(|it| self.pipeline_of(it));
+        let message = "every source has a pipeline of its own, so this one never runs";
+        (!used.any(|it| std::ptr::eq(it, shared)))
+            .then(|| TestError::new(section.first_line - 1, message))
     }
 }
 
@@ -167,6 +181,18 @@ impl Test {
     /// `file` is the name that messages give the test. An Amber script's data files are read from
     /// beside it.
     pub fn parse(text: &str, file: &str) -> Result<Self, TestError> {
+        let test = Self::parse_with_slips(text, file)?;
+        if let Body::Program(program) = &test.body
+            && !amber::is_script(text.trim_start_matches('\u{feff}'), file)
+        {
+            unread::refuse_slips(text, &program.target_checks)?;
+        }
+        Ok(test)
+    }
+
+    /// Like [`Self::parse`], but passes over misspelt check lines and directives, for a caller that
+    /// reports them all.
+    pub fn parse_with_slips(text: &str, file: &str) -> Result<Self, TestError> {
         let text = text.strip_prefix('\u{feff}').unwrap_or(text);
         if table::is_table(text) {
             let message = format!(
@@ -177,7 +203,10 @@ impl Test {
         }
         let directives =
             Directives::scan(text.as_bytes()).map_err(|e| TestError::new(e.line, e))?;
-        let body = if directives.run_lines().next().is_some() {
+        let is_script = directives.run_lines().next().is_some();
+        // A lit test may hold carriage returns as its input.
+        unread::refuse_carriage_returns(text, |line| !is_script || line.contains("RUN:"))?;
+        let body = if is_script {
             keywords::refuse_flags(text)?;
             Body::Script(Script::new(text))
         } else if amber::is_script(text, file) {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use crate::limits::{SECTIONS, at_most};
 use crate::{
     Entry, Language, PipelineSource, Program, Section, Source, TestError, Variant, keywords,
-    sections,
+    sections, unread,
 };
 
 const PIPELINE: &str = "pipeline.yaml";
@@ -22,16 +22,15 @@ pub struct Checks {
 }
 
 impl Checks {
+    /// Whether a check on this line of the test is for this source.
+    pub fn applies(&self, line: usize) -> bool {
+        applies(line, &self.spans, self.own)
+    }
+
     /// The test, with the lines of its other sources left blank.
     pub fn text(&self) -> String {
         let lines = self.test.lines().zip(1..);
-        let kept = lines.map(|(line, at)| {
-            if applies(at, &self.spans, self.own) {
-                line
-            } else {
-                ""
-            }
-        });
+        let kept = lines.map(|(line, at)| if self.applies(at) { line } else { "" });
         kept.flat_map(|line| [line, "\n"]).collect()
     }
 }
@@ -44,11 +43,19 @@ fn applies(line: usize, spans: &[Range<usize>], own: usize) -> bool {
 
 pub(crate) fn parse(text: &str) -> Result<Program, TestError> {
     check_separators(text)?;
-    let mut program = Program::default();
+    let mut program = Program {
+        target_checks: unread::target_checks(text),
+        ..Program::default()
+    };
     let mut sources = Vec::new();
-    for section in at_most(SECTIONS, "sections", sections(text)?, |it| {
+    let sections = at_most(SECTIONS, "sections", sections(text)?, |it| {
         it.first_line - 1
-    })? {
+    })?;
+    if let Some(first) = sections.first() {
+        let before = text.split_inclusive('\n').take(first.first_line - 2);
+        unread::refuse_outside(&text[..before.map(str::len).sum()], 1)?;
+    }
+    for section in sections {
         if section.name == PIPELINE {
             program.pipeline = Some(PipelineSource::Yaml(with_yaml_comments(section)));
         } else if let Some(language) = language_of_pipeline(&section.name) {
@@ -59,7 +66,9 @@ pub(crate) fn parse(text: &str) -> Result<Program, TestError> {
             program.language_pipelines.push((language, source));
         } else if section.name.starts_with("source.") {
             sources.push(section);
-        } else if section.name != "end" {
+        } else if section.name == "end" {
+            unread::refuse_outside(&section.text, section.first_line)?;
+        } else {
             program.includes.push(section);
         }
     }

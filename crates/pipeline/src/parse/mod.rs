@@ -56,7 +56,8 @@ impl ParseError {
     }
 }
 
-const KEYS: &[&str] = &[
+/// The keys at the top of a pipeline.
+pub const KEYS: &[&str] = &[
     "Shaders",
     "Buffers",
     "Samplers",
@@ -145,6 +146,10 @@ impl<'a> Parser<'a> {
         }
         for result in root.list("Results")? {
             parser.add_result(result)?;
+        }
+        if let Some((line, why)) = parser.builder.idle_expectation() {
+            let line = (line - origin.first_line) as u32;
+            return Err(Mark { line, column: 0 }.fault(why));
         }
         let dependences = parser.dependences()?;
         let buffers = parser

@@ -1,4 +1,4 @@
-//! Reads the first YAML document of a text. Tags and scalars of several lines are refused.
+//! Reads a text of one YAML document. Tags and scalars of several lines are refused.
 
 use std::borrow::Cow;
 use std::collections::HashMap;
@@ -14,9 +14,14 @@ pub(crate) fn read(text: &str) -> Result<Node<'_>> {
     reader.skip_space();
     reader.take_marker("---");
     let root = reader.block_after(None)?;
-    reader.take_marker("---");
-    if reader.peek().is_some() && !reader.at_marker("...") {
+    if !reader.at_end() {
         return Err(reader.unexpected("the end of the pipeline; check this line's indentation"));
+    }
+    reader.skip_remarks();
+    if reader.peek().is_some() {
+        let message = "the pipeline has ended at `...` or `---`, so nothing reads this; remove \
+                       that line, or make this a comment";
+        return Err(reader.mark().fault(message));
     }
     Ok(root)
 }
@@ -358,6 +363,25 @@ impl<'a> Reader<'a> {
                 }
                 _ => return,
             }
+        }
+    }
+
+    /// Skips what may follow the document: its markers, and the test's comments and directives.
+    fn skip_remarks(&mut self) {
+        loop {
+            let line = self.text[self.at..].lines().next().unwrap_or_default();
+            let is_shouted = |c: char| c.is_ascii_uppercase() || "-_0123456789".contains(c);
+            let label = line.split_once(':').map(|(label, _)| label);
+            if self.at_marker("...") || self.at_marker("---") {
+                self.at += 3;
+            } else if line.starts_with(['/', ';'])
+                || label.is_some_and(|it| it.chars().all(is_shouted))
+            {
+                self.at += line.len();
+            } else {
+                return;
+            }
+            self.skip_space();
         }
     }
 

@@ -116,6 +116,9 @@ impl Recipe {
     pub(super) fn finish(mut self, commands: &[Command]) -> Result<Program> {
         let variant = self.shaders.variant(self.version)?;
         self.carry_out(commands)?;
+        if let Some((line, why)) = self.builder.idle_expectation() {
+            return Err(invalid(line, why));
+        }
         let entries = variant.sources.iter().flat_map(|source| &source.entries);
         let entries = entries.map(|entry| Some(entry.name.clone())).collect();
         let flags = (variant.language == Language::HLSL).then(|| Flags {

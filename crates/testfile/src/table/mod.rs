@@ -8,6 +8,7 @@ mod functions;
 mod head;
 mod kept;
 mod length;
+mod line_ends;
 mod sections;
 mod template;
 #[cfg(test)]

@@ -8,7 +8,7 @@ use std::collections::HashSet;
 use minijinja::{Environment, Value};
 
 use super::template::{assigned, at};
-use super::{Snippet, TableError, length};
+use super::{Snippet, TableError, length, line_ends};
 use crate::{Language, short};
 
 /// A user's variable cannot start with `_`.
@@ -150,12 +150,12 @@ fn split<'a>(
                 || separator.contains("${"),
         });
     }
-    Ok((header, sections))
+    Ok((line_ends::keep(&header), sections))
 }
 
 impl Section<'_> {
     fn wrapped(&self, index: usize) -> String {
-        let (separator, body) = (self.separator, self.body);
+        let (separator, body) = (self.separator, line_ends::keep(self.body));
         let condition = self.condition.unwrap_or("1");
         let switch = if self.shapes { "1" } else { IS_WHOLE };
         let is_open = !body.is_empty() && !body.ends_with('\n');

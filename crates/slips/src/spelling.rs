@@ -1,11 +1,10 @@
 //! Whether one word is a slip for another.
 
+pub(crate) const MOST_SLIPS: usize = 2;
+
 /// The candidate that `word` most likely stands for. Case, and `_` for `-`, cost nothing; a longer
 /// word may hold more slips. Words that differ only in their numbers are different words.
-pub(crate) fn intended<S: AsRef<str>>(
-    word: &str,
-    candidates: impl Iterator<Item = S>,
-) -> Option<S> {
+pub fn intended<S: AsRef<str>>(word: &str, candidates: impl Iterator<Item = S>) -> Option<S> {
     let plain = |text: &str| text.to_ascii_uppercase().replace('_', "-");
     let letters = |text: &str| text.replace(|c: char| c.is_ascii_digit(), "");
     let word = plain(word);
@@ -13,7 +12,7 @@ pub(crate) fn intended<S: AsRef<str>>(
         let allowed = match candidate.len() {
             ..4 => 0,
             4..12 => 1,
-            12.. => 2,
+            12.. => MOST_SLIPS,
         };
         let candidate =
             (candidate.len().abs_diff(word.len()) <= allowed).then(|| plain(candidate))?;

@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use crate::commands::KEYWORDS;
 use crate::comments::{Colon, Comment, comments, is_pattern, is_prose, starts_as_prose};
-use crate::finding::{Findings, Kind};
-use crate::spelling::intended;
+use crate::keywords::KEYWORDS;
+use crate::spelling::{MOST_SLIPS, intended};
+use crate::{Slip, SlipKind};
 
 const SUFFIXES: [&str; 7] = ["", "-NEXT", "-SAME", "-NOT", "-DAG", "-LABEL", "-EMPTY"];
 
@@ -16,21 +16,21 @@ const REMARKS: [&str; 8] = [
 
 /// Which of a file's check lines are read.
 #[derive(Default)]
-pub(crate) struct Enabled {
-    pub(crate) prefixes: BTreeSet<String>,
+pub struct Enabled {
+    pub prefixes: BTreeSet<String>,
     /// The lines that some FileCheck takes for checks.
-    pub(crate) lines: BTreeSet<usize>,
+    pub lines: BTreeSet<usize>,
     /// Other words that the test's commands hold, for a tool that may take them as prefixes.
-    pub(crate) mentioned: BTreeSet<String>,
+    pub mentioned: BTreeSet<String>,
     /// Whether some command may enable prefixes that we cannot see.
-    pub(crate) is_open: bool,
+    pub is_open: bool,
     /// Who would enable a prefix, as in "no RUN line".
-    pub(crate) nobody: &'static str,
+    pub nobody: &'static str,
 }
 
 impl Enabled {
     /// Records one FileCheck's reading of `text`, and gives how many check lines it finds.
-    pub(crate) fn add(&mut self, text: &str, options: &filecheck::Options) -> usize {
+    pub fn add(&mut self, text: &str, options: &filecheck::Options) -> usize {
         let directives = filecheck::directives(text.as_bytes(), options);
         self.lines.extend(directives.iter().map(|it| it.line));
         match &options.check_prefixes[..] {
@@ -42,10 +42,19 @@ impl Enabled {
 
     /// The directive that a word is a slip for.
     fn intended(&self, word: &str) -> Option<String> {
+        // Most words are plainly none, and are spared the spelling out of every directive.
+        let shares_letters = |prefix: &&String| {
+            let has = |c: &char| word.chars().any(|own| own.eq_ignore_ascii_case(c));
+            prefix
+                .chars()
+                .filter(|c| c.is_ascii_alphabetic() && !has(c))
+                .count()
+                <= MOST_SLIPS
+        };
         let count = word.rsplit(|c: char| !c.is_ascii_digit()).next();
         let count = format!("-COUNT-{}", count.unwrap_or_default());
         let suffixes = || SUFFIXES.into_iter().chain([count.as_str()]);
-        let directives = (self.prefixes.iter())
+        let directives = (self.prefixes.iter().filter(shares_letters))
             .flat_map(|prefix| suffixes().map(move |suffix| format!("{prefix}{suffix}")));
         intended(word, directives).filter(|directive| directive != word)
     }
@@ -56,14 +65,16 @@ impl Enabled {
     }
 }
 
-/// What FileCheck itself refuses.
-pub(crate) fn lint_syntax(text: &str, options: &filecheck::Options, findings: &mut Findings) {
-    for (line, message) in filecheck::mistakes(text.as_bytes(), options) {
-        findings.add(line, Kind::MalformedCheck, message);
-    }
-}
-
-pub(crate) fn lint(text: &str, enabled: &Enabled, findings: &mut Findings) {
+/// The comments of `text` that look like check lines, and are not among those that are `enabled`.
+pub fn in_check_lines(text: &str, enabled: &Enabled) -> Vec<Slip> {
+    let mut found = Vec::new();
+    let mut add = |line, kind, message| {
+        found.push(Slip {
+            line,
+            kind,
+            message,
+        })
+    };
     let unread = |it: &Comment<'_>| !enabled.lines.contains(&it.line) && !it.word.is_empty();
     let is_lits = |it: &Comment<'_>| it.word == "RUN" || KEYWORDS.contains(&it.word);
     let comments = comments(text).filter(|it| unread(it) && !is_lits(it));
@@ -78,7 +89,7 @@ pub(crate) fn lint(text: &str, enabled: &Enabled, findings: &mut Findings) {
         let (word, prefix) = (comment.word, prefix_of(comment.word));
         let mut misspelt = |problem: String| {
             let message = format!("`{word}` {problem}, so this line checks nothing");
-            findings.add(comment.line, Kind::MisspeltDirective, message);
+            add(comment.line, SlipKind::Misspelt, message);
         };
         if enabled.prefixes.contains(prefix) {
             match comment.colon {
@@ -116,11 +127,13 @@ pub(crate) fn lint(text: &str, enabled: &Enabled, findings: &mut Findings) {
         };
         let nobody = enabled.nobody;
         let message = format!("{nobody} enables the prefix `{prefix}`, so {lost} nothing");
-        findings.add(lines[0], Kind::UnusedPrefix, message);
+        add(lines[0], SlipKind::UnusedPrefix, message);
     }
+    found
 }
 
-fn prefix_of(word: &str) -> &str {
+/// A directive without its suffix, such as `-NEXT`.
+pub fn prefix_of(word: &str) -> &str {
     let uncounted = word.trim_end_matches(|c: char| c.is_ascii_digit());
     let named = || SUFFIXES[1..].iter().find_map(|it| word.strip_suffix(it));
     let prefix = uncounted.strip_suffix("-COUNT-").or_else(named);
@@ -158,10 +171,13 @@ fn is_run_together(word: &str, enabled: &Enabled) -> bool {
     rests.any(|rest| rest.len() > 4 && rest.contains(char::is_lowercase))
 }
 
-/// "Check: the loop is gone" is a remark, and `check:` may be a label in the code.
+/// "Check: the loop is gone" is a remark, `check:` may be a label in the code, and `Check: { ... }`
+/// is a pipeline's step.
 fn is_meant_as_check(comment: &Comment<'_>) -> bool {
     let is_plain_word = comment.word[1..].chars().all(|c| c.is_ascii_lowercase());
-    !is_plain_word || comment.marked && !comment.rest.is_empty() && !is_prose(comment.rest)
+    let is_pattern = !comment.rest.is_empty() && !is_prose(comment.rest);
+    let is_step = comment.rest.starts_with('{') && !comment.rest.starts_with("{{");
+    !is_plain_word || comment.marked && is_pattern && !is_step
 }
 
 fn has_unused_prefix(comment: &Comment<'_>, enabled: &Enabled) -> bool {

@@ -5,33 +5,34 @@ const WORD_LIMIT: usize = 100;
 
 /// The start of a comment, or of a line that has no comment marker.
 #[derive(Clone, Copy)]
-pub(crate) struct Comment<'a> {
-    pub(crate) line: usize,
+pub struct Comment<'a> {
+    pub line: usize,
     /// Whether a marker comes first. Without one, this is probably code.
-    pub(crate) marked: bool,
+    pub marked: bool,
     /// All of it, from `word` on.
-    pub(crate) text: &'a str,
-    pub(crate) word: &'a str,
-    pub(crate) colon: Colon,
+    pub text: &'a str,
+    pub word: &'a str,
+    pub colon: Colon,
     /// What follows the word and its colon, trimmed.
-    pub(crate) rest: &'a str,
+    pub rest: &'a str,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Colon {
+pub enum Colon {
     Attached,
     AfterSpace,
     Missing,
 }
 
 /// Each line's start, and the comment that follows its code.
-pub(crate) fn comments(text: &str) -> impl Iterator<Item = Comment<'_>> {
+pub fn comments(text: &str) -> impl Iterator<Item = Comment<'_>> {
     let is_marker = |c: char| "/#;*!-<".contains(c);
     let is_blank = |c: char| c.is_whitespace() || c == '\u{feff}';
     text.lines().zip(1..).flat_map(move |(whole, line)| {
         let whole = whole.trim_matches(is_blank);
         let body = |text| str::trim_start_matches(text, |c| is_marker(c) || is_blank(c));
-        let marked = whole.starts_with(is_marker);
+        // `- ` starts an item of a YAML list.
+        let marked = whole.starts_with(is_marker) && !whole.starts_with("- ");
         let markers = ["//", "/*", " ;", " # "].into_iter().filter(|_| !marked);
         let trailing = markers.filter_map(|marker| whole.find(marker)).min();
         let trailing = trailing.and_then(|at| Comment::new(line, true, body(&whole[at..])));
@@ -41,7 +42,7 @@ pub(crate) fn comments(text: &str) -> impl Iterator<Item = Comment<'_>> {
     })
 }
 
-pub(crate) fn is_word_character(c: char) -> bool {
+pub fn is_word_character(c: char) -> bool {
     c.is_ascii_alphanumeric() || c == '-' || c == '_'
 }
 
@@ -76,7 +77,7 @@ pub(crate) fn starts_as_prose(text: &str) -> bool {
 }
 
 /// Whether some text is a sentence, and not a pattern or a command.
-pub(crate) fn is_prose(text: &str) -> bool {
+pub fn is_prose(text: &str) -> bool {
     let is_diagnostic = ["error:", "warning:", "note:"].map(|word| text.contains(word));
     let mut words = text.split_whitespace();
     !is_pattern(text) && !is_diagnostic.contains(&true) && words.any(starts_as_prose)

@@ -1,0 +1,89 @@
+//! The parts of a test that no compiler would read, installed or not.
+
+use testfile::{Program, TestError, Variant};
+
+use crate::definition::Definition;
+
+/// Each source that none of `all` takes, and a pipeline that no source has. In a table, another
+/// test may be the one that needs them.
+pub fn unread_parts(program: &Program, all: &[Definition]) -> Vec<TestError> {
+    let kinds = Vec::from_iter(program.variants.iter().map(Variant::kind));
+    let takes = |compiler: &&Definition, index| compiler.choose(&kinds) == Some(index);
+    let mut errors = Vec::new();
+    for (index, variant) in program.variants.iter().enumerate() {
+        if let (Some(source), false) = (
+            variant.sources.first(),
+            all.iter().any(|compiler| takes(&compiler, index)),
+        ) {
+            errors.push(TestError {
+                line: source.first_line.max(2) - 1,
+                message: format!("no compiler takes `{}`", source.file_name),
+            });
+        }
+    }
+    errors.extend(program.unused_pipeline());
+    errors
+}
+
+/// The first check line whose prefix names the target of none of `all`. If `is_alone`, and so not
+/// one of a table's tests, the compiler must also take a source that the line is for.
+pub fn unread_check(program: &Program, all: &[Definition], is_alone: bool) -> Option<TestError> {
+    let kinds = Vec::from_iter(program.variants.iter().map(Variant::kind));
+    let unread = program.target_checks.iter().find(|check| {
+        let applies = |index: usize| {
+            let sources = program.variants[index].sources.iter();
+            (sources.flat_map(|source| &source.checks)).any(|checks| checks.applies(check.line))
+        };
+        !all.iter().any(|compiler| {
+            check.prefix == compiler.target.check_prefix()
+                && (!is_alone || compiler.choose(&kinds).is_some_and(applies))
+        })
+    })?;
+    Some(TestError {
+        line: unread.line,
+        message: format!(
+            "no compiler of this source has a target for `{}`, so this line checks nothing",
+            unread.prefix
+        ),
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use testfile::{Body, Test};
+
+    use super::*;
+
+    fn lines(text: &str, is_alone: bool) -> Vec<usize> {
+        let Body::Program(program) = Test::parse(text, "a.test").unwrap().body else {
+            panic!("{text}");
+        };
+        let all = Vec::from_iter(Definition::presets());
+        let parts = unread_parts(&program, &all).into_iter();
+        let errors = parts.chain(unread_check(&program, &all, is_alone));
+        errors.map(|error| error.line).collect()
+    }
+
+    #[test]
+    fn what_no_compiler_reads_is_found() {
+        for (text, line) in [
+            ("//--- source.hlsl\n//--- source.wsgl\n", 2),
+            ("//--- source.hlsl\n//--- source.spriv.hlsl\n", 2),
+            ("//--- source.hlsl\n// CHECK-SPRIV: a\n", 2),
+            ("//--- source.hlsl\n// CHECK-NO: a\n", 2),
+            (
+                "//--- source.hlsl\n//--- source.comp\n// CHECK-DXIL: a\n",
+                3,
+            ),
+            (
+                "//--- source.cl\n//--- pipeline.yaml\n//--- pipeline.cl.yaml\n",
+                2,
+            ),
+        ] {
+            assert_eq!(lines(text, true), [line], "{text}");
+        }
+        let shared = "// CHECK-DXIL-NOT: a\n//--- source.comp\n";
+        assert!(lines(shared, false).is_empty());
+        assert!(lines(&format!("{shared}//--- source.hlsl\n"), true).is_empty());
+    }
+}
