@@ -17,7 +17,8 @@ pub struct DeviceConfig {
     /// Set for the driver's processes, and for `%on_device`.
     #[serde(default)]
     pub env: BTreeMap<String, String>,
-    /// Part of a device's name, in any case, where the loader offers several. The default is the first.
+    /// Where the loader offers several devices: part of a name, in any case, with `#2` after it for
+    /// the second that has it; or a UUID. The default is the first device.
     pub select: Option<String>,
 }
 
@@ -71,22 +72,101 @@ impl DeviceConfig {
             .unwrap_or(Path::new(system_loader(self.api)))
     }
 
-    /// The one of the loader's devices, each with its name, that the table selects.
-    pub(crate) fn choose<T>(&self, mut devices: Vec<(String, T)>) -> Result<T, String> {
-        let wanted = self.select.as_deref().unwrap_or_default().to_lowercase();
-        if let Some(index) = devices
+    /// The one of the loader's devices that the table selects. If others have its name, the name
+    /// that is returned has its number among them.
+    pub(crate) fn choose<T>(&self, mut devices: Vec<Offered<T>>) -> Result<Offered<T>, String> {
+        let select = self.select.as_deref().unwrap_or_default();
+        let numbered = (select.rsplit_once('#'))
+            .and_then(|(part, number)| Some((part.trim_end(), number.parse::<usize>().ok()?)));
+        let (part, number) = numbered.unwrap_or((select, 1));
+        let (part, uuid) = (part.to_lowercase(), select.to_lowercase().replace('-', ""));
+        let mut having =
+            (0..devices.len()).filter(|&at| devices[at].name.to_lowercase().contains(&part));
+        let by_uuid = devices
             .iter()
-            .position(|(name, _)| name.to_lowercase().contains(&wanted))
-        {
-            return Ok(devices.swap_remove(index).1);
+            .position(|it| it.uuid().is_some_and(|own| own == uuid));
+        let chosen = by_uuid.or_else(|| having.nth(number.checked_sub(1)?));
+        let label = |at: usize| {
+            let name = &devices[at].name;
+            let count = |among: &[Offered<T>]| among.iter().filter(|it| it.name == *name).count();
+            match count(&devices) {
+                1 => name.clone(),
+                _ => format!("{name} #{}", count(&devices[..=at])),
+            }
+        };
+        if let Some(at) = chosen {
+            let name = label(at);
+            return Ok(Offered {
+                name,
+                ..devices.swap_remove(at)
+            });
         }
-        let names: Vec<_> = devices.into_iter().map(|(name, _)| name).collect();
-        Err(match names.is_empty() {
+        let listed = Vec::from_iter((0..devices.len()).map(|at| match devices[at].uuid() {
+            Some(uuid) => format!("{} (UUID {uuid})", label(at)),
+            None => label(at),
+        }));
+        Err(match listed.is_empty() {
             true => "the loader found no device".to_owned(),
             false => format!(
-                "no device's name contains `{wanted}`; the loader found {}",
-                names.join(", ")
+                "no device matches `{select}`; the loader found {}",
+                listed.join(", ")
             ),
         })
+    }
+}
+
+/// A device that a loader offers.
+pub(crate) struct Offered<T> {
+    pub name: String,
+    pub uuid: Option<[u8; 16]>,
+    pub handle: T,
+}
+
+impl<T> Offered<T> {
+    fn uuid(&self) -> Option<String> {
+        Some(format!("{:032x}", u128::from_be_bytes(self.uuid?)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn identical_devices_are_told_apart_by_number_or_uuid() {
+        for (select, wanted) in [
+            (None, Some((0, "Other"))),
+            (Some("twin"), Some((1, "Twin 7900 #1"))),
+            (Some("7900#2"), Some((2, "Twin 7900 #2"))),
+            (Some("Twin 7900 #2"), Some((2, "Twin 7900 #2"))),
+            (Some("#3"), Some((2, "Twin 7900 #2"))),
+            (
+                Some("02020202-0202-0202-0202-020202020202"),
+                Some((2, "Twin 7900 #2")),
+            ),
+            (Some("0202"), None),
+            (Some("twin#3"), None),
+            (Some("twin#0"), None),
+        ] {
+            let config = DeviceConfig {
+                api: DriverApi::Vulkan,
+                loader: None,
+                env: BTreeMap::new(),
+                select: select.map(String::from),
+            };
+            let offered = (0..)
+                .zip(["Other", "Twin 7900", "Twin 7900"])
+                .map(|(handle, name)| Offered {
+                    name: name.into(),
+                    uuid: Some([handle; 16]),
+                    handle,
+                });
+            let chosen = config.choose(offered.collect()).ok();
+            assert_eq!(
+                chosen.as_ref().map(|it| (it.handle, &*it.name)),
+                wanted,
+                "{select:?}"
+            );
+        }
     }
 }

@@ -19,6 +19,8 @@ use crate::{DeviceConfig, DriverApi};
 /// How long a driver may take to say what it is.
 const START_LIMIT: Duration = Duration::from_secs(60);
 
+const SIGKILL: i32 = 9;
+
 const LAYER_PATH: &str = "VK_ADD_LAYER_PATH";
 
 /// What all drivers of a run share.
@@ -39,6 +41,8 @@ pub(crate) struct Description {
     pub version: String,
     /// The names that `REQUIRES` sees, but for the device's own.
     pub features: Vec<String>,
+    /// Only if every dispatch that asks for none has this one.
+    pub subgroup_size: Option<u32>,
 }
 
 #[derive(Debug)]
@@ -121,7 +125,10 @@ impl Driver {
         let mut worker = self.worker(oldest)?;
         let action = Action::Execute(Cow::Borrowed(job), bounds);
         let result = self.ask(&mut worker, action, &limits);
-        if matches!(result, Err(DeviceError::Failed(_))) {
+        if matches!(
+            result,
+            Err(DeviceError::Failed(_) | DeviceError::Unresolved(_))
+        ) {
             // The device may be lost, or the program may have written anywhere.
             worker.retire();
         }
@@ -149,6 +156,10 @@ impl Driver {
             .map_err(|error| match error.exit {
                 Exit::TimedOut => DeviceError::TimedOut,
                 Exit::Cancelled => DeviceError::Cancelled,
+                // No crash ends in SIGKILL. The system sends it when memory runs out.
+                exit @ Exit::Signal(SIGKILL) => {
+                    crate::out_of_memory(&format!("the driver's process {exit}"))
+                }
                 exit => DeviceError::Failed(with_output(
                     format!("the driver's process {exit}"),
                     &error.printed,
@@ -202,6 +213,10 @@ impl Device for Driver {
             device, version, ..
         } = self.description().ok()?;
         Some(format!("{device}, {version}"))
+    }
+
+    fn subgroup_size(&self) -> Option<u32> {
+        self.description().ok()?.subgroup_size
     }
 
     fn execute(&self, job: &Job, options: &Options) -> Result<Execution> {

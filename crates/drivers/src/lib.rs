@@ -54,3 +54,10 @@ fn within(name: &str, used: u64, limit: impl Into<u64>) -> Result<()> {
     }
     Ok(())
 }
+
+/// Other jobs and programs share the memory, so this says nothing of the driver or of the test.
+fn out_of_memory(sign: &str) -> DeviceError {
+    DeviceError::Unresolved(format!(
+        "the device or the host ran out of memory: {sign}; try fewer jobs at once, with -j"
+    ))
+}

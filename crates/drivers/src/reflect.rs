@@ -4,9 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use pipeline::device::DeviceError;
 use pipeline::job::{Dispatch, Specialization};
-use spirv::{
-    BuiltIn, Decoration, Dim, ExecutionMode, ExecutionModel, ImageType, Instruction, Module, Op,
-};
+use spirv::{Decoration, Dim, ExecutionModel, GroupSize, ImageType, Instruction, Module, Op};
 
 use crate::Result;
 
@@ -228,44 +226,27 @@ impl<'a> Entry<'a> {
                 .try_into()
                 .ok()
         };
-        let mut declared = None;
-        for instruction in self
-            .module
-            .instructions()
-            .take_while(|instruction| instruction.opcode != Op::Function)
-        {
-            let is_built_in = || {
-                instruction
-                    .result
-                    .and_then(|id| self.decoration(id, Decoration::BuiltIn))
-                    == Some(BuiltIn::WorkgroupSize.0)
-            };
-            match (instruction.opcode, instruction.operands) {
-                (Op::ExecutionMode | Op::ExecutionModeId, &[function, mode, ref sizes @ ..])
-                    if function == self.function =>
-                {
-                    match ExecutionMode(mode) {
-                        ExecutionMode::LocalSize => declared = sizes.try_into().ok(),
-                        ExecutionMode::LocalSizeId => declared = constants(sizes),
-                        _ => {}
-                    }
-                }
-                (Op::ConstantComposite | Op::SpecConstantComposite, sizes) if is_built_in() => {
-                    return constants(sizes);
-                }
-                _ => {}
+        match self.module.group_size(self.function)? {
+            GroupSize::Literals(sizes) => sizes.try_into().ok(),
+            GroupSize::Scalars(ids) => constants(ids),
+            GroupSize::Vector(id) => {
+                let vector = self.module.definition(id)?;
+                let is_composite = [Op::ConstantComposite, Op::SpecConstantComposite];
+                constants(
+                    is_composite
+                        .contains(&vector.opcode)
+                        .then_some(vector.operands)?,
+                )
             }
         }
-        declared
     }
 }
 
 fn decorations(module: &Module) -> HashMap<(u32, Decoration), u32> {
-    const READ: [Decoration; 5] = [
+    const READ: [Decoration; 4] = [
         Decoration::Binding,
         Decoration::DescriptorSet,
         Decoration::BufferBlock,
-        Decoration::BuiltIn,
         Decoration::SpecId,
     ];
     let mut decorations = HashMap::new();

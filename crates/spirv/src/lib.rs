@@ -18,6 +18,7 @@ pub mod diff;
 mod environment;
 pub mod golden;
 pub mod grammar;
+mod group_size;
 mod id_map;
 mod image;
 mod text;
@@ -30,6 +31,7 @@ pub use binary::{
 };
 pub use environment::{Client, Environment, UnknownEnvironment};
 pub use grammar::enums::*;
+pub use group_size::GroupSize;
 pub use image::ImageType;
 pub use text::{
     AssembleError, AssembleOptions, ListingOptions, LoadError, TextVersion, assemble,

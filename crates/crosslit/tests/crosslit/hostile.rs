@@ -63,7 +63,9 @@ fn in_the_other_commands() {
         NAME,
         format!("{DOUBLE}// CEHCK: \x1b[2J\n// CHECK: \x1b[2J\n"),
     );
-    for command in ["lint .", "coverage . --markdown .md", "bless . --reason x"] {
+    assert_inert(&sandbox.crosslit("lint .").says("<img src=x").text);
+    sandbox.file(NAME, format!("{DOUBLE}// CHECK: \x1b[2J\n"));
+    for command in ["coverage . --markdown .md", "bless . --reason x"] {
         assert_inert(&sandbox.crosslit(command).says("<img src=x").text);
     }
     assert_inert(&sandbox.read(".md"));

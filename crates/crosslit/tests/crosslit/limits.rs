@@ -149,7 +149,8 @@ fn large_amber_buffers_still_get_their_contents() {
         "#!amber\nSHADER compute s SPIRV-ASM\n{EMPTY_MODULE}END\n\
          BUFFER large DATA_TYPE uint32 SIZE 5000000 FILL 7\n\
          BUFFER next DATA_TYPE uint32 SIZE 3 SERIES_FROM 4 INC_BY 2\n\
-         PIPELINE compute p\nATTACH s\nEND\nRUN p 1 1 1\n\
+         PIPELINE compute p\nATTACH s\nBIND BUFFER large AS storage DESCRIPTOR_SET 0 BINDING 0\n\
+         BIND BUFFER next AS storage DESCRIPTOR_SET 0 BINDING 1\nEND\nRUN p 1 1 1\n\
          EXPECT large IDX 19999996 EQ 7\nEXPECT next IDX 0 EQ 4 6 8\n"
     );
     let sandbox = Sandbox::new();

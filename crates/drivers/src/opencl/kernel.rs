@@ -39,10 +39,10 @@ impl<'a> Session<'a> {
     }
 
     fn kernel(&mut self, entry: &Entry) -> Result<Owned> {
-        let program = match self
-            .programs
-            .entry((entry.dispatch.module, constants(entry)))
-        {
+        // A job repeats a module for each of its kernels, which share the program's variables.
+        let first = (self.modules.iter()).position(|it| it.words() == entry.module.words());
+        let module = first.map_or(entry.dispatch.module, ModuleId);
+        let program = match self.programs.entry((module, constants(entry))) {
             Occupied(built) => built.into_mut(),
             Vacant(place) => {
                 let program = build(self.opencl, entry.module, &place.key().1)?;

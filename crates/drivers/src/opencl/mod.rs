@@ -17,14 +17,17 @@ use spirv::capabilities::analyse;
 use spirv::{AddressingModel, Environment, Module, Op};
 
 use crate::Result;
-use crate::config::DeviceConfig;
+use crate::config::{DeviceConfig, Offered};
 use crate::driver::Description;
 use crate::memory::Arena;
 use crate::worker::{Bounds, Loaded};
 use kernel::Session;
 
+const CL_DEVICE_UUID_KHR: u32 = 0x106a;
+
 pub(crate) struct OpenCl {
     device: cl_device_id,
+    name: String,
     context: Owned,
     queue: Owned,
     /// Extensions, OpenCL C features, and versions of SPIR-V such as `SPIR-V_1.2`.
@@ -60,13 +63,23 @@ impl Drop for Owned {
     }
 }
 
-/// Makes the result of the OpenCL call `function` the driver's failure.
+/// Makes the result of the OpenCL call `function` the driver's failure, unless memory ran out.
 fn failed(function: &'static str) -> impl Fn(cl_int) -> DeviceError {
+    use cl3::error_codes as codes;
     move |code| {
-        DeviceError::Failed(format!(
-            "{function} failed with {}",
-            cl3::error_codes::error_text(code)
-        ))
+        let message = format!("{function} failed with {}", codes::error_text(code));
+        match code {
+            codes::CL_OUT_OF_HOST_MEMORY | codes::CL_MEM_OBJECT_ALLOCATION_FAILURE => {
+                crate::out_of_memory(&message)
+            }
+            // Elsewhere, this is also how some drivers report a kernel's fault.
+            codes::CL_OUT_OF_RESOURCES
+                if matches!(function, "clCreateBuffer" | "clCreateImage") =>
+            {
+                crate::out_of_memory(&message)
+            }
+            _ => DeviceError::Failed(message),
+        }
     }
 }
 
@@ -100,25 +113,20 @@ impl OpenCl {
         let devices = platforms.flat_map(|platform| {
             info::get_device_ids(platform, info::CL_DEVICE_TYPE_ALL).unwrap_or_default()
         });
-        let named = devices.map(|device| {
-            (
-                text(info::get_device_data(device, info::CL_DEVICE_NAME)),
-                device,
-            )
+        let offered = devices.map(|handle| Offered {
+            name: text(info::get_device_data(handle, info::CL_DEVICE_NAME)),
+            uuid: (info::get_device_data(handle, CL_DEVICE_UUID_KHR).ok())
+                .and_then(|bytes| bytes.try_into().ok()),
+            handle,
         });
-        let opened =
-            Self::open(config.choose(named.collect())?).map_err(|error| error.to_string())?;
-        if !opened
+        let opened = Self::open(config.choose(offered.collect())?);
+        let opened = opened.map_err(|error| error.to_string())?;
+        // A device that takes no SPIR-V runs no module, but still serves `%on_device`.
+        if opened
             .offers
             .iter()
             .any(|offer| offer.starts_with("SPIR-V"))
-        {
-            return Err(format!(
-                "{} does not take SPIR-V",
-                opened.text(info::CL_DEVICE_NAME)
-            ));
-        }
-        if opened.text(info::CL_DEVICE_VERSION).contains("PoCL")
+            && opened.text(info::CL_DEVICE_VERSION).contains("PoCL")
             && process::which("ld").is_none()
             && !opened.runs_kernels()
         {
@@ -129,24 +137,20 @@ impl OpenCl {
         Ok(opened)
     }
 
-    fn open(device: cl_device_id) -> Result<Self> {
+    fn open(offered: Offered<cl_device_id>) -> Result<Self> {
+        let (name, device) = (offered.name, offered.handle);
         let made = cl3::context::create_context(&[device], ptr::null(), None, ptr::null_mut());
         let context = Owned::new("clCreateContext", made, cl3::context::release_context)?;
-        // SAFETY: the device is the context's, and no properties are passed.
-        let made = unsafe {
-            cl3::command_queue::create_command_queue_with_properties(
-                context.handle,
-                device,
-                ptr::null(),
-            )
-        };
+        // SAFETY: the device is the context's. OpenCL 1.2 has only this way to make a queue.
+        let made = unsafe { cl3::command_queue::create_command_queue(context.handle, device, 0) };
         let queue = Owned::new(
-            "clCreateCommandQueueWithProperties",
+            "clCreateCommandQueue",
             made,
             cl3::command_queue::release_command_queue,
         )?;
         let mut opened = Self {
             device,
+            name,
             context,
             queue,
             offers: BTreeSet::new(),
@@ -300,7 +304,9 @@ impl Loaded for OpenCl {
             .into_iter()
             .chain(optional.map(|(name, _)| name));
         Description {
-            device: self.text(info::CL_DEVICE_NAME),
+            device: self.name.clone(),
+            // It depends on the kernel.
+            subgroup_size: None,
             version: [info::CL_DEVICE_VERSION, info::CL_DRIVER_VERSION]
                 .map(|name| self.text(name))
                 .join(", "),

@@ -141,6 +141,28 @@ impl<'a> Scope<'a> {
         self.own("vkAllocateMemory", memory, ash::Device::free_memory)
     }
 
+    /// A buffer, and the memory that [`Self::allocate`] has found for it.
+    pub(super) fn buffer(
+        &self,
+        size: u64,
+        usage: vk::BufferUsageFlags,
+        choices: &[vk::MemoryPropertyFlags],
+    ) -> Result<(vk::Buffer, vk::DeviceMemory)> {
+        let (device, info) = (
+            self.device,
+            vk::BufferCreateInfo::default().size(size).usage(usage),
+        );
+        // SAFETY: the memory is made for this buffer.
+        unsafe {
+            let made = device.create_buffer(&info, None);
+            let buffer = self.own("vkCreateBuffer", made, ash::Device::destroy_buffer)?;
+            let memory = self.allocate(device.get_buffer_memory_requirements(buffer), choices)?;
+            let bound = device.bind_buffer_memory(buffer, memory, 0);
+            bound.map_err(failed("vkBindBufferMemory"))?;
+            Ok((buffer, memory))
+        }
+    }
+
     /// Runs the commands that `record` adds, and returns when the host can see what they wrote.
     pub(super) fn submit(
         &self,

@@ -13,7 +13,7 @@ use super::descriptors::{Binder, Bound, layouts};
 use super::device::{Device, Scope};
 use super::image::{Direction, Image};
 use super::physical::Physical;
-use super::{failed, interface, texels};
+use super::{failed, interface, push_constants, texels};
 use crate::memory::{Arena, Memory};
 use crate::reflect::Entry;
 use crate::{Result, within};
@@ -65,32 +65,13 @@ impl<'a> Session<'a> {
             | Usage::UNIFORM_TEXEL_BUFFER
             | Usage::TRANSFER_SRC
             | Usage::TRANSFER_DST;
-        let info = vk::BufferCreateInfo::default()
-            .size(arena.size as u64)
-            .usage(usage);
         let visible = Property::HOST_VISIBLE | Property::HOST_COHERENT;
         let scope = Scope::new(device);
-        // SAFETY: the memory is made for this buffer, and is visible to the host.
-        let (buffer, mapped) = unsafe {
-            let buffer = scope.own(
-                "vkCreateBuffer",
-                device.create_buffer(&info, None),
-                ash::Device::destroy_buffer,
-            )?;
-            let memory = scope.allocate(
-                device.get_buffer_memory_requirements(buffer),
-                &[visible | Property::HOST_CACHED, visible],
-            )?;
-            device
-                .bind_buffer_memory(buffer, memory, 0)
-                .map_err(failed("vkBindBufferMemory"))?;
-            (
-                buffer,
-                device
-                    .map_memory(memory, 0, vk::WHOLE_SIZE, vk::MemoryMapFlags::empty())
-                    .map_err(failed("vkMapMemory"))?,
-            )
-        };
+        let choices = [visible | Property::HOST_CACHED, visible];
+        let (buffer, memory) = scope.buffer(arena.size as u64, usage, &choices)?;
+        // SAFETY: the memory is visible to the host.
+        let mapped = unsafe { device.map_memory(memory, 0, vk::WHOLE_SIZE, Default::default()) };
+        let mapped = mapped.map_err(failed("vkMapMemory"))?;
         Ok(Self {
             physical,
             arena,
@@ -207,8 +188,9 @@ impl Memory for Session<'_> {
         let slots = interface::slots(&entry, &self.physical.limits)?;
         texels::check(self.physical, self.arena, &slots)?;
         let (subgroup_size, flags) = self.subgroups(&entry)?;
-        let mut push_constants = dispatch.push_constants.clone();
-        push_constants.resize(push_constants.len().next_multiple_of(4), 0);
+        self.physical.floats.check(&entry)?;
+        let most = self.physical.limits.max_push_constants_size;
+        let push_constants = push_constants::padded(&entry, most)?;
         let key = PipelineKey {
             module: dispatch.module,
             entry: CString::new(entry.name.as_str()).unwrap_or_default(),

@@ -7,9 +7,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::c_void;
 
 use ash::vk;
+use numerics::texel::Layout;
 use pipeline::device::DeviceError;
 use pipeline::job::{Job, Step, SubgroupChoice};
-use pipeline::resource::AddressMode;
+use pipeline::resource::{AddressMode, Sampler};
 use spirv::Environment;
 use spirv::capabilities::{Support, analyse};
 
@@ -17,6 +18,8 @@ use crate::Result;
 use crate::worker::Bounds;
 
 pub(super) const TABLE: &str = include_str!("features.txt");
+/// A device that has this, as MoltenVK does, may lack things that all others have.
+const PORTABILITY: &str = "VK_KHR_portability_subset";
 /// More members than any structure has.
 const MEMBERS: usize = 64;
 
@@ -218,7 +221,7 @@ impl Features {
             .features
             .iter()
             .map(String::as_str)
-            .chain(needs_of_steps(job))
+            .chain(needs_of_steps(job, self.extensions.contains(PORTABILITY)))
         {
             if !self.enable(name, &mut enabled) {
                 return Err(lacks(name.escape_debug().to_string()));
@@ -243,7 +246,7 @@ impl Features {
                 _ => lacks(need.to_string()),
             });
         }
-        let mut wanted = vec!["VK_KHR_portability_subset"];
+        let mut wanted = vec![PORTABILITY];
         if bounds == Bounds::Robust {
             wanted.extend([
                 "robustBufferAccess",
@@ -286,7 +289,7 @@ impl Features {
 }
 
 /// The features that the dispatches need, whatever their modules are.
-fn needs_of_steps(job: &Job) -> BTreeSet<&'static str> {
+fn needs_of_steps(job: &Job, is_subset: bool) -> BTreeSet<&'static str> {
     let mut needs = BTreeSet::new();
     for step in &job.steps {
         let Step::Dispatch(dispatch) = step else {
@@ -306,13 +309,95 @@ fn needs_of_steps(job: &Job) -> BTreeSet<&'static str> {
                 needs.insert("samplerMirrorClampToEdge");
             }
             let resource = descriptor.resource.map(|id| &job.resources[id.0]);
-            if resource
-                .and_then(|resource| resource.image)
-                .is_some_and(|image| image.samples > 1)
-            {
-                needs.insert("shaderStorageImageMultisample");
-            }
+            let image = resource.and_then(|resource| resource.image);
+            let multisampled = image.filter(|image| image.samples > 1);
+            needs.extend(multisampled.map(|_| "shaderStorageImageMultisample"));
+            let sampler = |has: fn(Sampler) -> bool| descriptor.sampler.is_some_and(has);
+            let beyond_subset = [
+                (
+                    "mutableComparisonSamplers",
+                    sampler(|it| it.compare.is_some()),
+                ),
+                (
+                    "samplerMipLodBias",
+                    sampler(|it| it.normalized && it.lod_bias != 0.0),
+                ),
+                (
+                    "multisampleArrayImage",
+                    multisampled.is_some_and(|it| it.layers > 1),
+                ),
+                // Its samples are copied through a view of whole words.
+                (
+                    "imageViewFormatReinterpretation",
+                    multisampled
+                        .and(resource.and_then(|it| it.texel))
+                        .is_some_and(|texel| {
+                            !matches!(texel.layout, Layout::Rgba { bits: 32, .. })
+                        }),
+                ),
+            ];
+            let needed = beyond_subset
+                .into_iter()
+                .filter(|(_, is_needed)| is_subset && *is_needed);
+            needs.extend(needed.map(|(name, _)| name));
         }
     }
     needs
+}
+
+#[cfg(test)]
+mod tests {
+    use pipeline::device::Api;
+    use pipeline::job::{Module, Target};
+    use pipeline::{Origin, Pipeline};
+
+    use super::*;
+
+    /// A device that has these extensions, and these features of theirs.
+    fn device(extensions: &[&str], has: &[&str]) -> Features {
+        let extensions = extensions.iter().map(|&name| name.to_owned()).collect();
+        let structures = TABLE
+            .lines()
+            .filter_map(|line| structure(line, 2, &extensions));
+        let structures = Vec::from_iter(structures);
+        let mut supported = BTreeMap::new();
+        for (index, structure) in structures.iter().enumerate() {
+            let members = structure
+                .members
+                .iter()
+                .zip(0..)
+                .filter(|(name, _)| has.contains(name));
+            supported.extend(members.map(|(name, member)| (*name, (index, member))));
+        }
+        Features {
+            minor_version: 2,
+            extensions,
+            given: BTreeSet::new(),
+            structures,
+            supported,
+        }
+    }
+
+    #[test]
+    fn a_portability_subset_gets_only_what_it_has() {
+        let yaml = "Buffers: []\nSamplers: [{ Name: s, MipLODBias: 1 }]";
+        let pipeline = Pipeline::parse(
+            yaml,
+            Origin {
+                file: "",
+                first_line: 1,
+            },
+        )
+        .unwrap();
+        let module = Module {
+            target: Target::SpirV,
+            bytes: [].into(),
+        };
+        let job = pipeline.job(Api::Vulkan, vec![module]).unwrap();
+        let enabled = |device: Features| device.for_job(&job, &[], Bounds::Guarded).ok();
+        assert!(enabled(device(&[], &[])).is_some_and(|it| it == Enabled::default()));
+        assert!(enabled(device(&[PORTABILITY], &[])).is_none());
+        let enabled = enabled(device(&[PORTABILITY], &["samplerMipLodBias"])).unwrap();
+        assert_eq!((enabled.extensions.len(), enabled.members.len()), (1, 1));
+    }
 }

@@ -234,40 +234,81 @@ impl Image {
         if shape.samples > 1 {
             return multisample::copy(session, scope, commands, self, direction);
         }
-        let region = |level| {
+        let start = session.arena.place(resource).start as u64;
+        let end_of = |levels| start + shape.texels_before(levels) * texel.size() as u64;
+        let starts = Vec::from_iter((0..shape.mip_levels).map(end_of));
+        let is_depth = self.blueprint.aspect() == vk::ImageAspectFlags::DEPTH;
+        if !is_depth || starts.iter().all(|start| start.is_multiple_of(4)) {
+            self.transfer(scope, commands, session.buffer, &starts, direction);
+            return Ok(());
+        }
+        // A level of a depth image must start at a multiple of 4 in its buffer
+        // (VUID-vkCmdCopyBufferToImage-dstImage-07978), so the levels pass through one with gaps.
+        let (mut levels, mut size) = (Vec::new(), 0);
+        for (level, &start) in (1..).zip(&starts) {
+            let length = end_of(level) - start;
+            let (from, to) = match direction {
+                Direction::ToImage => (start, size),
+                Direction::ToArena => (size, start),
+            };
+            levels.push((
+                size,
+                vk::BufferCopy::default()
+                    .src_offset(from)
+                    .dst_offset(to)
+                    .size(length),
+            ));
+            size += length.next_multiple_of(4);
+        }
+        let (starts, copies): (Vec<_>, Vec<_>) = levels.into_iter().unzip();
+        let usage = vk::BufferUsageFlags::TRANSFER_SRC | vk::BufferUsageFlags::TRANSFER_DST;
+        let (spaced, _) = scope.buffer(size, usage, &[vk::MemoryPropertyFlags::empty()])?;
+        // SAFETY: each region lies within both buffers.
+        let copy = |from, to| unsafe { scope.device.cmd_copy_buffer(commands, from, to, &copies) };
+        if direction == Direction::ToImage {
+            copy(session.buffer, spaced);
+            scope.barrier(commands, &[]);
+        }
+        self.transfer(scope, commands, spaced, &starts, direction);
+        if direction == Direction::ToArena {
+            scope.barrier(commands, &[]);
+            copy(spaced, session.buffer);
+        }
+        Ok(())
+    }
+
+    /// `starts` has the place of each mip level in `buffer`.
+    fn transfer(
+        &self,
+        scope: &Scope,
+        commands: vk::CommandBuffer,
+        buffer: vk::Buffer,
+        starts: &[u64],
+        direction: Direction,
+    ) {
+        let shape = self.blueprint.shape;
+        let region = |(level, &start)| {
             let layers = vk::ImageSubresourceLayers::default()
                 .aspect_mask(self.blueprint.aspect())
                 .mip_level(level)
                 .layer_count(shape.layers);
             vk::BufferImageCopy::default()
-                .buffer_offset(
-                    session.arena.place(resource).start as u64
-                        + shape.texels_before(level) * texel.size() as u64,
-                )
+                .buffer_offset(start)
                 .image_subresource(layers)
                 .image_extent(extent(shape.extent_at(level)))
         };
-        let regions: Vec<_> = (0..shape.mip_levels).map(region).collect();
-        let (device, layout) = (scope.device, vk::ImageLayout::GENERAL);
+        let regions: Vec<_> = (0..).zip(starts).map(region).collect();
+        let (device, image, layout) = (scope.device, self.handle, vk::ImageLayout::GENERAL);
         // SAFETY: the arena has checked that the resource has exactly the bytes of these regions.
         unsafe {
             match direction {
-                Direction::ToImage => device.cmd_copy_buffer_to_image(
-                    commands,
-                    session.buffer,
-                    self.handle,
-                    layout,
-                    &regions,
-                ),
-                Direction::ToArena => device.cmd_copy_image_to_buffer(
-                    commands,
-                    self.handle,
-                    layout,
-                    session.buffer,
-                    &regions,
-                ),
+                Direction::ToImage => {
+                    device.cmd_copy_buffer_to_image(commands, buffer, image, layout, &regions)
+                }
+                Direction::ToArena => {
+                    device.cmd_copy_image_to_buffer(commands, image, layout, buffer, &regions)
+                }
             }
         }
-        Ok(())
     }
 }

@@ -7,7 +7,7 @@ use pipeline::device::DeviceError;
 use pipeline::job::Descriptor;
 use spirv::{Decoration, Dim, ImageType, Instruction, Op, StorageClass};
 
-use super::access::{Operation, operations};
+use super::access::{Operands, Operation, operations};
 use crate::reflect::Entry;
 use crate::{Result, within};
 
@@ -42,6 +42,7 @@ pub(super) fn partners<'a>(
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Access {
     pub operation: Operation,
+    pub operands: Operands,
     pub declared: ImageType,
     /// Where the sampler may be, if the operation takes one.
     pub samplers: BTreeSet<Place>,
@@ -142,7 +143,7 @@ fn add_accesses(
     handles: &HashMap<u32, (Place, Option<ImageType>)>,
     slots: &mut Slots,
 ) {
-    for (operation, origins) in operations(entry) {
+    for (operation, operands, origins) in operations(entry) {
         let variables = || origins.iter().filter_map(|id| handles.get(id).copied());
         let separate: BTreeSet<_> = variables()
             .filter_map(|(place, image)| image.is_none().then_some(place))
@@ -155,6 +156,7 @@ fn add_accesses(
                 separate.is_empty() && slot.ty == DescriptorType::COMBINED_IMAGE_SAMPLER;
             slot.accesses.insert(Access {
                 operation,
+                operands,
                 declared,
                 samplers: if is_combined {
                     [place].into()
@@ -167,7 +169,10 @@ fn add_accesses(
 }
 
 /// The type that a variable holds.
-fn contents<'a>(entry: &Entry<'a>, variable: Instruction<'a>) -> Result<Instruction<'a>> {
+pub(super) fn contents<'a>(
+    entry: &Entry<'a>,
+    variable: Instruction<'a>,
+) -> Result<Instruction<'a>> {
     let pointer = entry.definition(variable.result_type.unwrap_or_default())?;
     let holder = if pointer.opcode == Op::TypePointer {
         pointer
@@ -286,11 +291,6 @@ fn check_limits(
                 .map(|slot| slot.elements.len() as u64)
                 .sum(),
             limits.max_per_stage_resources,
-        ),
-        (
-            "maxPushConstantsSize",
-            entry.dispatch.push_constants.len() as u64,
-            limits.max_push_constants_size,
         ),
         (
             "maxComputeWorkGroupInvocations",

@@ -9,11 +9,13 @@ mod descriptors;
 mod device;
 mod dispatch;
 mod features;
+mod floats;
 mod format;
 mod image;
 mod interface;
 mod multisample;
 pub(crate) mod physical;
+mod push_constants;
 mod reconvergence;
 mod sampler;
 mod texels;
@@ -105,7 +107,31 @@ impl Loaded for Vulkan {
     }
 }
 
-/// Makes the result of the Vulkan call `function` the driver's failure.
+/// Makes the result of the Vulkan call `function` the driver's failure, unless memory ran out.
 fn failed(function: &'static str) -> impl Fn(vk::Result) -> DeviceError {
-    move |result| DeviceError::Failed(format!("{function} failed with VK_{result:?}"))
+    move |result| {
+        let message = format!("{function} failed with VK_{result:?}");
+        match result {
+            vk::Result::ERROR_OUT_OF_HOST_MEMORY
+            | vk::Result::ERROR_OUT_OF_DEVICE_MEMORY
+            | vk::Result::ERROR_MEMORY_MAP_FAILED => crate::out_of_memory(&message),
+            _ => DeviceError::Failed(message),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn running_out_of_memory_is_not_the_drivers_failure() {
+        let error = failed("vkAllocateMemory");
+        let (full, lost) = (
+            vk::Result::ERROR_OUT_OF_DEVICE_MEMORY,
+            vk::Result::ERROR_DEVICE_LOST,
+        );
+        assert!(matches!(error(full), DeviceError::Unresolved(_)));
+        assert!(matches!(error(lost), DeviceError::Failed(_)));
+    }
 }

@@ -6,8 +6,9 @@ use std::ffi::{CStr, FromBytesUntilNulError};
 use ash::vk;
 
 use super::features::Features;
+use super::floats::FloatControls;
 use super::validation;
-use crate::config::DeviceConfig;
+use crate::config::{DeviceConfig, Offered};
 use crate::driver::Description;
 
 /// The newest version whose features `features.txt` has.
@@ -55,6 +56,7 @@ pub(super) struct Physical {
     pub limits: vk::PhysicalDeviceLimits,
     pub largest_allocation: u64,
     pub subgroups: Subgroups,
+    pub floats: FloatControls,
     pub features: Features,
     pub queue_family: u32,
     is_cpu: bool,
@@ -94,22 +96,13 @@ impl Physical {
             )
         })?;
         let (instance, instance_extensions) = create_instance(&entry, validation_layers)?;
-        // SAFETY: these only query a live instance.
-        let (handle, properties, families, extensions) = unsafe {
-            let handles = instance.enumerate_physical_devices().unwrap_or_default();
-            let named = handles.into_iter().map(|handle| {
-                (
-                    text(
-                        instance
-                            .get_physical_device_properties(handle)
-                            .device_name_as_c_str(),
-                    ),
-                    handle,
-                )
-            });
-            let handle = config.choose(named.collect())?;
+        // SAFETY: this only queries a live instance.
+        let handles = unsafe { instance.enumerate_physical_devices() }.unwrap_or_default();
+        let all = handles.into_iter().map(|handle| offered(&instance, handle));
+        let Offered { name, handle, .. } = config.choose(all.collect())?;
+        // SAFETY: these only query one of its devices.
+        let (properties, families, extensions) = unsafe {
             (
-                handle,
                 instance.get_physical_device_properties(handle),
                 instance.get_physical_device_queue_family_properties(handle),
                 names(
@@ -119,7 +112,6 @@ impl Physical {
                 ),
             )
         };
-        let name = text(properties.device_name_as_c_str());
         let minor = vk::api_version_minor(properties.api_version.min(NEWEST));
         // Only a queue that has graphics can fill a depth image.
         let having = |flags| (families.iter()).position(|it| it.queue_flags.contains(flags));
@@ -175,6 +167,7 @@ impl Physical {
                     .contains(vk::ShaderStageFlags::COMPUTE),
                 per_group: control.max_compute_workgroup_subgroups,
             },
+            floats: FloatControls::of(&floats),
             is_cpu: properties.device_type == vk::PhysicalDeviceType::CPU,
             limits: properties.limits,
             largest_allocation: sizes.max_memory_allocation_size,
@@ -204,15 +197,32 @@ impl Physical {
         if self.is_cpu && has_avx512() {
             features.insert("AVX512".to_owned());
         }
-        if self.subgroups.min == self.subgroups.max {
-            features.insert(format!("WaveSize_{}", self.subgroups.usual));
-        }
+        let Subgroups {
+            usual, min, max, ..
+        } = self.subgroups;
+        let subgroup_size = (min == max).then_some(usual);
+        features.extend(subgroup_size.map(|size| format!("WaveSize_{size}")));
         Description {
+            subgroup_size,
             device: self.name.clone(),
             version: self.version.clone(),
             features: features.into_iter().collect(),
         }
     }
+}
+
+fn offered(instance: &ash::Instance, handle: vk::PhysicalDevice) -> Offered<vk::PhysicalDevice> {
+    // SAFETY: this only queries one of the instance's devices.
+    let properties = unsafe { instance.get_physical_device_properties(handle) };
+    let uuid = (properties.api_version >= vk::API_VERSION_1_1).then(|| {
+        let mut ids = vk::PhysicalDeviceIDProperties::default();
+        let mut all = vk::PhysicalDeviceProperties2::default().push_next(&mut ids);
+        // SAFETY: a device of this version knows the structure.
+        unsafe { instance.get_physical_device_properties2(handle, &mut all) };
+        ids.device_uuid
+    });
+    let name = text(properties.device_name_as_c_str());
+    Offered { name, uuid, handle }
 }
 
 fn has_avx512() -> bool {

@@ -3,13 +3,13 @@
 //! A driver need check none of this. It may crash or give any value, and would get the blame.
 
 use ash::vk::{self, DescriptorType, FormatFeatureFlags2 as Feature};
-use numerics::texel::TexelFormat;
+use numerics::texel::{Layout, Numeric, TexelFormat};
 use pipeline::device::DeviceError;
 use pipeline::job::Descriptor;
 use pipeline::resource::{Filter, Resource, Sampler};
 use spirv::{Dim, ImageFormat};
 
-use super::access::Operation;
+use super::access::{Numbers, Operands, Operation};
 use super::format::format;
 use super::interface::{Access, Place, Slots, partners};
 use super::physical::Physical;
@@ -33,6 +33,8 @@ pub(super) fn check(physical: &Physical, arena: &Arena, slots: &Slots) -> Result
             for access in &slot.accesses {
                 let samplers = samplers(slots, *place, descriptor, access);
                 check_format(access, &resource.name, texel)?;
+                check_numbers(access, &resource.name, texel)?;
+                check_offsets(access.operands, &physical.limits)?;
                 if samplers.iter().any(|sampler| !sampler.normalized) {
                     check_unnormalized(access, resource, descriptor)?;
                 }
@@ -52,7 +54,8 @@ pub(super) fn check(physical: &Physical, arena: &Arena, slots: &Slots) -> Result
 
 /// Those that `access` may use with the image of `descriptor`, which is bound at `place`.
 fn samplers(slots: &Slots, place: Place, descriptor: &Descriptor, access: &Access) -> Vec<Sampler> {
-    let places = access.samplers.iter();
+    // A fetch uses no sampler, even one that is combined with its image.
+    let places = (access.samplers.iter()).filter(|_| access.operation != Operation::Fetch);
     let descriptors = places.flat_map(|other| partners(slots, *other, (place, descriptor)));
     descriptors.filter_map(|it| it.sampler).collect()
 }
@@ -69,8 +72,73 @@ fn check_format(access: &Access, name: &str, texel: TexelFormat) -> Result<()> {
     )))
 }
 
-/// VUID-vkCmdDispatch-unnormalizedCoordinates-09635 and None-08609.
+/// VUID-vkCmdDispatch 04469 to 04473, 07753 and 08795.
+fn check_numbers(access: &Access, name: &str, texel: TexelFormat) -> Result<()> {
+    let (channels, bits) = match texel.layout {
+        Layout::Rgba { channels, bits } => (channels.into(), bits),
+        Layout::Depth { .. } => (1, 0),
+        Layout::Rg11B10 => (3, 0),
+        _ => (4, 0),
+    };
+    let held = match texel.numeric {
+        Numeric::SInt => Numbers::Signed,
+        Numeric::UInt => Numbers::Unsigned,
+        _ => Numbers::Floats,
+    };
+    // A format in the module decides the sign, and a channel that fills its result needs none.
+    let is_any_sign = bits >= 32 || access.declared.format != ImageFormat::Unknown;
+    let fits = |(numbers, width): (Numbers, u32)| {
+        let are_integers = ![numbers, held].contains(&Numbers::Floats);
+        (numbers == held || are_integers && is_any_sign) && (width == 64) == (bits == 64)
+    };
+    let Operands {
+        numbers, written, ..
+    } = access.operands;
+    let problem = match (numbers.filter(|&it| !fits(it)), written) {
+        (Some((numbers, width)), _) => {
+            let kind = match numbers {
+                Numbers::Floats => "floats",
+                Numbers::Signed => "signed integers",
+                Numbers::Unsigned => "unsigned integers",
+            };
+            format!("takes the texels of {name} as {width}-bit {kind}")
+        }
+        (None, Some(written)) if written < channels => {
+            format!("writes only {written} of the {channels} channels of {name}")
+        }
+        _ => return Ok(()),
+    };
+    Err(DeviceError::InvalidJob(format!(
+        "the module {problem}, whose format is {:?}; Vulkan leaves such an access undefined",
+        format(texel)?
+    )))
+}
+
+/// VUID-RuntimeSpirv 06376, 06377, 06435 and 06436.
+fn check_offsets(operands: Operands, limits: &vk::PhysicalDeviceLimits) -> Result<()> {
+    let (least, most) = match operands.is_gather {
+        true => (
+            limits.min_texel_gather_offset,
+            limits.max_texel_gather_offset,
+        ),
+        false => (limits.min_texel_offset, limits.max_texel_offset),
+    };
+    match operands.offsets {
+        Some((low, high)) if low < least || i64::from(high) > most.into() => {
+            Err(DeviceError::Unsupported(format!(
+                "the device's texel offsets are from {least} to {most}, and the test needs {low} to {high}"
+            )))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// VUID-vkCmdDispatch-unnormalizedCoordinates-09635, and None-08609 to 08611.
 fn check_unnormalized(access: &Access, resource: &Resource, descriptor: &Descriptor) -> Result<()> {
+    if access.operands.needs_normalized {
+        let rule = "in Vulkan, unnormalised coordinates take no offset, projection or implicit level of detail";
+        return Err(DeviceError::Unsupported(rule.to_owned()));
+    }
     let is_flat = [Dim::Dim1D, Dim::Dim2D].contains(&access.declared.dim);
     let levels = resource.image.map_or(1, |shape| shape.mip_levels);
     if is_flat && !access.declared.arrayed && levels.saturating_sub(descriptor.base_level) <= 1 {

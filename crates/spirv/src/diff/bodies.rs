@@ -3,11 +3,11 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
+use align::Pairs;
 use rustc_hash::FxHashMap;
 
 use super::mix_all;
 use super::pairing::{NEW, OLD, Pairing};
-use super::sequence::{self, Pairs};
 use crate::Op;
 
 #[derive(Clone, Copy)]
@@ -38,8 +38,8 @@ const CLOSEST_FIRST: [Likeness; 4] = [
 impl Pairing<'_, '_> {
     /// Bodies are compared after each step, because a call pairs the functions that it calls.
     pub(super) fn pair_functions(&mut self) {
-        self.pair_functions_by(FunctionEvidence::Name, sequence::unique);
-        self.pair_functions_by(FunctionEvidence::Body, sequence::unique);
+        self.pair_functions_by(FunctionEvidence::Name, align::unique);
+        self.pair_functions_by(FunctionEvidence::Body, align::unique);
         self.pair_pending_bodies();
         for evidence in [
             FunctionEvidence::Name,
@@ -47,7 +47,7 @@ impl Pairing<'_, '_> {
             FunctionEvidence::Type,
             FunctionEvidence::Nothing,
         ] {
-            self.pair_functions_by(evidence, sequence::in_turn);
+            self.pair_functions_by(evidence, align::in_turn);
             self.pair_pending_bodies();
         }
     }
@@ -126,9 +126,9 @@ impl Pairing<'_, '_> {
         });
         let pairs = match likeness {
             Likeness::Content if old_keys != new_keys => {
-                sequence::longest_ordered(&sequence::unique(&old_keys, &new_keys))
+                align::longest_ordered(&align::unique(&old_keys, &new_keys))
             }
-            _ => sequence::common(&old_keys, &new_keys),
+            _ => align::common(&old_keys, &new_keys, self.stop),
         };
         let [old, new] = ranges;
         let (mut old_next, mut new_next) = (old.start, new.start);

@@ -1,8 +1,9 @@
 //! Pairs types, constants and global variables, wherever they stand among the declarations.
 
+use align::Pairs;
+
 use super::mix;
 use super::pairing::{NEW, OLD, Pairing};
-use super::sequence::{self, Pairs};
 use crate::Op;
 
 #[derive(Clone, Copy)]
@@ -28,7 +29,7 @@ impl Pairing<'_, '_> {
     /// Leaves alone those that look alike, for their uses to tell apart.
     pub(super) fn pair_distinct_declarations(&mut self) {
         for evidence in SUREST_FIRST {
-            self.pair_declarations(evidence, sequence::unique);
+            self.pair_declarations(evidence, align::unique);
         }
         self.pair_parts();
     }
@@ -36,7 +37,7 @@ impl Pairing<'_, '_> {
     pub(super) fn pair_remaining_declarations(&mut self) {
         self.pair_parts();
         for evidence in SUREST_FIRST {
-            self.pair_declarations(evidence, sequence::in_turn);
+            self.pair_declarations(evidence, align::in_turn);
         }
         self.pair_parts();
         // Ids that nothing defines are known only by their mentions.

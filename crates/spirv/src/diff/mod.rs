@@ -9,7 +9,6 @@ mod bodies;
 mod declarations;
 mod pairing;
 mod render;
-mod sequence;
 mod side;
 
 use rustc_hash::FxHashMap;
@@ -21,18 +20,28 @@ use side::Side;
 
 /// How `new` differs from `old`, or `None` if it does not.
 pub fn diff<'a>(old: &'a Module, new: &'a Module) -> Option<Difference<'a>> {
+    diff_until(old, new, &|| false)
+}
+
+/// Like [`diff`], but once `stop` holds it no longer looks for a short difference. Whether there is
+/// one is still decided exactly.
+pub fn diff_until<'a>(
+    old: &'a Module,
+    new: &'a Module,
+    stop: &dyn Fn() -> bool,
+) -> Option<Difference<'a>> {
     let (old, new) = (Side::of(old), Side::of(new));
     let header = |side: &Side| (side.module.version(), side.module.schema());
     if old.is_renumbering_of(&new) && header(&old) == header(&new) {
         return None;
     }
-    Some(Difference::of(&Pairing::find(&old, &new)))
+    Some(Difference::of(&Pairing::find(&old, &new, stop)))
 }
 
 /// For each id of `new` that has one, its counterpart in `old`.
 pub(crate) fn counterparts(old: &Module, new: &Module) -> FxHashMap<u32, u32> {
     let (old, new) = (Side::of(old), Side::of(new));
-    Pairing::find(&old, &new)
+    Pairing::find(&old, &new, &|| false)
         .ids()
         .map(|(old, new)| (new, old))
         .collect()

@@ -9,6 +9,7 @@ pub(super) const NEW: usize = 1;
 
 pub(super) struct Pairing<'s, 'a> {
     pub(super) sides: [&'s Side<'a>; 2],
+    pub(super) stop: align::Stop<'s>,
     partners: [Vec<Option<u32>>; 2],
     /// For a node with no partner, the hash of what defines it, once that has been computed.
     contents: [Vec<u64>; 2],
@@ -17,10 +18,11 @@ pub(super) struct Pairing<'s, 'a> {
 }
 
 impl<'s, 'a> Pairing<'s, 'a> {
-    pub(super) fn find(old: &'s Side<'a>, new: &'s Side<'a>) -> Self {
+    pub(super) fn find(old: &'s Side<'a>, new: &'s Side<'a>, stop: align::Stop<'s>) -> Self {
         let sides = [old, new];
         let mut pairing = Self {
             sides,
+            stop,
             partners: sides.map(|side| vec![None; side.nodes.len()]),
             contents: sides.map(|side| vec![0; side.nodes.len()]),
             pending: Vec::new(),

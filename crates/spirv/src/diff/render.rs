@@ -6,7 +6,6 @@ use std::ops::Range;
 use rustc_hash::FxHashSet;
 
 use super::pairing::{NEW, OLD, Pairing};
-use super::sequence;
 use crate::text::{INDENT, Names, Printer};
 use crate::{Module, Op};
 
@@ -44,12 +43,12 @@ impl<'a> Difference<'a> {
                 .collect::<Vec<_>>()
         });
         let order = old_in_new_order(pairing);
-        let mut rows = line_up(&order, &keys);
+        let mut rows = line_up(&order, &keys, pairing.stop);
         let moves = drop_moved_declarations(&mut rows, pairing, &keys);
         let mut also_moved = moves || !order.is_sorted();
         // Where the order is all that changed, it is the change to show.
         if also_moved && rows.iter().all(|row| matches!(row, Row::Same(_))) {
-            rows = line_up(&Vec::from_iter(0..old.module.len()), &keys);
+            rows = line_up(&Vec::from_iter(0..old.module.len()), &keys, pairing.stop);
             also_moved = false;
         }
         let old_names = old_names(pairing, &rows);
@@ -227,12 +226,12 @@ fn old_in_new_order(pairing: &Pairing) -> Vec<usize> {
         .collect()
 }
 
-fn line_up(old_order: &[usize], keys: &[Vec<&[u32]>; 2]) -> Vec<Row> {
+fn line_up(old_order: &[usize], keys: &[Vec<&[u32]>; 2], stop: align::Stop<'_>) -> Vec<Row> {
     let old_keys: Vec<_> = old_order.iter().map(|&index| keys[OLD][index]).collect();
     let mut rows = Vec::with_capacity(keys[NEW].len());
     let (mut old_next, mut new_next) = (0, 0);
     let end = (old_keys.len(), keys[NEW].len());
-    for (old, new) in sequence::common(&old_keys, &keys[NEW])
+    for (old, new) in align::common(&old_keys, &keys[NEW], stop)
         .into_iter()
         .chain([end])
     {
@@ -264,7 +263,7 @@ fn drop_moved_declarations(
         }
     }
     let mut gone = FxHashSet::default();
-    for (old, new) in sequence::in_turn(&changed[OLD], &changed[NEW]) {
+    for (old, new) in align::in_turn(&changed[OLD], &changed[NEW]) {
         let (place, index) = places[NEW][new];
         rows[place] = Row::Same(index);
         gone.insert(places[OLD][old].1);
