@@ -156,9 +156,11 @@ impl Driver {
             .map_err(|error| match error.exit {
                 Exit::TimedOut => DeviceError::TimedOut,
                 Exit::Cancelled => DeviceError::Cancelled,
-                // No crash ends in SIGKILL. The system sends it when memory runs out.
-                exit @ Exit::Signal(SIGKILL) => {
-                    crate::out_of_memory(&format!("the driver's process {exit}"))
+                // No crash ends so. On a used worker, an earlier job may have taken the memory.
+                exit @ Exit::Signal(SIGKILL) if error.age == Age::Fresh => {
+                    DeviceError::InvalidJob(format!(
+                        "the driver's process {exit}, as happens when the host runs out of memory"
+                    ))
                 }
                 exit => DeviceError::Failed(with_output(
                     format!("the driver's process {exit}"),

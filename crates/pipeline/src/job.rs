@@ -20,6 +20,16 @@ pub struct Job {
     pub features: Vec<String>,
 }
 
+impl Job {
+    /// The first module that has the bytes of this one. A job repeats a module for each of its entry
+    /// points, and OpenCL's kernels share the variables of their one program.
+    pub fn original(&self, module: ModuleId) -> ModuleId {
+        let bytes = self.modules.get(module.0).map(|it| &it.bytes);
+        let first = self.modules.iter().position(|it| Some(&it.bytes) == bytes);
+        first.map_or(module, ModuleId)
+    }
+}
+
 /// An index into [`Job::resources`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct ResourceId(pub usize);

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 
-use crate::sandbox::{CROSSLIT, DOUBLE, Finished, Sandbox, expecting, wait_until};
+use crate::sandbox::{CROSSLIT, DOUBLE, EMPTY_MODULE, Finished, Sandbox, expecting, wait_until};
 
 const VULKAN: [&str; 2] = ["lavapipe", "swiftshader"];
 const OPENCL: [&str; 2] = ["intel-cpu", "pocl"];
@@ -366,19 +366,15 @@ PIPELINE compute p\nATTACH s\nSUBGROUP s\nFULLY_POPULATED on\nEND\nEND\nRUN p 1 
 #[ignore = "needs the toolchain"]
 fn an_error_of_the_validation_layer_is_a_failure() {
     let sandbox = with_drivers();
-    // The shader takes the image's one channel of floats as integers.
-    sandbox.file(
-        "a.test",
-        "//--- source.comp\n#version 450\nlayout(binding = 0) uniform usampler2D image;
-layout(binding = 1) buffer R { uint r; };\nvoid main() { r = texelFetch(image, ivec2(0), 0).x; }
-//--- pipeline.yaml\nSamplers: [{ Name: image, MinFilter: Nearest, MagFilter: Nearest }]\nBuffers:
-  - { Name: image, Format: Float32, Data: [0], OutputProps: { Width: 1 } }
-  - { Name: r, Format: UInt32, Expect: [0] }",
-    );
-    for backend in VULKAN.map(backend) {
-        sandbox.run(&format!("--backend {backend}")).exits(0);
-        (sandbox.run(&format!("--backend {backend} --validation-layers")))
-            .says("VUID-vkCmdDispatch-format")
+    // The module declares a type twice, and only the layer validates it.
+    let module = EMPTY_MODULE.replace("%signature =", "%again = OpTypeVoid\n%signature =");
+    let pipeline = "//--- pipeline.yaml\nBuffers: []";
+    sandbox.file("a.test", format!("//--- source.spvasm\n{module}{pipeline}"));
+    for backend in VULKAN.map(|driver| format!("spirv-asm/{driver}")) {
+        let arguments = format!("--backend {backend} --no-validate");
+        sandbox.run(&arguments).exits(0);
+        (sandbox.run(&format!("{arguments} --validation-layers")))
+            .says("VUID-VkShaderModuleCreateInfo-pCode")
             .gives(&[&format!("a.test {backend} FAIL execute")]);
     }
 }

@@ -30,3 +30,4 @@ mod saved_files;
 mod short_form;
 mod tables;
 mod toolchain;
+mod valid_usage;

@@ -23,7 +23,9 @@ Buffers:
 #[ignore = "needs the toolchain"]
 fn the_validation_layer_has_nothing_to_say() {
     let image = |format: &str, channels, data: &str| {
-        format!("  - {{ Name: t, Format: {format}, Channels: {channels}, Data: [{data}], OutputProps: {{ Width: 1, Height: 1 }} }}\n")
+        format!(
+            "  - {{ Name: t, Format: {format}, Channels: {channels}, Data: [{data}], OutputProps: {{ Width: 1, Height: 1 }} }}\n"
+        )
     };
     let one = &image("Float32", 1, "1");
     let unnormalized = &format!("{one}Samplers: [{{ Name: t, Normalized: false }}]");
@@ -36,18 +38,61 @@ fn the_validation_layer_has_nothing_to_say() {
     let fetch = "r = texelFetch(t, ivec2(0), 0).x;";
     let offset = |x| format!("r = textureLodOffset(t, vec2(0.5), 0, ivec2({x}, 0)).x;");
     let cases = [
-        (test(&bound("texture2D"), "r = texelFetch(t, ivec2(0), 1).x;", depth), "PASS"),
+        (
+            test(
+                &bound("texture2D"),
+                "r = texelFetch(t, ivec2(0), 1).x;",
+                depth,
+            ),
+            "PASS",
+        ),
         (test(&block("uint unused;"), "r = used;", pushed), "PASS"),
-        (test(&block("layout(row_major) mat2x3 m; vec3 a[2];"), "r = used;", pushed), "PASS"),
-        (test(&block("vec4 a[900];"), "r = used;", pushed), "UNSUPPORTED"),
-        (test(&bound("sampler2D"), "r = textureLod(t, vec2(0.5), 0).x;", unnormalized), "PASS"),
-        (test(&bound("sampler2D"), &offset(1), unnormalized), "UNSUPPORTED"),
-        (test(&bound("sampler2D"), "r = textureProjLod(t, vec3(1), 0).x;", unnormalized), "UNSUPPORTED"),
+        (
+            test(
+                &block("layout(row_major) mat2x3 m; vec3 a[2];"),
+                "r = used;",
+                pushed,
+            ),
+            "PASS",
+        ),
+        (
+            test(&block("vec4 a[900];"), "r = used;", pushed),
+            "UNSUPPORTED",
+        ),
+        (
+            test(
+                &bound("sampler2D"),
+                "r = textureLod(t, vec2(0.5), 0).x;",
+                unnormalized,
+            ),
+            "PASS",
+        ),
+        (
+            test(&bound("sampler2D"), &offset(1), unnormalized),
+            "UNSUPPORTED",
+        ),
+        (
+            test(
+                &bound("sampler2D"),
+                "r = textureProjLod(t, vec3(1), 0).x;",
+                unnormalized,
+            ),
+            "UNSUPPORTED",
+        ),
         (test(&bound("sampler2D"), &offset(7), normalized), "PASS"),
-        (test(&bound("itexture2D"), fetch, &image("Int8", 1, "1")), "PASS"),
-        (test(&bound("utexture2D"), fetch, &image("Int8", 1, "1")), "FAIL execute"),
+        (
+            test(&bound("itexture2D"), fetch, &image("Int8", 1, "1")),
+            "PASS",
+        ),
+        (
+            test(&bound("utexture2D"), fetch, &image("Int8", 1, "1")),
+            "FAIL execute",
+        ),
         (test(&bound("utexture2D"), fetch, one), "FAIL execute"),
-        (test(&bound("texture2D"), fetch, &image("UInt32", 1, "1")), "FAIL execute"),
+        (
+            test(&bound("texture2D"), fetch, &image("UInt32", 1, "1")),
+            "FAIL execute",
+        ),
     ];
     let sandbox = with_drivers();
     let mut wanted = Vec::new();
@@ -93,12 +138,17 @@ fn a_driver_without_spirv_still_runs_host_programs() {
     );
     sandbox.file("old.icd", "/usr/lib/oclgrind/liboclgrind-rt-icd.so\n");
     sandbox.file("crosslit.toml", table);
-    sandbox.file("host.test", "RUN: %on_device sh -c 'test $CROSSLIT_DEVICE = old'");
+    sandbox.file(
+        "host.test",
+        "RUN: %on_device sh -c 'test $CROSSLIT_DEVICE = old'",
+    );
     let kernel = "//--- source.cl\nkernel void f(global int *r) { r[0] = 1; }\n\
                   //--- pipeline.yaml\nBuffers: [{ Name: r, Format: Int32, Expect: [1] }]";
     sandbox.file("kernel.test", kernel);
-    sandbox.run("--backend old --backend clang-opencl/old").gives(&[
-        "host.test old PASS",
-        "kernel.test clang-opencl/old UNSUPPORTED",
-    ]);
+    sandbox
+        .run("--backend old --backend clang-opencl/old")
+        .gives(&[
+            "host.test old PASS",
+            "kernel.test clang-opencl/old UNSUPPORTED",
+        ]);
 }

@@ -39,9 +39,7 @@ impl<'a> Session<'a> {
     }
 
     fn kernel(&mut self, entry: &Entry) -> Result<Owned> {
-        // A job repeats a module for each of its kernels, which share the program's variables.
-        let first = (self.modules.iter()).position(|it| it.words() == entry.module.words());
-        let module = first.map_or(entry.dispatch.module, ModuleId);
+        let module = self.arena.job.original(entry.dispatch.module);
         let program = match self.programs.entry((module, constants(entry))) {
             Occupied(built) => built.into_mut(),
             Vacant(place) => {

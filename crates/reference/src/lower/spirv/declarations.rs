@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 use spirv::{
-    AddressingModel, BuiltIn, Decoration, ExecutionMode, ExecutionModel, Instruction, LinkageType,
-    MemoryModel, Module, Op, literal_string,
+    AddressingModel, Decoration, ExecutionMode, ExecutionModel, GroupSize, Instruction,
+    LinkageType, MemoryModel, Module, Op, literal_string,
 };
 
 use super::{Lowering, types};
@@ -33,7 +33,6 @@ pub(super) struct Declarations<'m> {
     names: FxHashMap<u32, &'m [u32]>,
     /// The operands of each decoration that says that something is imported.
     imports: FxHashMap<u32, &'m [u32]>,
-    group_size_constant: Option<u32>,
 }
 
 /// Whether an instruction is read here, or only describes the module.
@@ -82,7 +81,6 @@ impl<'m> Declarations<'m> {
             decorations: FxHashMap::default(),
             names: FxHashMap::default(),
             imports: FxHashMap::default(),
-            group_size_constant: None,
         };
         let mut function = None;
         for instruction in module.instructions() {
@@ -141,9 +139,6 @@ impl<'m> Declarations<'m> {
     fn decorate(&mut self, target: Target, decoration: Decoration, operand: Option<&u32>) {
         let operand = operand.copied().unwrap_or(0);
         self.has_packed |= decoration == Decoration::CPacked;
-        if (decoration, BuiltIn(operand)) == (Decoration::BuiltIn, BuiltIn::WorkgroupSize) {
-            self.group_size_constant = Some(target.0);
-        }
         // Only repeats can make a list longer than the grammar's own.
         let list = self.decorations.entry(target).or_default();
         if list.len() < limits::NESTING {
@@ -259,28 +254,22 @@ impl<'m> Lowering<'m> {
     pub(super) fn dispatch_shape(&mut self) -> Result<Shape> {
         let declared = self.declared;
         let mode = |mode| declared.modes(mode).next();
-        let mut size = mode(ExecutionMode::LocalSize).map(<[u32]>::to_vec);
-        if let Some(ids) = mode(ExecutionMode::LocalSizeId) {
-            size = Some(
-                ids.iter()
-                    .map(|&id| Ok(self.constant_by_id(id)? as u32))
-                    .collect::<Result<_>>()?,
-            );
-        }
-        let is_constant = |&id: &u32| {
-            self.module
-                .definition(id)
-                .is_some_and(|definition| definition.opcode != Op::Variable)
-        };
-        if let Some(id) = declared.group_size_constant.filter(is_constant) {
-            size = Some(
-                self.value_by_id(id)?
+        let size: Option<Vec<u32>> = match self.module.group_size(declared.entry) {
+            None => None,
+            Some(GroupSize::Literals(sizes)) => Some(sizes.to_vec()),
+            Some(GroupSize::Scalars(ids)) => {
+                let sizes = ids.iter().map(|&id| Ok(self.constant_by_id(id)? as u32));
+                Some(sizes.collect::<Result<_>>()?)
+            }
+            Some(GroupSize::Vector(id)) => {
+                let vector = self.value_by_id(id)?;
+                let sizes = vector
                     .parts
                     .iter()
-                    .map(|&part| self.b.known(part).unwrap_or(0) as u32)
-                    .collect(),
-            );
-        }
+                    .map(|&part| self.b.known(part).unwrap_or(0));
+                Some(sizes.map(|size| size as u32).collect())
+            }
+        };
         if size.is_none() && !declared.is_kernel {
             return Err(Error::invalid("the entry point declares no workgroup size"));
         }
