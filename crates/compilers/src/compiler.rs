@@ -1,7 +1,7 @@
 //! A compiler that has been found, and how it compiles one module.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use pipeline::job::Specialization;
 use process::{Command, Obstacle, Output as Printed};
@@ -10,6 +10,7 @@ use testfile::{Entry, Source};
 
 use crate::arguments;
 use crate::definition::{Definition, Method, Target};
+use crate::identity::Identity;
 use crate::naga::{GROUP_COUNT_REGISTER, Output, Translation};
 use crate::output::Compiled;
 use crate::preset::Family;
@@ -29,6 +30,7 @@ pub struct Compiler {
     pub(crate) tools: Arc<Tools>,
     /// Whether it overrides every level of optimisation that it is given.
     pub(crate) forbids_optimising: bool,
+    pub(crate) identity: OnceLock<Identity>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -75,7 +77,7 @@ impl Compiler {
     }
 
     /// The same compiler under the same name, with its optimiser off whatever the flags say. There
-    /// is none for a user's command. It is for [`Self::compile`], and not for RUN lines.
+    /// is none for a user's command. A RUN line's own flags come later, and may turn it on again.
     pub fn unoptimised(&self) -> Option<Self> {
         (!self.definition.is_command()).then(|| Self {
             forbids_optimising: true,
@@ -96,7 +98,11 @@ impl Compiler {
             &self.definition.target,
             program,
         ));
-        words.extend(self.definition.args.iter().cloned());
+        let mut flags = self.definition.args.clone();
+        if self.forbids_optimising {
+            family.unoptimise(&self.definition.target, &mut flags);
+        }
+        words.extend(flags);
         Some(words)
     }
 

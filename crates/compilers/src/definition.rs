@@ -66,6 +66,7 @@ pub struct Settings {
     /// spirv-val's name for the environment that the output is meant for.
     target_env: Option<String>,
     command: Option<String>,
+    execute: Option<bool>,
     #[serde(default)]
     validators: BTreeMap<String, String>,
     /// The folders of the files that hold `command` or `args`, and each validator.
@@ -92,6 +93,7 @@ impl Settings {
         self.target = over.target.or(self.target.take());
         self.target_env = over.target_env.or(self.target_env.take());
         self.command = over.command.or(self.command.take());
+        self.execute = over.execute.or(self.execute);
         for (name, command) in over.validators {
             self.validator_folders.insert(name.clone(), folder.into());
             self.validators.insert(name, command);
@@ -128,6 +130,8 @@ pub struct Definition {
     pub target: Target,
     /// A configuration names it, so its absence is an error.
     pub configured: bool,
+    /// If not, its tests get no device, and their expected values do not apply to it.
+    pub executes: bool,
     pub(crate) preset: Option<&'static Preset>,
     pub(crate) method: Method,
     pub(crate) program: Option<PathBuf>,
@@ -160,6 +164,7 @@ impl Definition {
             language: preset.family.language(),
             target: preset.target.clone(),
             configured: false,
+            executes: true,
             preset: Some(preset),
             method: Method::Family(preset.family),
             program: None,
@@ -224,6 +229,7 @@ impl Definition {
             language,
             target,
             configured: true,
+            executes: settings.execute.unwrap_or(true),
             preset,
             method,
             program: settings.program,

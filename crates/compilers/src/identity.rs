@@ -34,12 +34,12 @@ enum Code {
 }
 
 impl Compiler {
-    /// This reads the programs' files, so keep the answer.
-    pub fn identity(&self) -> Identity {
-        Identity {
+    /// The first call reads the programs' files.
+    pub fn identity(&self) -> &Identity {
+        self.identity.get_or_init(|| Identity {
             reader: self.reader(&self.programs()),
             target: self.definition.target.clone(),
-        }
+        })
     }
 
     /// Whether the two share no code, so that one fault cannot mislead both. That asks more than a

@@ -60,6 +60,7 @@ impl Definition {
             program,
             tools: tools.clone(),
             forbids_optimising: false,
+            identity: Default::default(),
         };
         let family = match (&self.method, &self.program) {
             _ if self.is_built_in() => return Ok(with(None)),

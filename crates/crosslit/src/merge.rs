@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use report::{Detail, Merged, Reports, Results, Terminal};
-use runner::event::Status;
+use events::{Status, Summary};
+use report::{Detail, Merged, Reports, Results, Terminal, counted, printable};
 
 #[derive(clap::Args)]
 pub(crate) struct Report {
@@ -14,7 +14,7 @@ pub(crate) struct Report {
     /// Show what has changed since these results
     #[arg(long, value_name = "OLD.json")]
     baseline: Option<PathBuf>,
-    /// Exit with 0 if every unexpected result is just as it was in the baseline
+    /// Exit with 0 if every unexpected result is just as it was in the baseline, and no pass is gone
     #[arg(long, requires = "baseline")]
     allow_old_failures: bool,
     /// Show every result, and whole messages
@@ -29,34 +29,46 @@ pub(crate) struct Report {
 
 impl Report {
     pub(crate) fn run(self) -> anyhow::Result<ExitCode> {
-        let real = |file: &PathBuf| file.canonicalize().ok();
-        let inputs = Vec::from_iter(self.files.iter().chain(&self.baseline).filter_map(real));
-        let mut others =
-            (self.reports.files()).filter(|&file| Some(file) != self.reports.json.as_ref());
-        if let Some(file) = others.find(|file| real(file).is_some_and(|it| inputs.contains(&it))) {
-            anyhow::bail!("a report would replace the results in {}", file.display());
+        // Merged JSON may replace one of its parts, which stays whole unless the merge succeeds.
+        let inputs = || self.files.iter().chain(&self.baseline);
+        let is_input = |json: &mut PathBuf| inputs().any(|input| ::files::same(input, json));
+        let mut others = self.reports.clone();
+        others.json.take_if(is_input);
+        self.reports.check([])?;
+        others.check(inputs())?;
+        let merged = others.guard(|| self.merge())?;
+        let mut terminal = Terminal::new(Detail::of(self.quiet, self.verbose));
+        if let Some(baseline) = &merged.summary.baseline {
+            terminal.explain_only(baseline);
         }
+        merged.replay(&mut self.reports.with_screen(terminal))?;
+        Ok(ExitCode::from(self.status(&merged.summary) as u8))
+    }
+
+    fn merge(&self) -> anyhow::Result<Merged> {
         let files = self.files.iter().map(|file| Results::read(file));
         let mut merged = Merged::of(files.collect::<Result<_, _>>()?);
         if let Some(file) = &self.baseline {
             let old = Results::read(file)?;
             merged.summary.baseline = Some(report::compare(&old, &merged.results));
         }
-        let mut terminal = Terminal::new(Detail::of(self.quiet, self.verbose));
-        if let Some(baseline) = &merged.summary.baseline {
-            terminal.explain_only(baseline);
-        }
-        merged.replay(&mut self.reports.with_screen(terminal)?)?;
-        let status = match (merged.summary.status(), &merged.summary.baseline) {
-            (Status::Unexpected, Some(baseline))
-                if self.allow_old_failures
-                    && merged.summary.not_run == 0
-                    && !baseline.has_new_failures() =>
-            {
-                Status::AsExpected
-            }
-            (status, _) => status,
+        Ok(merged)
+    }
+
+    fn status(&self, summary: &Summary) -> Status {
+        let (Status::AsExpected | Status::Unexpected, Some(baseline), true) =
+            (summary.status(), &summary.baseline, self.allow_old_failures)
+        else {
+            return summary.status();
         };
-        Ok(ExitCode::from(status as u8))
+        let lost = baseline.lost_passes();
+        if lost > 0 {
+            let (lost, file) = (counted(lost, "result"), printable(&baseline.file));
+            eprintln!("error: {lost} passed in {file}, and did not run this time");
+        }
+        match lost > 0 || summary.not_run > 0 || baseline.has_new_failures() {
+            true => Status::Unexpected,
+            false => Status::AsExpected,
+        }
     }
 }

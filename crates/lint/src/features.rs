@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use runner::suite::Config;
+use plan::Config;
 use slips::intended;
 use testfile::{Body, Test};
 

@@ -13,7 +13,7 @@ mod shell_test;
 
 use std::collections::{BTreeSet, HashSet};
 
-use runner::suite::{Config, Found, PlanError, Selection, Text};
+use plan::{Config, Found, PlanError, Selection, Text};
 use script::Directives;
 use testfile::{Body, Test};
 
@@ -46,7 +46,7 @@ enum Form {
 
 /// `device_features` holds every feature that some device can have.
 pub fn lint(selection: &Selection, device_features: &[String]) -> Result<Report, PlanError> {
-    let suites = runner::suite::survey(selection, commands::is_or_was_test)?;
+    let suites = plan::survey(selection, commands::is_or_was_test)?;
     let mut lit_configs = LitConfigs::default();
     let mut files = Vec::new();
     for (config, tests) in &suites {

@@ -4,9 +4,11 @@
 use std::collections::BTreeMap;
 
 use compilers::Definition;
+use evaluate::BackendName;
+use evaluate::check_options;
 use pipeline::ParseError;
-use runner::backend::{Backend, BackendPattern};
-use runner::suite::{Config, Found, check_options};
+use plan::pattern::BackendPattern;
+use plan::{Config, Found};
 use slips::Enabled;
 use testfile::{Body, Program, Test, Variant};
 
@@ -142,8 +144,8 @@ fn header_line(variant: &Variant) -> usize {
     (variant.sources.first()).map_or(1, |source| source.first_line.max(2) - 1)
 }
 
-fn backend(compiler: &Definition) -> Backend {
-    Backend {
+fn backend(compiler: &Definition) -> BackendName {
+    BackendName {
         compiler: Some(compiler.name.as_str().into()),
         preset: compiler.preset().map(Into::into),
         device: None,

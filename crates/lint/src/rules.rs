@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use runner::expectations::{Expectations, FILE_NAME};
-use runner::suite::{Config, Found, PlanError, Selection};
+use plan::expectations::{Expectations, FILE_NAME};
+use plan::{Config, Found, PlanError, Selection};
 use walkdir::WalkDir;
 
 use crate::finding::{Finding, Kind};

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
 use filecheck::{CommandLine, Options};
-use runner::suite::Config;
+use plan::Config;
 use script::{Directives, Features, RunLine, Substitution, Substitutions};
 use slips::{Enabled, is_word_character};
 use testfile::{Body, Test};

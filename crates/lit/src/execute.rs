@@ -7,14 +7,14 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
+use evaluate::BackendName;
+use events::TestResult;
+use plan::expectations::Expectations;
 use process::{Exit, ForkServers, Limits};
-use runner::backend::Backend;
-use runner::event::TestResult;
-use runner::expectations::Expectations;
-use runner::outcome::{End, Failure, Outcome, Stage};
 use runner::schedule::{Case, Run};
-use runner::verdict::{Expect, Expected};
 use script::{DirectiveError, Directives, NoHost, RunLine, Shell, Substitutions};
+use verdict::{Cause, End, Failure, Outcome, Stage};
+use verdict::{Expect, Expected};
 
 use crate::arguments::Which;
 use crate::config::{Format, Test};
@@ -86,7 +86,7 @@ impl<'a> Executor<'a> {
         let own = directives
             .as_ref()
             .map(|directives| self.expected(test, directives));
-        let backend = Backend::default();
+        let backend = BackendName::default();
         let case = Case {
             test: test.relative.clone(),
             id: test.name.clone(),
@@ -98,7 +98,6 @@ impl<'a> Executor<'a> {
                 &backend,
                 own.unwrap_or_default(),
             ),
-            timeout: None,
             retries: (directives.as_ref().ok().and_then(|d| d.allow_retries))
                 .unwrap_or(config.retries),
         };
@@ -322,8 +321,8 @@ fn conclude(mut outcome: Outcome, ending: &Ending, stage: Stage) -> Outcome {
     outcome.record_ran(Stage::Script);
     match ending.limit {
         Some(Exit::Cancelled) => outcome.end = End::Cancelled,
-        Some(Exit::TimedOut) => outcome.time_out(Failure::new(stage, text)),
-        _ if ending.status != 0 => outcome.fail(Failure::new(stage, text)),
+        Some(Exit::TimedOut) => outcome.time_out(Failure::new(stage, Cause::Refused, text)),
+        _ if ending.status != 0 => outcome.fail(Failure::new(stage, Cause::Refused, text)),
         _ => outcome.log = text,
     }
     outcome

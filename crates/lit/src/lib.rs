@@ -20,7 +20,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 pub use arguments::Arguments;
-use runner::event::Status;
+use events::Status;
 
 use crate::config::Discovery;
 use crate::times::Times;
@@ -39,7 +39,7 @@ pub enum Error {
     #[error(transparent)]
     Substitution(#[from] script::PatternError),
     #[error(transparent)]
-    Expectations(#[from] runner::FileError),
+    Expectations(#[from] plan::FileError),
     #[error("did not discover any tests for provided path(s)")]
     NoTests,
     #[error(
@@ -54,6 +54,13 @@ pub enum Error {
 
 /// Does what `lit` does. Setting `cancelled` stops the tests, and still gives the summary.
 pub fn run(arguments: &Arguments, cancelled: Arc<AtomicBool>) -> Result<Status, Error> {
+    arguments.reports.check(&arguments.expectations)?;
+    arguments
+        .reports
+        .guard(|| discover_and_run(arguments, cancelled))
+}
+
+fn discover_and_run(arguments: &Arguments, cancelled: Arc<AtomicBool>) -> Result<Status, Error> {
     let temporary = match std::env::var_os("LIT_PRESERVES_TMP") {
         Some(_) => None,
         None => Some(tempfile::Builder::new().prefix("lit-tmp-").tempdir()?),
@@ -75,7 +82,7 @@ pub fn run(arguments: &Arguments, cancelled: Arc<AtomicBool>) -> Result<Status, 
     }
     let shard = (selection.run_shard.zip(selection.num_shards)).map(|(index, count)| {
         let names = chosen.iter().map(|&at| &tests[at].name);
-        runner::event::Shard::new(index.get(), count.get(), names)
+        events::Shard::new(index.get(), count.get(), names)
     });
     let mut chosen = selection.shard(chosen, &arguments.display);
     if chosen.is_empty() {

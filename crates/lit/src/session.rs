@@ -3,8 +3,8 @@
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 
-use runner::event::{Shard, Status, Summary};
-use runner::expectations::Expectations;
+use events::{Shard, Status, Summary};
+use plan::expectations::Expectations;
 use runner::schedule::{Run, Schedule};
 
 use crate::config::{Found, Test};
@@ -42,13 +42,13 @@ pub(crate) fn run<'a>(
         ..Schedule::default()
     };
     let progress = Progress::new(&arguments.display, tests.len());
-    let mut reporters = arguments.reports.with_screen(progress)?;
+    let mut reporters = arguments.reports.with_screen(progress);
 
     let _orphans = process::Orphans::adopt();
     let executor = Executor::new(arguments, &expectations, &found.bash);
     let groups = Groups::new(&found.parallelism_groups);
     let results: Vec<_> = tests.iter().map(|_| OnceLock::new()).collect();
-    let run = Run::start_shard(&schedule, chosen.len(), shard, &mut reporters)?;
+    let run = Run::start(&schedule, chosen.len(), shard, &mut reporters)?;
     run.for_each(
         chosen.iter().take_while(|_| executor.is_in_time()),
         |&index| {

@@ -42,7 +42,7 @@ pub struct Mismatch {
     pub elements: Vec<WrongElement>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct WrongElement {
     pub index: usize,
     pub expected: String,

@@ -2,7 +2,7 @@
 //! test is still in the module, and was not folded away or left out of the source.
 
 use crate::Pipeline;
-use crate::device::Execution;
+use crate::device::{Contents, DeviceError, Execution};
 use crate::job::{Job, ResourceId};
 
 #[derive(Clone, Debug)]
@@ -23,38 +23,74 @@ const CHANGES: [fn(&mut [u8]); 3] = [
     |bytes| bytes.fill(0),
 ];
 
+/// What came of changing the input of one `Affects`.
+#[derive(Debug)]
+pub enum Influence {
+    Shown,
+    /// Every changed job ran to its end, and the output stayed the same. The message says so.
+    Absent(String),
+    /// No change had an effect, but one was not executed to its end. That proves nothing.
+    Unknown {
+        message: String,
+        cause: DeviceError,
+    },
+}
+
 impl Pipeline {
-    /// A message for each `Affects` that does not hold. `first` is what came of `job`, and
-    /// `execute` runs a changed job; if that fails, the change had an effect.
-    pub fn unaffected(
+    pub fn has_dependences(&self) -> bool {
+        !self.dependences.is_empty()
+    }
+
+    /// The influence of each input that has `Affects`. `first` is what came of `job`, and `execute`
+    /// runs a changed job.
+    pub fn influences(
         &self,
         job: &Job,
         first: &Execution,
-        execute: impl Fn(&Job) -> Option<Execution>,
-    ) -> Vec<String> {
-        let holds = |dependence: &&Dependence| {
-            CHANGES.iter().any(|change| {
+        execute: impl Fn(&Job) -> Result<Execution, DeviceError>,
+    ) -> Vec<Influence> {
+        let influence = |dependence: &Dependence| {
+            let mut error = None;
+            for change in CHANGES {
                 let mut changed = job.clone();
                 for id in &dependence.resources {
                     change(&mut changed.resources[id.0].bytes);
                 }
-                execute(&changed).is_none_or(|again| {
-                    let [one, other] = [first, &again].map(|it| &it.reads);
-                    let differs = |&read: &usize| {
-                        one.get(read).map(|it| &it.bytes) != other.get(read).map(|it| &it.bytes)
-                    };
-                    dependence.reads.iter().any(differs)
-                })
-            })
+                match execute(&changed) {
+                    Ok(again) if dependence.differs(first, &again) => return Influence::Shown,
+                    Ok(_) => {}
+                    Err(cause) => error = Some(cause),
+                }
+            }
+            let Dependence { input, output, .. } = dependence;
+            let place = format!("{}:{}", self.file, dependence.line);
+            match error {
+                None => Influence::Absent(format!(
+                    "{place}: buffer {output} does not depend on buffer {input}: the operation \
+                     under test has vanished"
+                )),
+                Some(cause) => Influence::Unknown {
+                    message: format!(
+                        "{place}: cannot tell whether buffer {output} depends on buffer {input}: \
+                         with other values in {input}, {cause}"
+                    ),
+                    cause,
+                },
+            }
         };
-        let describe = |it: &Dependence| {
-            format!(
-                "{}:{}: buffer {} does not depend on buffer {}: the operation under test has \
-                 vanished",
-                self.file, it.line, it.output, it.input
-            )
-        };
-        let broken = self.dependences.iter().filter(|it| !holds(it));
-        broken.map(describe).collect()
+        self.dependences.iter().map(influence).collect()
+    }
+}
+
+impl Dependence {
+    /// A byte that becomes undefined has changed too.
+    fn differs(&self, one: &Execution, other: &Execution) -> bool {
+        fn state(contents: &Contents) -> (&[u8], Vec<&std::ops::Range<usize>>) {
+            let undefined = contents.undefined.iter().map(|run| &run.bytes);
+            (&contents.bytes, undefined.collect())
+        }
+        let differs =
+            |&read: &usize| one.reads.get(read).map(state) != other.reads.get(read).map(state);
+        self.reads.iter().any(differs)
     }
 }

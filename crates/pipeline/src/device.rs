@@ -57,6 +57,32 @@ pub enum Api {
     OpenCl,
 }
 
+impl Api {
+    pub const ALL: [Self; 3] = [Self::Vulkan, Self::DirectX, Self::OpenCl];
+
+    /// The name that `REQUIRES` and its kin see.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::DirectX => "DirectX",
+            Self::Vulkan => "Vulkan",
+            Self::OpenCl => "OpenCL",
+        }
+    }
+}
+
+/// The offload test suite's names for what a device may lack. The reference device has them all,
+/// and so does a backend that executes nothing.
+pub const OPTIONAL_FEATURES: [&str; 8] = [
+    "Half",
+    "Int16",
+    "Int64",
+    "Double",
+    "Int64GroupSharedAtomics",
+    "Int64TypedResourceAtomics",
+    "VulkanInt64BufferAtomics",
+    "DerivativesInCompute",
+];
+
 /// How to execute a job. A driver heeds only `stop`, and `out-of-bounds` in `allow`.
 #[derive(Clone, Debug, Default)]
 pub struct Options {

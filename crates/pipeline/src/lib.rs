@@ -28,14 +28,15 @@
 //!
 //! - `%offloader` and `exec` print [`Pipeline::print`] once the comparison has passed, and
 //!   [`ParseError::offloader_text`] for a pipeline that is wrong.
-//! - If [`Pipeline::needs_reference`], run the job on the reference device first, and use
-//!   [`Pipeline::with_reference`] for every other backend.
+//! - If [`Pipeline::needs_reference`], run each compiler's job on the reference device first, and
+//!   give the values of their [`Pipeline::vote`] to [`Pipeline::with_reference`].
 
 mod builder;
 mod compare;
 mod dependence;
 pub mod device;
 mod difference;
+mod distance;
 pub mod driver;
 pub mod expectation;
 mod fill;
@@ -48,14 +49,18 @@ mod print;
 pub mod resource;
 pub mod scalar;
 pub mod variation;
+mod vote;
 mod yaml;
 
 pub use builder::{Builder, PastLimit};
 pub use compare::{Comparison, Mismatch, WrongElement};
+pub use dependence::Influence;
 pub use difference::Difference;
+pub use distance::Distance;
 pub use fill::Replacement;
 pub use parse::{KEYS, Origin, ParseError};
 pub use poison::POISON;
+pub use vote::{Ballot, Matter, Steady, Vote};
 pub use yaml::quote;
 
 use device::{Api, DeviceError};

@@ -49,6 +49,10 @@ impl Variation {
         sizes.into_iter().chain(Self::PLAIN)
     }
 
+    pub fn is_of_order(self) -> bool {
+        matches!(self, Self::Backward | Self::Interleaved)
+    }
+
     /// The choice, as words that can follow "with".
     pub fn describe(self) -> String {
         match self {

@@ -2,13 +2,13 @@
 
 use std::collections::{HashMap, HashSet};
 
-use runner::change::{Baseline, Change, ChangeKind, Standing};
-use runner::event::TestResult;
-use runner::verdict::Verdict;
+use events::TestResult;
+use events::change::{Baseline, Change, ChangeKind, Standing};
+use verdict::Verdict;
 
 use crate::json::Results;
 
-/// Results are the same if their verdicts, failed stages and findings are. Messages hold paths and
+/// Results are the same if their verdicts, failed stages and causes are. Messages hold paths and
 /// ids, which change for no reason.
 pub fn compare(old: &Results, new: &[TestResult]) -> Baseline {
     // Outside a repository and with no configuration, two copies of a suite have different ids.
@@ -48,13 +48,13 @@ pub fn compare(old: &Results, new: &[TestResult]) -> Baseline {
 
 fn kind(before: Option<&Standing>, now: Option<&Standing>) -> Option<ChangeKind> {
     let (before, now) = match (before, now) {
-        (Some(before), Some(now)) if before != now => (before.verdict, now.verdict),
+        (Some(before), Some(now)) if !before.is_like(now) => (before.verdict, now.verdict),
         (None, Some(_)) => return Some(ChangeKind::Added),
         (Some(_), None) => return Some(ChangeKind::Removed),
         _ => return None,
     };
     // What happened counts here, and not what was expected: XFAIL to XPASS is a fix.
-    let works = |verdict| matches!(verdict, Verdict::Pass | Verdict::FlakyPass | Verdict::XPass);
+    let works = Verdict::works;
     let fails = |verdict| !works(verdict) && verdict != Verdict::Unsupported;
     Some(match (before, now) {
         _ if fails(before) && works(now) => ChangeKind::Fixed,

@@ -6,8 +6,8 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
+use events::{Event, Reporter, Shard, Summary, TestResult};
 use files::Growing;
-use runner::event::{Event, Reporter, Shard, Summary, TestResult};
 
 /// The text of a kind of report.
 pub(crate) trait Format: Send {

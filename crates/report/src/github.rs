@@ -8,11 +8,11 @@ use std::hash::{BuildHasher, RandomState};
 use std::io;
 use std::path::{self, Path};
 
-use runner::event::{Event, Reporter, Summary, TestResult};
-use runner::verdict::Verdict;
+use events::{Event, Reporter, Summary, TestResult};
+use verdict::Verdict;
 
 use crate::text::{counted, one_line, printable, shortened};
-use crate::wording::{explanation, faults, where_it_failed};
+use crate::wording::{explanation, faults, gaps, where_it_failed};
 
 /// GitHub shows this many errors of a step, and drops the rest unannounced.
 const MOST_ERRORS: usize = 10;
@@ -61,6 +61,9 @@ impl Annotations {
         let faults = faults(summary);
         for fault in &faults {
             text += &format!("::error title=crosslit::{}\n", data(fault));
+        }
+        for gap in gaps(summary) {
+            text += &format!("::notice title=crosslit::{}\n", data(&gap));
         }
         let mut left_out = summary.count(Verdict::is_unexpected);
         let room = MOST_ERRORS.saturating_sub(faults.len());

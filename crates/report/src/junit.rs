@@ -6,12 +6,12 @@
 use std::collections::HashSet;
 use std::io;
 
-use runner::event::{Shard, Summary, TestResult};
-use runner::verdict::Verdict;
+use events::{Shard, Summary, TestResult};
+use verdict::Verdict;
 
 use crate::file::Format;
 use crate::text::{markup, one_line, shortened};
-use crate::wording::{explanation, faults, gist, where_it_failed};
+use crate::wording::{explanation, faults, gaps, gist, where_it_failed};
 
 /// XML parsers refuse very long texts by default.
 const MOST_BYTES: usize = 64 << 10;
@@ -82,7 +82,11 @@ impl Format for Junit {
         self.seconds = summary.seconds;
         let faults = (1..).zip(faults(summary));
         let cases = faults.map(|(number, fault)| self.fault(&format!("error {number}"), &fault));
-        Ok(cases.collect::<String>() + END)
+        let mut text = cases.collect::<String>();
+        if let gaps @ [_, ..] = &gaps(summary)[..] {
+            text += &format!("<system-out>{}</system-out>\n", attribute(&gaps.join("; ")));
+        }
+        Ok(text + END)
     }
 
     fn head(&self) -> Option<String> {

@@ -6,13 +6,13 @@ use std::collections::BTreeMap;
 use std::fmt::{self, Write};
 use std::io;
 
-use runner::change::Baseline;
-use runner::event::{Shard, Summary, TestResult};
-use runner::verdict::Verdict;
+use events::change::Baseline;
+use events::{Shard, Summary, TestResult};
+use verdict::Verdict;
 
 use crate::file::Format;
 use crate::text::{counted, one_line, printable, shortened};
-use crate::wording::{explanation, faults, where_it_failed};
+use crate::wording::{explanation, faults, gaps, where_it_failed};
 
 /// With these limits a summary of ordinary names fits GitHub's 64 KiB for a comment, and any fits
 /// its 1 MiB for a step.
@@ -72,8 +72,8 @@ impl Markdown {
         for fault in faults.iter().take(MOST_ROWS) {
             writeln!(out, "**Error:** {}\n", code(fault))?;
         }
-        for why in summary.validation_skipped.iter().take(MOST_ROWS) {
-            writeln!(out, "**Validation was skipped:** {}\n", code(why))?;
+        for gap in gaps(summary).iter().take(MOST_ROWS) {
+            writeln!(out, "**Note:** {}\n", code(gap))?;
         }
         table(summary, out)?;
         if let Some(baseline) = &summary.baseline {

@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 use std::io;
 
-use runner::event::{Event, Reporter, Shard, Summary, TestResult};
+use events::{Event, Reporter, Shard, Summary, TestResult};
 
 use crate::json::Results;
 use crate::text::counted;
@@ -46,6 +46,10 @@ impl Merged {
         }
         let results: Vec<_> = results.into_iter().map(|(_, result)| *result).collect();
         results.iter().for_each(|result| summary.add(result));
+        // Another machine may have had a backend for the test.
+        results
+            .iter()
+            .for_each(|result| _ = summary.unpaired.remove(&result.id));
         if results.is_empty() && summary.errors.is_empty() {
             summary.errors.push("there are no results".into());
         }
@@ -94,6 +98,7 @@ fn absorb(file: &Results, summary: &mut Summary) {
     summary.errors.extend_from_slice(&own.errors);
     let mut seen = std::collections::HashSet::new();
     summary.errors.retain(|error| seen.insert(error.clone()));
+    summary.unpaired.extend(own.unpaired.iter().cloned());
     summary.coverage.merge(&own.coverage);
     // The runs are taken to have been side by side.
     summary.seconds = summary.seconds.max(own.seconds);

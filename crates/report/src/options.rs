@@ -1,16 +1,24 @@
 //! The options that choose reports, which are the same in every command that has results.
 
-use std::io;
-use std::path::PathBuf;
+use std::fmt::Display;
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
 
-use runner::event::Reporter;
+use events::{Event, Reporter, Summary};
 
-use crate::file::ReportFile;
+use crate::file::{Format, ReportFile};
 use crate::github::Annotations;
 use crate::html::Html;
 use crate::json::Json;
 use crate::junit::Junit;
 use crate::markdown::Markdown;
+
+const NOTHING_PLANNED: Event<'_> = Event::Started {
+    results: 0,
+    jobs: 1,
+    shard: None,
+};
 
 #[derive(Clone, Debug, Default, clap::Args)]
 #[command(next_help_heading = "Reports")]
@@ -45,36 +53,102 @@ impl Reports {
         self.json.is_some() || self.html.is_some()
     }
 
-    /// `screen`, which shows the run to the user, and a reporter for each option. No file is touched
-    /// before the run starts.
-    pub fn with_screen<'a>(
+    /// Fails if a report would replace one of `inputs`, another report, or what is plainly no report.
+    /// `--html *.test` names a test that is not among the inputs.
+    pub fn check<'a>(&self, inputs: impl IntoIterator<Item = &'a PathBuf>) -> io::Result<()> {
+        let refuse = |why: String| io::Error::new(io::ErrorKind::InvalidInput, why);
+        files::check_outputs(self.files(), inputs).map_err(|clash| refuse(clash.to_string()))?;
+        match self.files().find(|file| !may_be_replaced(file)) {
+            Some(file) => Err(refuse(format!(
+                "a report would replace {}, which is no report; name another file, or remove it first",
+                file.display()
+            ))),
+            None => Ok(()),
+        }
+    }
+
+    /// Does a command's `work`. An earlier run's results must not pass for those of one that did
+    /// not get to its first test, so from now on each file says that it has not finished, or why.
+    pub fn guard<T, E: Display + From<io::Error>>(
         &self,
+        work: impl FnOnce() -> Result<T, E>,
+    ) -> Result<T, E> {
+        self.files_where(Path::is_file).event(NOTHING_PLANNED)?;
+        work().inspect_err(|error| self.record_error(error))
+    }
+
+    /// Makes each file that of a run which ended with `error` before any result.
+    pub fn record_error(&self, error: &impl Display) {
+        let summary = Summary {
+            errors: vec![format!("{error:#}")],
+            ..Summary::default()
+        };
+        // The error itself matters more than that it could not be recorded.
+        let mut files = self.to_files();
+        _ = files.event(NOTHING_PLANNED);
+        _ = files.event(Event::Finished(&summary));
+    }
+
+    /// A reporter for each file. None is touched before the run starts.
+    pub fn to_files(&self) -> Vec<Box<dyn Reporter>> {
+        self.files_where(|_| true)
+    }
+
+    fn files_where(&self, is_wanted: impl Fn(&Path) -> bool) -> Vec<Box<dyn Reporter>> {
+        fn file(path: &Path, format: impl Format + 'static) -> Box<dyn Reporter> {
+            Box::new(ReportFile::new(path, format))
+        }
+        let [json, junit, html, markdown] = [&self.json, &self.junit, &self.html, &self.markdown]
+            .map(|path| path.as_deref().filter(|path| is_wanted(path)));
+        let all = [
+            json.map(|path| file(path, Json::default())),
+            junit.map(|path| file(path, Junit::default())),
+            html.map(|path| file(path, Html::default())),
+            markdown.map(|path| file(path, Markdown::default())),
+        ];
+        all.into_iter().flatten().collect()
+    }
+
+    /// All the reporters of a run: `files`, and `screen`, which shows the run to the user.
+    pub fn together<'a>(
+        &self,
+        files: impl Reporter + 'a,
         screen: impl Reporter + 'a,
-    ) -> io::Result<Vec<Box<dyn Reporter + 'a>>> {
-        for (index, file) in self.files().enumerate() {
-            if self.files().take(index).any(|other| other == file) {
-                let message = format!("two reports would be written to {}", file.display());
-                return Err(io::Error::new(io::ErrorKind::InvalidInput, message));
-            }
-        }
+    ) -> Vec<Box<dyn Reporter + 'a>> {
         // The files come first: a result that has been shown is on the disk.
-        let mut all: Vec<Box<dyn Reporter + 'a>> = Vec::new();
-        if let Some(path) = &self.json {
-            all.push(Box::new(ReportFile::new(path, Json::default())));
-        }
-        if let Some(path) = &self.junit {
-            all.push(Box::new(ReportFile::new(path, Junit::default())));
-        }
-        if let Some(path) = &self.html {
-            all.push(Box::new(ReportFile::new(path, Html::default())));
-        }
-        if let Some(path) = &self.markdown {
-            all.push(Box::new(ReportFile::new(path, Markdown::default())));
-        }
-        all.push(Box::new(screen));
+        let mut all: Vec<Box<dyn Reporter + 'a>> = vec![Box::new(files), Box::new(screen)];
         if self.github_annotations {
             all.push(Box::new(Annotations::new()));
         }
-        Ok(all)
+        all
     }
+
+    pub fn with_screen<'a>(&self, screen: impl Reporter + 'a) -> Vec<Box<dyn Reporter + 'a>> {
+        self.together(self.to_files(), screen)
+    }
+}
+
+/// Whether a file is missing or empty, starts as one of our reports does, or is named as a report is
+/// and has no RUN line.
+fn may_be_replaced(path: &Path) -> bool {
+    const STARTS: [&str; 4] = ["{\"format\": ", "<?xml ", "<!doctype html>", "## crosslit"];
+    const EXTENSIONS: [&str; 5] = ["json", "xml", "html", "htm", "md"];
+    let mut start = Vec::new();
+    // A pipe or a device must not be read.
+    if !path.is_file()
+        || File::open(path)
+            .and_then(|file| file.take(64 << 10).read_to_end(&mut start))
+            .is_err()
+    {
+        return true;
+    }
+    let start = String::from_utf8_lossy(&start);
+    let is_named_so = path.extension().is_none_or(|it| {
+        EXTENSIONS
+            .iter()
+            .any(|known| it.eq_ignore_ascii_case(known))
+    });
+    start.is_empty()
+        || STARTS.iter().any(|known| start.starts_with(known))
+        || is_named_so && !start.contains("RUN:") && !start.contains("--- source.")
 }

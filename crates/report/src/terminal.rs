@@ -5,13 +5,13 @@ use std::fmt::{self, Write as _};
 use std::io::{self, Write as _};
 
 use anstyle::{AnsiColor, Style};
+use events::change::{Baseline, ChangeKind};
+use events::{Counts, Event, Reporter, Summary, TestResult};
 use indicatif::{ProgressBar, ProgressStyle};
-use runner::change::{Baseline, ChangeKind};
-use runner::event::{Counts, Event, Reporter, Summary, TestResult};
-use runner::verdict::Verdict;
+use verdict::Verdict;
 
 use crate::text::{counted, one_line, printable};
-use crate::wording::{parts, where_it_failed};
+use crate::wording::{gaps, parts, where_it_failed};
 
 /// The lines of a message that are shown by default. `--json` and `--verbose` have all of them.
 const MESSAGE_LINES: usize = 60;
@@ -138,8 +138,8 @@ impl Terminal {
         if !summary.backends.is_empty() {
             table(summary, out)?;
         }
-        for why in &summary.validation_skipped {
-            writeln!(out, "note: validation was skipped: {}", printable(why))?;
+        for gap in gaps(summary) {
+            writeln!(out, "note: {}", one_line(&gap))?;
         }
         let total = counted(summary.count(|_| true), "result");
         write!(out, "{total} in {:.2} s", summary.seconds)?;

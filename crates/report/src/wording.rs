@@ -1,8 +1,9 @@
 //! What every report says of a result and of a run, as plain text.
 
-use runner::change::Standing;
-use runner::event::{Attribution, Party, Summary, TestResult};
-use runner::verdict::Verdict;
+use events::change::Standing;
+use events::{Summary, TestResult};
+use verdict::Verdict;
+use verdict::attribution::{Attribution, Party};
 
 use crate::text::{counted, shortened};
 
@@ -103,4 +104,17 @@ pub(crate) fn faults(summary: &Summary) -> Vec<String> {
         faults.push(format!("the run was interrupted, with {missing} to go"));
     }
     faults
+}
+
+/// What a run has left undone, without that being an error.
+pub(crate) fn gaps(summary: &Summary) -> Vec<String> {
+    let skipped = summary.validation_skipped.iter();
+    let mut gaps = Vec::from_iter(skipped.map(|why| format!("validation was skipped: {why}")));
+    if let Some(first) = summary.unpaired.first() {
+        let count = counted(summary.unpaired.len(), "test");
+        gaps.push(format!(
+            "{count} had no backend and did not run, such as {first}"
+        ));
+    }
+    gaps
 }

@@ -1,22 +1,15 @@
-//! Finds tests, runs them on their backends and decides verdicts.
+//! Runs tests on threads, and emits their results as events.
 //!
-//! The engine ([`schedule`], [`expectations`], [`verdict`] and [`event`]) knows nothing of what a
-//! test does, so a front door may bring tests of its own. [`suite`] is the front door of
-//! `crosslit run`: it plans tests by backends, and takes each through the stages.
+//! The engine ([`schedule`]) knows nothing of what a test does, so a front door may bring tests of
+//! its own. [`run`] is the front door of `crosslit run`: it reads each planned test, has it
+//! evaluated and judged, and reports what came of it.
 
-pub mod backend;
-pub mod change;
-pub mod coverage;
-mod document;
-pub mod event;
-pub mod exhibit;
-pub mod expectations;
-mod limits;
-pub mod offloader;
-pub mod outcome;
+mod exhibits;
+mod keep;
+mod reproduce;
+mod run;
 pub mod schedule;
-mod stages;
-pub mod suite;
-pub mod verdict;
+mod survey;
 
-pub use document::{FileError, folder_of};
+pub use run::{Observer, RunOptions, observe, run};
+pub use survey::{Sighting, survey};

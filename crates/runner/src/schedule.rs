@@ -5,31 +5,24 @@
 
 use std::io;
 use std::num::NonZeroUsize;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
+use evaluate::{Attempts, STACK_SIZE};
+use events::{Event, Reporter, Shard, Summary, TestResult};
 use pipeline::device::Stop;
+use verdict::{End, Expected, Failure, Outcome, Verdict, decide};
 
-use crate::coverage::Covered;
-use crate::event::{Event, Reporter, Shard, Summary, TestResult};
-use crate::outcome::{End, Outcome};
-use crate::verdict::{Expect, Expected, Verdict, decide};
-
-/// How many more attempts a `flaky` rule gives.
-const FLAKY_RETRIES: u32 = 3;
-/// Parsers and the reference device recurse, within limits that assume a main thread's stack.
-const STACK_SIZE: usize = 16 << 20;
+/// A missing program fails every test that calls it, and each result says so by itself.
+const MOST_ERRORS: usize = 20;
 
 #[derive(Clone, Debug, Default)]
 pub struct Schedule {
     /// The default is the number of cores.
     pub jobs: Option<NonZeroUsize>,
-    /// For each attempt at a test that states none of its own.
+    /// For each attempt at a case.
     pub timeout: Option<Duration>,
-    /// Further attempts at a test that fails.
-    pub retries: u32,
     /// No test starts after this many unexpected results.
     pub max_failures: Option<NonZeroUsize>,
     /// Setting this stops the tests that are running too.
@@ -45,7 +38,7 @@ pub struct Case {
     pub file: Option<String>,
     pub backend: String,
     pub expected: Expected,
-    pub timeout: Option<Duration>,
+    /// Further attempts if it fails.
     pub retries: u32,
 }
 
@@ -68,19 +61,10 @@ impl<'a> Run<'a> {
     pub fn start(
         schedule: &'a Schedule,
         results: usize,
-        reporter: &'a mut dyn Reporter,
-    ) -> io::Result<Self> {
-        Self::start_shard(schedule, results, None, reporter)
-    }
-
-    pub fn start_shard(
-        schedule: &'a Schedule,
-        results: usize,
         shard: Option<&Shard>,
         reporter: &'a mut dyn Reporter,
     ) -> io::Result<Self> {
-        let cores = || std::thread::available_parallelism().ok();
-        let jobs = schedule.jobs.or_else(cores).map_or(1, usize::from);
+        let jobs = schedule.jobs.map_or_else(cores, usize::from);
         let jobs = jobs.min(results.max(1));
         reporter.event(Event::Started {
             results,
@@ -126,45 +110,59 @@ impl<'a> Run<'a> {
     pub fn attempt(
         &self,
         case: Case,
-        mut run: impl FnMut(&Stop, u32) -> Outcome,
+        run: impl FnMut(&Stop, u32) -> Outcome,
     ) -> Option<TestResult> {
-        let started = Instant::now();
-        let expected = &case.expected;
-        if expected.verdict == Expect::Unsupported {
-            let reason = expected.reason.clone().unwrap_or_default();
-            let outcome = End::Unsupported(reason).into();
-            return Some(case.conclude(outcome, Verdict::Unsupported, 0, started));
+        let attempts = Attempts {
+            limit: self.schedule.timeout,
+            retries: case.retries,
+            cancelled: &self.schedule.cancelled,
+        };
+        let attempted = attempts.run(&case.expected, run)?;
+        Some(self.conclude(case, &attempted.last, attempted.count, attempted.time))
+    }
+
+    /// The result of a case whose last attempt had `outcome`.
+    pub(crate) fn conclude(
+        &self,
+        case: Case,
+        outcome: &Outcome,
+        attempts: u32,
+        time: Duration,
+    ) -> TestResult {
+        if let End::Setup(why) = &outcome.end {
+            self.setup_error(why.lines().next().unwrap_or_default().into());
         }
-        let timeout = case.timeout.or(self.schedule.timeout);
-        let mut attempts = 0;
-        loop {
-            let stop = Stop {
-                deadline: timeout.and_then(|limit| Instant::now().checked_add(limit)),
-                cancelled: self.schedule.cancelled.clone(),
-            };
-            let mut outcome = catch_unwind(AssertUnwindSafe(|| run(&stop, attempts)))
-                .unwrap_or_else(|panic| End::Unresolved(describe_panic(&*panic)).into());
-            attempts += 1;
-            // The signal may have reached a tool too, whose death then proves nothing.
-            if outcome.end == End::Cancelled || self.is_cancelled() {
-                return None;
-            }
-            let flaky = expected.verdict == Expect::Flaky && expected.names_all(&outcome);
-            let retries = (case.retries.max(self.schedule.retries)).max(if flaky {
-                FLAKY_RETRIES
-            } else {
-                0
-            });
-            let verdict = match decide(&outcome, expected) {
-                Verdict::Fail if attempts <= retries => continue,
-                Verdict::Timeout if flaky && attempts <= retries => continue,
-                Verdict::Pass if attempts > 1 || outcome.retried.is_some() => {
-                    outcome.log.extend(outcome.retried.take());
-                    Verdict::FlakyPass
-                }
-                verdict => verdict,
-            };
-            return Some(case.conclude(outcome, verdict, attempts, started));
+        let (verdict, stages) = (decide(outcome, &case.expected), outcome.failed_stages());
+        let remark = outcome.remark();
+        let messages = outcome.failures.iter().map(|it| &it.message).chain(&remark);
+        let retried = outcome
+            .retried
+            .as_deref()
+            .filter(|_| verdict == Verdict::FlakyPass);
+        TestResult {
+            test: case.test,
+            backend: case.backend,
+            verdict,
+            stage: stages.first().cloned(),
+            stages,
+            finding: outcome.failures.iter().find_map(Failure::finding),
+            message: Vec::from_iter(messages.map(|it| it.trim_end())).join("\n"),
+            seconds: time.as_secs_f64(),
+            tool_seconds: outcome.tool_time.as_secs_f64(),
+            id: case.id,
+            file: case.file,
+            attempts,
+            ran: outcome.ran.clone(),
+            failures: outcome.failures.iter().map(Into::into).collect(),
+            reason: case.expected.reason,
+            link: case.expected.link,
+            rule: case.expected.rule,
+            validation_skipped: outcome.validation_skipped.clone(),
+            attribution: None,
+            reproduce: None,
+            kept: None,
+            log: outcome.log.clone() + retried.unwrap_or_default(),
+            exhibits: None,
         }
     }
 
@@ -184,18 +182,14 @@ impl<'a> Run<'a> {
     /// Records a fault in the set-up, which makes the exit status 2.
     pub fn setup_error(&self, message: String) {
         let errors = &mut lock(&self.state).summary.errors;
-        if !errors.contains(&message) {
+        if errors.len() < MOST_ERRORS && !errors.contains(&message) {
             errors.push(message);
         }
     }
 
-    /// Records what a shard did not run, which another shard may have.
-    pub(crate) fn idle(&self, messages: Vec<String>) {
-        lock(&self.state).summary.idle = messages;
-    }
-
-    pub(crate) fn covered(&self, coverage: Covered) {
-        lock(&self.state).summary.coverage = coverage;
+    /// Adds to the summary what is known beyond the results.
+    pub(crate) fn amend(&self, change: impl FnOnce(&mut Summary)) {
+        change(&mut lock(&self.state).summary);
     }
 
     /// Whether tests are no longer being started.
@@ -220,69 +214,21 @@ impl<'a> Run<'a> {
     }
 }
 
-impl Case {
-    fn conclude(
-        self,
-        outcome: Outcome,
-        verdict: Verdict,
-        attempts: u32,
-        started: Instant,
-    ) -> TestResult {
-        let mut stages = Vec::new();
-        let mut messages = Vec::new();
-        for failure in &outcome.failures {
-            if !stages.contains(&failure.stage) {
-                stages.push(failure.stage.clone());
-            }
-            messages.push(failure.message.trim_end());
-        }
-        if let End::Unsupported(why) | End::Unresolved(why) = &outcome.end {
-            messages.push(why.trim_end());
-        }
-        TestResult {
-            test: self.test,
-            backend: self.backend,
-            verdict,
-            stage: stages.first().cloned(),
-            stages,
-            finding: outcome.failures.iter().find_map(|failure| failure.finding),
-            message: messages.join("\n"),
-            seconds: started.elapsed().as_secs_f64(),
-            tool_seconds: outcome.tool_time.as_secs_f64(),
-            id: self.id,
-            file: self.file,
-            attempts,
-            ran: outcome.ran,
-            failures: outcome.failures,
-            reason: self.expected.reason,
-            link: self.expected.link,
-            rule: self.expected.rule,
-            validation_skipped: outcome.validation_skipped,
-            attribution: None,
-            reproduce: None,
-            kept: None,
-            log: outcome.log,
-            exhibits: None,
-        }
-    }
-}
-
-fn describe_panic(panic: &(dyn std::any::Any + Send)) -> String {
-    let text = panic.downcast_ref::<String>().map(String::as_str);
-    let text = text.or_else(|| panic.downcast_ref::<&str>().copied());
-    format!("crosslit panicked: {}", text.unwrap_or("no message"))
+pub(crate) fn cores() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from)
 }
 
 /// A panic costs one test, so a lock that it poisoned stays in use.
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 #[cfg(test)]
 mod tests {
+    use events::Status;
+    use verdict::{Cause, Stage};
+
     use super::*;
-    use crate::event::Status;
-    use crate::outcome::{Failure, Stage};
 
     /// Runs cases on one thread, and returns their verdicts.
     fn verdicts(
@@ -295,9 +241,15 @@ mod tests {
             ..schedule
         };
         let (mut nobody, verdicts) = (Vec::<Box<dyn Reporter>>::new(), Mutex::new(Vec::new()));
-        let run = Run::start(&schedule, cases, &mut nobody).unwrap();
+        let run = Run::start(&schedule, cases, None, &mut nobody).unwrap();
         run.for_each(0..cases, |index| {
-            if let Some(result) = run.attempt(Case::default(), |_, attempt| each(index, attempt)) {
+            if let Some(result) = run.attempt(
+                Case {
+                    retries: 1,
+                    ..Case::default()
+                },
+                |_, attempt| each(index, attempt),
+            ) {
                 lock(&verdicts).push(result.verdict);
                 run.report(&result);
             }
@@ -308,48 +260,17 @@ mod tests {
     fn fails_if(fails: bool) -> Outcome {
         let mut outcome = Outcome::default();
         if fails {
-            outcome.fail(Failure::new(Stage::Script, "no"));
+            outcome.fail(Failure::new(Stage::Script, Cause::Refused, "no"));
         }
         outcome
     }
 
     #[test]
     fn a_pass_after_a_retry_is_flaky() {
-        let schedule = Schedule {
-            retries: 1,
-            ..Schedule::default()
-        };
-        let (verdicts, _) = verdicts(schedule, 3, |case, attempt| {
+        let (verdicts, _) = verdicts(Schedule::default(), 3, |case, attempt| {
             fails_if(case > attempt as usize)
         });
         assert_eq!(verdicts, [Verdict::Pass, Verdict::FlakyPass, Verdict::Fail]);
-    }
-
-    #[test]
-    fn a_flaky_rule_gives_more_attempts_at_what_it_names() {
-        let timed_out = |stage| {
-            let mut outcome = Outcome::default();
-            outcome.time_out(Failure::new(stage, "no"));
-            outcome
-        };
-        for (expect, outcome, attempts) in [
-            (Expect::Flaky, fails_if(true), 4),
-            (Expect::Flaky, timed_out(Stage::Script), 4),
-            (Expect::Flaky, timed_out(Stage::Compile), 1),
-            (Expect::Pass, timed_out(Stage::Script), 1),
-        ] {
-            let schedule = Schedule {
-                retries: 1,
-                ..Schedule::default()
-            };
-            let mut nobody = Vec::<Box<dyn Reporter>>::new();
-            let run = Run::start(&schedule, 1, &mut nobody).unwrap();
-            let mut case = Case::default();
-            (case.expected.verdict, case.expected.stages) = (expect, vec![Stage::Script]);
-            let result = run.attempt(case, |_, _| outcome.clone()).unwrap();
-            assert_eq!(result.attempts, attempts, "{expect:?} {outcome:?}");
-            assert!(result.verdict.is_unexpected());
-        }
     }
 
     #[test]
@@ -377,7 +298,7 @@ mod tests {
     fn a_shards_summary_says_which_it_is() {
         let (schedule, shard) = (Schedule::default(), Shard::new(2, 3, ["a"].into_iter()));
         let mut nobody = Vec::<Box<dyn Reporter>>::new();
-        let run = Run::start_shard(&schedule, 0, Some(&shard), &mut nobody).unwrap();
+        let run = Run::start(&schedule, 0, Some(&shard), &mut nobody).unwrap();
         assert_eq!(run.finish().unwrap().shard, Some(shard));
     }
 

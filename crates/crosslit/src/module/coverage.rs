@@ -83,7 +83,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<ExitCode> {
     })?;
     files::check_outputs(reports(), &tests)?;
     let mut tally = state.into_inner().unwrap_or_else(PoisonError::into_inner);
-    let options = AssembleOptions::for_test(arguments.tests.attempt.spirv_version);
+    let options = AssembleOptions::for_test(arguments.tests.evaluation.spirv_version);
     for path in arguments.tests.paths() {
         record_module_files(path, &options, &tests, &mut tally)?;
     }
@@ -131,7 +131,7 @@ fn record_module_files(
     }
     // A lit test may be a module too, or have sections, or be wrong on purpose.
     let is_test = |path: &Path| {
-        let folder = runner::folder_of(path).ok();
+        let folder = plan::folder_of(path).ok();
         (folder.zip(path.file_name())).is_some_and(|(at, name)| tests.contains(&at.join(name)))
     };
     for entry in WalkDir::new(root).sort_by_file_name() {

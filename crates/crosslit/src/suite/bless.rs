@@ -3,11 +3,11 @@
 use std::fmt::{self, Write};
 use std::process::ExitCode;
 
+use bless::{BlessError, BlessOptions, Blessing, Change, LineChange};
+use events::Status;
 use report::{Detail, Terminal, counted, printable};
-use runner::event::Status;
-use runner::suite::{BlessError, BlessOptions, Blessing, Change, LineChange};
 
-use super::attempt::AttemptArguments;
+use super::evaluation::EvaluationArguments;
 use super::selection::SelectionArguments;
 use crate::files;
 
@@ -34,7 +34,7 @@ pub(crate) struct Bless {
     #[arg(short, long)]
     verbose: bool,
     #[command(flatten)]
-    attempt: AttemptArguments,
+    evaluation: EvaluationArguments,
 }
 
 fn reason(text: &str) -> Result<String, &'static str> {
@@ -44,9 +44,9 @@ fn reason(text: &str) -> Result<String, &'static str> {
 
 impl Bless {
     pub(super) fn run(self) -> anyhow::Result<ExitCode> {
-        let run = self.attempt.options(&self.selection)?;
-        let plan = (self.selection).plan(&self.attempt.devices.machine()?, Vec::new())?;
-        if !self.attempt.no_validate {
+        let run = self.evaluation.options(&self.selection)?;
+        let plan = (self.selection).plan(&self.evaluation.devices.machine()?, Vec::new())?;
+        if !self.evaluation.no_validate {
             plan.check_validators()?;
         }
         let options = BlessOptions {
@@ -56,7 +56,7 @@ impl Bless {
         };
         let selection = self.selection.selection(Vec::new());
         let mut progress = Terminal::new(Detail::Progress);
-        let blessing = match plan.bless(&selection, &run, &options, &mut progress) {
+        let blessing = match bless::bless(plan, &selection, &run, &options, &mut progress) {
             Err(error @ BlessError::Interrupted) => {
                 crate::complain(&error.into());
                 return Ok(ExitCode::from(Status::Interrupted as u8));

@@ -4,8 +4,11 @@ use std::cell::RefCell;
 use std::sync::Arc;
 
 use drivers::DeviceConfig;
+use evaluate::AssignedDevice;
 use pipeline::device::{Device, Options};
-use runner::suite::{DeviceSettings, Devices, Driver, DriverApi};
+use pipeline::variation::Variation;
+use plan::{DeviceSettings, Devices, DriverApi};
+use verdict::attribution::Role;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Devices")]
@@ -16,6 +19,9 @@ pub(super) struct DeviceArguments {
     /// The reference device's subgroup size, where module and pipeline name none [default: 32]
     #[arg(long, value_name = "N", value_parser = subgroup_size)]
     subgroup_size: Option<u32>,
+    /// Have the reference device make this other legal choice, such as `backward` or `fused`
+    #[arg(long, value_name = "NAME")]
+    variation: Option<Variation>,
     /// Turn errors of Vulkan's validation layers into failures
     #[arg(long)]
     validation_layers: bool,
@@ -36,6 +42,7 @@ impl DeviceArguments {
         Options {
             strict_races: self.strict_races,
             subgroup_size: self.subgroup_size,
+            variation: self.variation,
             ..Options::default()
         }
     }
@@ -68,7 +75,7 @@ impl Machine {
         })
     }
 
-    fn driver(&self, name: &str, config: DeviceConfig) -> Driver {
+    fn driver(&self, name: &str, config: DeviceConfig) -> AssignedDevice {
         let mut drivers = self.drivers.borrow_mut();
         let known = (drivers.iter()).find(|it| it.name() == name && *it.config() == config);
         let device = known.cloned().unwrap_or_else(|| {
@@ -76,7 +83,8 @@ impl Machine {
             drivers.push(driver.clone());
             driver
         });
-        Driver {
+        AssignedDevice {
+            role: Role::Driver,
             environment: device.config().environment(),
             device,
         }
@@ -84,11 +92,11 @@ impl Machine {
 }
 
 impl Devices for Machine {
-    fn reference(&self) -> Arc<dyn Device> {
-        Arc::new(reference::Reference)
+    fn reference(&self) -> AssignedDevice {
+        AssignedDevice::reference(Arc::new(reference::Reference))
     }
 
-    fn configured(&self, name: &str, settings: &DeviceSettings) -> Driver {
+    fn configured(&self, name: &str, settings: &DeviceSettings) -> AssignedDevice {
         let config = DeviceConfig {
             api: match settings.api {
                 DriverApi::Vulkan => drivers::DriverApi::Vulkan,
@@ -101,7 +109,7 @@ impl Devices for Machine {
         self.driver(name, config)
     }
 
-    fn installed(&self) -> Vec<Driver> {
+    fn installed(&self) -> Vec<AssignedDevice> {
         let installed = drivers::installed().into_iter();
         (installed.map(|(name, config)| self.driver(&name, config))).collect()
     }

@@ -5,9 +5,9 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use compilers::{Definition, Tools};
+use events::Status;
 use pipeline::device::Api;
-use runner::event::Status;
-use runner::suite::{Config, Devices};
+use plan::{Config, Devices};
 
 use super::devices::Machine;
 use crate::files;
@@ -107,8 +107,8 @@ fn validators(config: &Config, tools: &Tools) -> Vec<Row> {
         row(
             "spirv-val",
             tools.spirv_val(),
-            config.validate,
-            "SPIR-V goes unvalidated; get SPIRV-Tools from the Vulkan SDK or your package manager",
+            config.validate == Some(true),
+            "SPIR-V from an installed compiler cannot pass without it; get SPIRV-Tools from the Vulkan SDK or your package manager",
         ),
         row(
             "dxv",
@@ -124,7 +124,7 @@ fn devices(config: &Config, machine: &Machine) -> Vec<Row> {
     let installed = machine.installed().into_iter();
     let installed = installed.filter(|driver| !config.devices.contains_key(driver.device.name()));
     let mut rows = vec![Row {
-        name: machine.reference().name().into(),
+        name: machine.reference().device.name().into(),
         state: Ok("built in (SPIR-V and DXIL)".into()),
         named: false,
     }];

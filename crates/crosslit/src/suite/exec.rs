@@ -6,12 +6,12 @@ use std::sync::{Arc, PoisonError};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, bail};
+use evaluate::offloader::{Arguments, Inputs};
+use events::Status;
 use pipeline::device::{Device, DeviceError, Execution, Options, Stop};
 use pipeline::finding::Allowed;
+use plan::{Config, Devices};
 use report::printable;
-use runner::event::Status;
-use runner::offloader::{Arguments, Inputs};
-use runner::suite::{Config, Devices};
 
 use super::devices::DeviceArguments;
 use crate::files;
@@ -63,7 +63,7 @@ impl Exec {
         let device = self.device(&machine)?;
         if !device.serves(inputs.api) {
             bail!("the device `{}` takes no such module", self.device);
-        } else if self.trace.is_some() && device.name() != machine.reference().name() {
+        } else if self.trace.is_some() && device.name() != machine.reference().device.name() {
             bail!("only the reference device can `--trace`");
         }
         let timeout = self.timeout.filter(|limit| !limit.is_zero());
@@ -77,7 +77,7 @@ impl Exec {
             ..self.devices.options()
         };
         files::print(&inputs.banner())?;
-        let result = execute(&inputs, &*device, &*machine.reference(), &options);
+        let result = execute(&inputs, &*device, &*machine.reference().device, &options);
         let trace = options.trace_to.lock();
         eprint!(
             "{}",
@@ -103,7 +103,7 @@ impl Exec {
     }
 
     fn device(&self, machine: &dyn Devices) -> anyhow::Result<Arc<dyn Device>> {
-        let (name, reference) = (&self.device, machine.reference());
+        let (name, reference) = (&self.device, machine.reference().device);
         if name == reference.name() {
             return Ok(reference);
         }

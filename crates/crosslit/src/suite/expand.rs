@@ -26,7 +26,7 @@ pub(crate) struct Expand {
 
 impl Expand {
     pub(super) fn run(self) -> anyhow::Result<ExitCode> {
-        let table = runner::suite::load_table(&self.table)?;
+        let table = plan::load_table(&self.table)?;
         let stem = self.table.file_stem().unwrap_or_default().display();
         // Every test is made once before any is written, so that a fault leaves nothing behind.
         let mut members = Vec::new();

@@ -6,8 +6,8 @@ use std::process::ExitCode;
 use anyhow::bail;
 use lint::{Kind, Report};
 use pipeline::device::{Api, Device};
+use plan::Selection;
 use report::{counted, printable};
-use runner::suite::Selection;
 
 use crate::files;
 

@@ -18,8 +18,8 @@ impl List {
         let mut text = String::new();
         for test in &plan.tests {
             let name = report::printable(&test.found.name).replace('\n', "\\n");
-            for lane in test.lanes.iter() {
-                text += &format!("{name} {}\n", lane.backend);
+            for backend in test.backends.iter() {
+                text += &format!("{name} {}\n", backend.name);
             }
         }
         files::print(&text)?;

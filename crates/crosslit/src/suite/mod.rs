@@ -1,9 +1,9 @@
 //! Commands that find and run tests.
 
-mod attempt;
 mod bless;
 mod devices;
 mod doctor;
+mod evaluation;
 mod exec;
 mod expand;
 mod init;
@@ -83,7 +83,7 @@ pub(crate) fn arguments() -> impl Iterator<Item = OsString> {
         .nth(1)
         .is_some_and(|word| word == "exec");
     std::env::args_os().map(move |word| match word.to_str() {
-        Some(text) if is_exec => runner::offloader::with_double_dash(text).into(),
+        Some(text) if is_exec => evaluate::offloader::with_double_dash(text).into(),
         _ => word,
     })
 }

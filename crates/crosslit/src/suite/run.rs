@@ -8,12 +8,13 @@ use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use anyhow::{Context, bail};
-use report::{Detail, Reports, Terminal};
-use runner::event::Status;
-use runner::suite::{Plan, RunOptions};
+use events::{Reporter, Status};
+use plan::Plan;
+use report::{Detail, Reports, Results, Terminal, counted};
+use runner::RunOptions;
 
-use super::attempt::AttemptArguments;
-use super::rerun::Earlier;
+use super::evaluation::EvaluationArguments;
+use super::rerun;
 use super::selection::SelectionArguments;
 use super::watch::{self, Watcher};
 use crate::files;
@@ -25,6 +26,9 @@ pub(crate) struct Run {
     /// Try a failing test this many more times
     #[arg(long, value_name = "N", default_value_t = 0)]
     retries: u32,
+    /// Fail a test that passes on the reference device only under some of its legal choices
+    #[arg(long)]
+    vary: bool,
     /// Start no test after this many unexpected results
     #[arg(long, value_name = "N")]
     max_failures: Option<NonZeroUsize>,
@@ -47,7 +51,7 @@ pub(crate) struct Run {
     #[arg(short, long, conflicts_with = "verbose")]
     quiet: bool,
     #[command(flatten)]
-    attempt: AttemptArguments,
+    evaluation: EvaluationArguments,
     #[command(flatten)]
     reports: Reports,
 }
@@ -60,25 +64,34 @@ pub(super) fn seconds(text: &str) -> Result<Duration, &'static str> {
 
 impl Run {
     pub(super) fn run(self) -> anyhow::Result<ExitCode> {
-        let options = self.options()?;
+        self.reports.check(self.selection.given())?;
         let status = match &self.rerun_failed {
-            Some(file) => self.rerun(file.as_deref(), &options)?,
-            None if self.watch => self.watch(&options)?,
-            None => self.run_plan(&self.plan()?, &options)?,
+            Some(file) => self.rerun(file.as_deref()),
+            None if self.watch => self.reports.guard(|| self.watch(&self.options()?)),
+            None => self
+                .reports
+                .guard(|| self.run_plan(&self.plan()?, &self.options()?, self.reports.to_files())),
         };
-        Ok(ExitCode::from(status as u8))
+        Ok(ExitCode::from(status? as u8))
     }
 
     fn plan(&self) -> anyhow::Result<Plan> {
         let ignore = (self.keep.iter().chain(self.reports.files()).cloned()).collect();
-        let plan = (self.selection).plan(&self.attempt.devices.machine()?, ignore)?;
-        if !self.attempt.no_validate {
+        let plan = (self.selection).plan(&self.evaluation.devices.machine()?, ignore)?;
+        if !self.evaluation.no_validate {
             plan.check_validators()?;
+        }
+        let backends = || plan.tests.iter().flat_map(|test| test.selected());
+        if self.vary
+            && backends().any(|it| it.device.is_some())
+            && !backends().any(|it| it.is_reference())
+        {
+            bail!("`--vary` needs the reference device among the backends, as no other can vary");
         }
         Ok(plan)
     }
 
-    fn rerun(&self, file: Option<&Path>, options: &RunOptions) -> anyhow::Result<Status> {
+    fn earlier(&self, file: Option<&Path>) -> anyhow::Result<Results> {
         let file = (file.or(self.reports.json.as_deref())).context(
             "`--rerun-failed` needs the results of a run: give it a file, or give `--json`",
         )?;
@@ -89,19 +102,42 @@ impl Run {
                 file.display()
             );
         }
-        let (earlier, mut plan) = (Earlier::read(file)?, self.plan()?);
-        earlier.narrow(&mut plan);
-        let file = file.display();
-        match (plan.results(), earlier.failures()) {
-            (0, 0) => {
-                files::print(&format!("Nothing failed in {file}.\n"))?;
-                Ok(Status::AsExpected)
-            }
-            (0, failures) => {
-                bail!("none of the {failures} failures in {file} is among these tests and backends")
-            }
-            _ => self.run_plan(&plan, options),
+        Ok(Results::read(file)?)
+    }
+
+    /// Where nothing is left to run, the reports stay as they are.
+    fn rerun(&self, file: Option<&Path>) -> anyhow::Result<Status> {
+        let earlier = self.earlier(file);
+        // An error must not cost the list of failures, which is no stale green either.
+        let is_green = (earlier.as_ref())
+            .is_ok_and(|it| it.results.iter().all(|it| !it.verdict.is_unexpected()));
+        let mut others = self.reports.clone();
+        others
+            .json
+            .take_if(|json| !is_green && file.is_none_or(|file| ::files::same(file, json)));
+        let status = earlier.and_then(|earlier| self.rerun_from(earlier));
+        status.inspect_err(|error| others.record_error(error))
+    }
+
+    fn rerun_from(&self, earlier: Results) -> anyhow::Result<Status> {
+        let (file, mut plan) = (earlier.path.display().to_string(), self.plan()?);
+        let left = rerun::narrow(&mut plan, earlier);
+        let failures = left.failures();
+        if plan.results() == 0 && failures > 0 {
+            bail!("none of the {failures} failures in {file} is among these tests and backends");
+        } else if plan.results() == 0 {
+            files::print(&format!("Nothing failed in {file}.\n"))?;
+            return Ok(Status::AsExpected);
         }
+        let (options, files) = (&self.options()?, left.carried_by(self.reports.to_files()));
+        let status = self.run_plan(&plan, options, files)?;
+        if failures > 0 {
+            let failures = counted(failures, "failure");
+            eprintln!(
+                "note: {failures} of other tests or backends in {file} did not run again, and stay in the reports"
+            );
+        }
+        Ok(status)
     }
 
     /// A fault in the set-up ends only the first round: a later one may be a half-made edit.
@@ -113,13 +149,13 @@ impl Run {
             if let Some(changed) = changed {
                 watch::narrow(&mut plan, changed);
             }
-            self.run_plan(&plan, options)
+            self.run_plan(&plan, options, self.reports.to_files())
         };
         round(&mut watcher, None)?;
-        while !options.schedule.cancelled.load(Ordering::Relaxed) {
+        while !options.settings.cancelled.load(Ordering::Relaxed) {
             files::print("\nWatching for changes; Ctrl-C ends.\n\n")?;
-            if let Some(changed) = watcher.wait(&options.schedule.cancelled)
-                && let Err(error) = round(&mut watcher, Some(&changed))
+            if let Some(changed) = watcher.wait(&options.settings.cancelled)
+                && let Err(error) = self.reports.guard(|| round(&mut watcher, Some(&changed)))
             {
                 crate::complain(&error);
             }
@@ -127,23 +163,36 @@ impl Run {
         Ok(Status::Interrupted)
     }
 
-    fn run_plan(&self, plan: &Plan, options: &RunOptions) -> anyhow::Result<Status> {
+    fn run_plan(
+        &self,
+        plan: &Plan,
+        options: &RunOptions,
+        files: impl Reporter,
+    ) -> anyhow::Result<Status> {
         let detail = Detail::of(self.quiet, self.verbose);
         if detail > Detail::Quiet {
             files::print(&describe(plan))?;
         }
-        let mut reporters = self.reports.with_screen(Terminal::new(detail))?;
-        Ok(plan.run(options, &mut reporters)?.status())
+        let mut reporters = self.reports.together(files, Terminal::new(detail));
+        match runner::run(plan, options, &mut reporters) {
+            Ok(summary) => Ok(summary.status()),
+            // The reports keep the results that they have.
+            Err(error) => {
+                crate::complain(&error.into());
+                Ok(Status::SetupError)
+            }
+        }
     }
 
     fn options(&self) -> anyhow::Result<RunOptions> {
-        let mut options = self.attempt.options(&self.selection)?;
-        options.schedule.retries = self.retries;
-        options.schedule.max_failures =
-            (self.max_failures).or(self.fail_fast.then_some(NonZeroUsize::MIN));
+        let mut options = self.evaluation.options(&self.selection)?;
+        options.settings.retries = self.retries;
+        options.settings.vary = self.vary;
+        // The terminal does not say who is at fault in an expected failure.
+        options.settings.inquire_into_all = self.reports.files().next().is_some();
+        options.max_failures = (self.max_failures).or(self.fail_fast.then_some(NonZeroUsize::MIN));
         options.keep.clone_from(&self.keep);
         options.illustrate = self.reports.are_illustrated();
-        options.device.record_executed = options.illustrate;
         Ok(options)
     }
 }
@@ -151,8 +200,8 @@ impl Run {
 /// What was found, and what was not.
 fn describe(plan: &Plan) -> String {
     let backends = || plan.tests.iter().flat_map(|test| test.selected());
-    let compilers = backends().filter_map(|lane| lane.backend.compiler.as_deref());
-    let devices = backends().filter_map(|lane| lane.backend.device.as_deref());
+    let compilers = backends().filter_map(|backend| backend.name.compiler.as_deref());
+    let devices = backends().filter_map(|backend| backend.name.device.as_deref());
     let missing = plan.suites.iter().flat_map(|suite| &suite.missing);
     let lists: [(_, BTreeSet<_>, _); 3] = [
         ("compilers", compilers.collect(), ""),
@@ -164,8 +213,8 @@ fn describe(plan: &Plan) -> String {
         ),
     ];
     let mut text = format!("{:>9}: {}", "tests", plan.tests.len());
-    if plan.unpaired > 0 {
-        text += &format!(", and {} with no backend here", plan.unpaired);
+    if !plan.unpaired.is_empty() {
+        text += &format!(", and {} with no backend here", plan.unpaired.len());
     }
     for (label, names, note) in lists {
         if !names.is_empty() {

@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use anyhow::bail;
+use plan::{Devices, Plan, Selection, ShardChoice};
 use regex::Regex;
-use runner::suite::{Devices, Plan, Selection, ShardChoice};
 
 #[derive(clap::Args)]
 pub(super) struct SelectionArguments {
@@ -44,11 +44,11 @@ impl SelectionArguments {
     /// It is an error if there is nothing to run.
     pub(super) fn plan(&self, devices: &dyn Devices, ignore: Vec<PathBuf>) -> anyhow::Result<Plan> {
         let mut plan = Plan::new(&self.selection(ignore), &super::tools()?, devices)?;
-        if plan.tests.is_empty() && plan.unpaired > 0 {
+        if plan.tests.is_empty() && !plan.unpaired.is_empty() {
             bail!(
                 "no tests to run: none of the {} found pairs with a backend that is selected and \
                  installed; see `crosslit doctor`",
-                plan.unpaired
+                plan.unpaired.len()
             );
         } else if plan.tests.is_empty() {
             match &self.filter {

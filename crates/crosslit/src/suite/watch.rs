@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant, SystemTime};
 
-use runner::suite::{Lane, Plan, Planned};
+use evaluate::Backend;
+use plan::{Plan, Planned};
 
 const PERIOD: Duration = Duration::from_millis(200);
 /// Looking at a large tree takes at most one part in this many of a core.
@@ -99,8 +100,11 @@ impl Watcher {
 pub(super) fn narrow(plan: &mut Plan, changed: &HashSet<PathBuf>) {
     let known: HashSet<_> = tests_and_compilers(plan).collect();
     if changed.iter().all(|path| known.contains(path.as_path())) {
-        plan.keep_results(|test: &Planned, lane: &Lane| {
-            let program = lane.program();
+        plan.keep_results(|test: &Planned, backend: &Backend| {
+            let program = backend
+                .compiler
+                .as_ref()
+                .and_then(|it| it.program.as_deref());
             changed.contains(test.found.file()) || program.is_some_and(|it| changed.contains(it))
         });
     }

@@ -64,6 +64,7 @@ fn a_fault_in_a_configuration_has_its_line() {
 #[test]
 fn an_adjusted_preset_keeps_its_features_flags_and_rules() {
     let sandbox = Sandbox::new();
+    sandbox.validator();
     sandbox
         .tool("built", r#"echo "$@" >&2; exit 1"#)
         .file(
@@ -133,6 +134,7 @@ fn validation_is_never_skipped_in_silence() {
 #[test]
 fn a_custom_compiler_may_write_binary_or_assembly() {
     let sandbox = Sandbox::new();
+    sandbox.validator();
     let compiler = |name, command| {
         format!("[compiler.{name}]\nlanguage = 'x'\ntarget = 'spirv'\ncommand = '{command}'\n")
     };

@@ -14,11 +14,14 @@ fn racy(value: &str) -> String {
 /// naga again, under another name, and a compiler that ignores its source.
 fn with_three_compilers() -> Sandbox {
     let sandbox = Sandbox::new();
-    sandbox.file(".module", assemble(EMPTY_MODULE)).file(
-        "crosslit.toml",
-        "[compiler.twin]\npreset = 'naga-spirv'\n\
+    sandbox
+        .validator()
+        .file(".module", assemble(EMPTY_MODULE))
+        .file(
+            "crosslit.toml",
+            "[compiler.twin]\npreset = 'naga-spirv'\n\
          [compiler.lazy]\nlanguage = 'wgsl'\ntarget = 'spirv'\ncommand = 'cp .module {output}'",
-    );
+        );
     sandbox
 }
 
@@ -80,7 +83,7 @@ fn allow_and_strict_races_reach_the_device() {
 }
 
 #[test]
-fn expect_reference_compares_with_the_first_compiler_selected() {
+fn expect_reference_takes_the_first_compiler_selected_in_a_tie() {
     let sandbox = with_three_compilers();
     sandbox.file(
         "a.test",
@@ -88,11 +91,12 @@ fn expect_reference_compares_with_the_first_compiler_selected() {
     );
     let run = sandbox.run("--backend twin --backend naga-spirv --backend lazy");
     run.exits(1).gives(&[
-        "a.test twin/reference UNSUPPORTED",
+        "a.test twin/reference PASS",
         "a.test naga-spirv/reference PASS",
         "a.test lazy/reference FAIL compare",
     ]);
-    run.says("--backend twin/reference --backend lazy/reference");
+    run.says("--backend twin/reference --backend naga-spirv/reference --backend lazy/reference");
+    assert_eq!(run.blames("lazy/reference"), "unknown");
     sandbox.run("--backend twin --backend naga-spirv").exits(0);
 }
 
@@ -109,7 +113,8 @@ fn the_other_backends_say_whose_fault_it_is() {
     let double = |values: &str| DOUBLE.to_owned() + &expecting(&format!("{values}, FillSize: 8"));
     let (twins, twin) = ("--backend naga-spirv --backend twin", "twin/reference");
     assert_eq!(blamed(double("[6, 8]"), "", "lazy/reference"), "compiler");
-    assert_eq!(blamed(double("[6, 9]"), twins, twin), "test");
+    // Two names for one compiler are one opinion.
+    assert_eq!(blamed(double("[6, 9]"), twins, twin), "unknown");
     assert_eq!(blamed(double("[6, 9]"), "", twin), "unknown");
     assert_eq!(blamed(double("[6, 9]"), "--backend twin", twin), "unknown");
     assert_eq!(

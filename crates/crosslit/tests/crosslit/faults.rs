@@ -173,6 +173,7 @@ fn a_missing_section_is_the_tests_fault_and_not_the_compilers() {
 fn a_glslang_that_fails_only_once_does_not_simply_pass() {
     let sandbox = Sandbox::new();
     sandbox
+        .validator()
         .file(".module", assemble(EMPTY_MODULE))
         .file("a.test", "//--- source.comp\n#version 450\n")
         .tool(

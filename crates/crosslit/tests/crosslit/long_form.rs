@@ -8,6 +8,7 @@ const SECTIONS: &str = "#--- source.hlsl\n#--- pipeline.yaml\n\
 
 pub(crate) fn with_dxc(module: &[u8]) -> Sandbox {
     let sandbox = Sandbox::new();
+    sandbox.validator();
     sandbox.file(".module", module).tool(
         "dxc",
         r#"echo >> "$SANDBOX/.compiles"

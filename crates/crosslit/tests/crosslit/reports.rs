@@ -106,9 +106,9 @@ fn a_report_that_cannot_be_written_is_a_set_up_error() {
     let sandbox = mixed();
     (sandbox.crosslit("run t --html t/a.test/r.html").exits(2))
         .says("cannot write t/a.test/r.html");
-    (sandbox.crosslit("run t --json r --junit r").exits(2)).says("two reports");
+    (sandbox.crosslit("run t --json r --junit r").exits(2)).says("two outputs");
     sandbox.crosslit("run t --json r");
-    (sandbox.crosslit("report r --html ./r").exits(2)).says("would replace the results");
+    (sandbox.crosslit("report r --html ./r").exits(2)).says("is an input");
     sandbox.crosslit("report r --json r").exits(1);
 }
 

@@ -137,6 +137,11 @@ impl Sandbox {
         self
     }
 
+    /// Puts a spirv-val on PATH that accepts every module.
+    pub(crate) fn validator(&self) -> &Self {
+        self.tool("spirv-val", "exit 0")
+    }
+
     pub(crate) fn command(&self, program: impl AsRef<Path>) -> Command {
         let mut command = Command::new(program.as_ref());
         command.current_dir(self.root.path());

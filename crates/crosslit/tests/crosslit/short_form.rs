@@ -118,6 +118,7 @@ fn check_lines_may_follow_the_pipeline() {
 #[test]
 fn tests_share_a_compile_only_if_all_that_the_compiler_gets_is_the_same() {
     let sandbox = Sandbox::new();
+    sandbox.validator();
     let writes = r#"echo >> "$SANDBOX/.runs"; for last; do :; done; cp "$SANDBOX/.module" "$last""#;
     (sandbox.tool("glslang", writes)).file(".module", crate::sandbox::assemble(EMPTY_MODULE));
     let test = |head: &str, header: &str| {

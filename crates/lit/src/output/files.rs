@@ -3,8 +3,8 @@
 use std::io;
 use std::path::Path;
 
-use runner::verdict::Verdict;
 use serde_json::json;
+use verdict::Verdict;
 
 use super::{Code, Row, output_of};
 use crate::Error;

@@ -7,8 +7,8 @@ mod summary;
 
 use std::io::{self, Write};
 
-use runner::event::TestResult;
-use runner::verdict::Verdict;
+use events::TestResult;
+use verdict::Verdict;
 
 pub(crate) use self::files::write_files;
 pub(crate) use self::listing::listing;

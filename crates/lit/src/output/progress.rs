@@ -2,8 +2,8 @@
 
 use std::io::{self, IsTerminal};
 
+use events::{Event, Reporter, TestResult};
 use indicatif::{ProgressBar, ProgressDrawTarget};
-use runner::event::{Event, Reporter, TestResult};
 
 use super::{output_of, print};
 use crate::arguments::{Display, Which};

@@ -2,7 +2,7 @@
 
 use std::path::{Component, Path, PathBuf};
 
-use runner::verdict::Verdict;
+use verdict::Verdict;
 
 use super::{Code, Row};
 use crate::arguments::Display;

@@ -1,12 +1,13 @@
 //! `Affects`, on devices that are functions of the input's bytes.
 
-use crosslit_pipeline::device::Api;
+use crosslit_pipeline::Influence;
+use crosslit_pipeline::device::{Api, DeviceError};
 use crosslit_pipeline::job::Job;
 
-use crate::{job, parse, returning};
+use crate::{buffer, job, parse, returning};
 
-/// Whether `r` is found to depend on `a`, which holds the bytes 1 to 32.
-fn depends(device: impl Fn(&[u8]) -> Option<u8>) -> bool {
+/// Whether `r` is found to depend on `a`, which holds the bytes 1 to 32, if that can be told.
+fn depends(device: impl Fn(&[u8]) -> Option<u8>) -> Option<bool> {
     let data = Vec::from_iter(1..=32);
     let pipeline = parse(&format!(
         "Buffers:
@@ -16,26 +17,39 @@ fn depends(device: impl Fn(&[u8]) -> Option<u8>) -> bool {
     let pipeline = pipeline.unwrap();
     let execute = |job: &Job| {
         let input = &job.resources[0].bytes;
-        Some(returning(&[&[device(input)?], input]))
+        let output = device(input).ok_or(DeviceError::TimedOut)?;
+        Ok(returning(&[&[output], input]))
     };
+    assert!(pipeline.has_dependences() && !buffer("Format: UInt8, Size: 1").has_dependences());
     let job = job(&pipeline, Api::Vulkan);
-    let messages = pipeline.unaffected(&job, &execute(&job).unwrap(), execute);
-    for message in &messages {
-        assert!(message.starts_with("a.test:2: buffer r does not depend on buffer a"));
+    match &pipeline.influences(&job, &execute(&job).unwrap(), execute)[..] {
+        [Influence::Shown] => Some(true),
+        [Influence::Absent(message)] => {
+            assert!(message.starts_with("a.test:2: buffer r does not depend on buffer a"));
+            Some(false)
+        }
+        [Influence::Unknown { message, .. }] => {
+            assert!(message.ends_with("with other values in a, the device ran out of time"));
+            None
+        }
+        other => panic!("{other:?}"),
     }
-    messages.is_empty()
 }
 
 #[test]
 fn a_result_must_change_with_its_input() {
-    assert!(!depends(|_| Some(7)));
+    assert_eq!(depends(|_| Some(7)), Some(false));
     // Each of these is moved by just one way of changing the input.
-    assert!(depends(|bytes| Some(u8::from(bytes[0] == 17))));
-    assert!(depends(|bytes| Some(bytes[0] >> 7)));
-    assert!(depends(|bytes| Some(u8::from(bytes[0] == 0))));
+    assert_eq!(depends(|bytes| Some(u8::from(bytes[0] == 17))), Some(true));
+    assert_eq!(depends(|bytes| Some(bytes[0] >> 7)), Some(true));
+    assert_eq!(depends(|bytes| Some(u8::from(bytes[0] == 0))), Some(true));
 }
 
 #[test]
-fn an_input_that_makes_the_program_fail_has_an_effect() {
-    assert!(depends(|bytes| (bytes[0] != 0).then_some(7)));
+fn a_changed_job_that_does_not_end_proves_nothing() {
+    assert_eq!(depends(|bytes| (bytes[0] != 0).then_some(7)), None);
+    assert_eq!(
+        depends(|bytes| (bytes[0] != 17).then_some(bytes[0])),
+        Some(true)
+    );
 }

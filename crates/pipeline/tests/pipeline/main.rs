@@ -2,8 +2,10 @@
 
 mod affecting;
 mod comparing;
+mod measuring;
 mod reading;
 mod rules;
+mod voting;
 
 use crosslit_pipeline::device::{Api, Contents, Execution};
 use crosslit_pipeline::job::{Job, Module, Target};

@@ -11,15 +11,15 @@ use std::collections::HashMap;
 use std::hash::{BuildHasher, RandomState};
 use std::io;
 
-use runner::event::{Shard, Summary, TestResult};
-use runner::exhibit::{Difference, Excerpt, Mark};
-use runner::verdict::Verdict;
+use events::exhibit::{Difference, Excerpt, Mark};
+use events::{Shard, Summary, TestResult};
 use serde::Serialize;
 use serde_json::json;
+use verdict::Verdict;
 
 use crate::file::Format;
 use crate::text::{one_line, printable, shortened};
-use crate::wording::{faults, gist, party_name, remark};
+use crate::wording::{faults, gaps, gist, party_name, remark};
 
 const PAGE: &str = concat!(
     include_str!("page.html"),
@@ -121,7 +121,7 @@ impl Format for Html {
             "faults": faults(summary),
             "not_run": summary.not_run,
             "seconds": summary.seconds,
-            "validation_skipped": summary.validation_skipped,
+            "gaps": gaps(summary),
             "baseline": summary.baseline,
             "coverage": summary.coverage.checklists(),
         }}))?;
@@ -223,7 +223,7 @@ impl Html {
         })
     }
 
-    fn exhibits<'a>(&mut self, all: &'a runner::exhibit::Exhibits) -> io::Result<Exhibits<'a>> {
+    fn exhibits<'a>(&mut self, all: &'a events::exhibit::Exhibits) -> io::Result<Exhibits<'a>> {
         let before = self.bytes;
         let mut code = |excerpt: &'a Excerpt| {
             io::Result::Ok(Code {

@@ -64,7 +64,7 @@ function drawHeader() {
   ];
   byId("totals").textContent = totals.filter(Boolean).join(" · ");
   const notice = (tone, title) => (message) => element(`p.${tone}`, element("b", title), message);
-  fill(byId("notices"), faults.map(notice("bad", "Error")), summary?.validation_skipped.map(notice("warning", "Validation was skipped")));
+  fill(byId("notices"), faults.map(notice("bad", "Error")), summary?.gaps.map(notice("warning", "Note")));
 }
 
 function drawView() {

@@ -10,12 +10,12 @@ mod seeds;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
+use evaluate::BackendName;
 use pipeline::device::{Api, Contents, Execution};
 use pipeline::job::{self, Step};
 use pipeline::{Origin, Pipeline};
-use runner::backend::Backend;
-use runner::expectations::Expectations;
-use runner::suite::Config;
+use plan::Config;
+use plan::expectations::Expectations;
 use script::{Directives, Features, RunLine, Shell, Substitutions};
 use spirv::{AssembleOptions, Environment, Module, capabilities};
 use testfile::table::Table;
@@ -159,10 +159,10 @@ fn expectations() {
     fuzz("expectations", seeds, |bytes| {
         with_file(bytes, |file| {
             let rules = Expectations::new(&[file.into()], vec!["dxc-spirv".into()])?;
-            let backend = Backend {
+            let backend = BackendName {
                 compiler: Some("dxc-spirv".into()),
                 device: Some("reference".into()),
-                ..Backend::default()
+                ..BackendName::default()
             };
             let test = file.with_file_name("a/b.test");
             let expected = rules.resolve(&test, "a/b.test", &backend, Default::default());
@@ -283,7 +283,7 @@ fn results() {
                 markdown: Some(file.with_extension("md")),
                 github_annotations: false,
             };
-            merged.replay(&mut reports.with_screen(Vec::new())?)?;
+            merged.replay(&mut reports.with_screen(Vec::new()))?;
             roxmltree::Document::parse(&std::fs::read_to_string(file.with_extension("xml"))?)
                 .unwrap();
             report::Results::read(&file.with_extension("json")).unwrap();

@@ -1,0 +1,103 @@
+//! A compiler and a device, either of which a test may not use.
+
+use std::fmt;
+use std::sync::{Arc, OnceLock};
+
+use compilers::{Compiler, Definition};
+use pipeline::device::{Api, Device, DeviceError};
+use script::Features;
+use verdict::attribution::Role;
+
+/// What users and rules call a backend. The default is `host`.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct BackendName {
+    pub compiler: Option<Arc<str>>,
+    /// The preset that the compiler adjusts. Rules for the preset apply to it.
+    pub preset: Option<Arc<str>>,
+    pub device: Option<Arc<str>>,
+}
+
+impl fmt::Display for BackendName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (&self.compiler, &self.device) {
+            (Some(compiler), Some(device)) => write!(f, "{compiler}/{device}"),
+            (Some(name), None) | (None, Some(name)) => f.write_str(name),
+            (None, None) => f.write_str("host"),
+        }
+    }
+}
+
+/// A device, with what it is to crosslit.
+#[derive(Clone)]
+pub struct AssignedDevice {
+    pub device: Arc<dyn Device>,
+    pub role: Role,
+    /// The variables under which a program of the user's gets this device.
+    pub environment: Vec<(String, String)>,
+}
+
+impl AssignedDevice {
+    pub fn reference(device: Arc<dyn Device>) -> Self {
+        Self {
+            device,
+            role: Role::Reference,
+            environment: Vec::new(),
+        }
+    }
+}
+
+pub struct Backend {
+    pub name: BackendName,
+    pub compiler: Option<Arc<Compiler>>,
+    pub device: Option<AssignedDevice>,
+    /// Which of a program's variants the compiler takes.
+    pub variant: usize,
+    /// The API of the compiler's output.
+    pub api: Option<Api>,
+    pub(crate) features: OnceLock<Result<Vec<Features>, DeviceError>>,
+}
+
+impl Backend {
+    pub fn new(
+        compiler: Option<Arc<Compiler>>,
+        device: Option<AssignedDevice>,
+        variant: usize,
+        api: Option<Api>,
+    ) -> Self {
+        let definition = compiler.as_ref().map(|compiler| &compiler.definition);
+        Self {
+            name: BackendName {
+                compiler: definition.map(|own| own.name.as_str().into()),
+                preset: definition.and_then(Definition::preset).map(Into::into),
+                device: device.as_ref().map(|it| it.device.name().into()),
+            },
+            compiler,
+            device,
+            variant,
+            api,
+            features: OnceLock::new(),
+        }
+    }
+
+    /// The same compiler with `reference` in place of its device, if it has one.
+    pub fn on_reference(&self, reference: &AssignedDevice) -> Self {
+        let device = self.device.as_ref().map(|_| reference.clone());
+        Self::new(self.compiler.clone(), device, self.variant, self.api)
+    }
+
+    /// A number that is equal for two of `all` whose compilers run one program for one target.
+    pub fn program_among<'a>(&self, mut all: impl Iterator<Item = &'a Self>) -> usize {
+        let own = self.compiler.as_ref().map(|it| it.identity());
+        let is_same = |other: &Self| other.compiler.as_ref().map(|it| it.identity()) == own;
+        all.position(is_same).unwrap_or_default()
+    }
+
+    /// `None` if the backend has no device.
+    pub fn role(&self) -> Option<Role> {
+        self.device.as_ref().map(|it| it.role)
+    }
+
+    pub fn is_reference(&self) -> bool {
+        self.role() == Some(Role::Reference)
+    }
+}

@@ -1,0 +1,166 @@
+//! Gathers the evidence that attribution asks for.
+
+use std::time::{Duration, Instant};
+
+use verdict::attribution::{
+    Accused, Answer, Attribution, Question, Testimony, Topic, Witness, attribute,
+};
+use verdict::{Failure, Verdict};
+
+use crate::group::Group;
+use crate::poll::Poll;
+use crate::{Evaluated, Evaluation, Observation};
+
+/// The most that one question may take: about an unexpected failure, and about an expected one.
+const PATIENCE: Duration = Duration::from_secs(20);
+const PATIENCE_WITH_EXPECTED: Duration = Duration::from_secs(2);
+
+/// A failure whose party is wanted.
+struct Charge {
+    /// An index into the results.
+    result: usize,
+    group: usize,
+    failure: Failure,
+    witness: Witness,
+    is_unexpected: bool,
+}
+
+impl Evaluation<'_> {
+    /// For each of [`Self::results`], whose fault its failure is. This may run the test again: on
+    /// the reference device, under variations, and without an optimiser.
+    pub fn judge(&mut self) -> Vec<Option<Attribution>> {
+        let mut parties = vec![None; self.results().count()];
+        let mut charges = self.charges();
+        if charges.is_empty() {
+            return parties;
+        }
+        // Answers are kept, so the questions that deserve most time come first.
+        charges.sort_by_key(|charge| !charge.is_unexpected);
+        let mut testimonies = Vec::from_iter(self.groups.iter().map(|it| self.testimony(it)));
+        for charge in charges {
+            let accused = Accused {
+                failure: &charge.failure,
+                witness: &charge.witness,
+                compiler: charge.group,
+            };
+            let patience = match charge.is_unexpected {
+                true => PATIENCE,
+                false => PATIENCE_WITH_EXPECTED,
+            };
+            parties[charge.result] = loop {
+                match attribute(&accused, &testimonies) {
+                    Ok(attribution) => break Some(attribution),
+                    Err(question) => self.answer(question, patience, &mut testimonies),
+                }
+            };
+        }
+        parties
+    }
+
+    fn charges(&self) -> Vec<Charge> {
+        let groups = self.groups.iter().enumerate();
+        let results =
+            groups.flat_map(|(index, group)| group.results.iter().map(move |it| (index, it)));
+        let charge = |(result, (group, evaluated)): (usize, (usize, &Evaluated<'_>))| {
+            let Evaluated {
+                backend,
+                expected,
+                observation,
+                ..
+            } = evaluated;
+            let (verdict, failures) = (evaluated.verdict(), &observation.outcome.failures);
+            let is_host = backend.compiler.is_none() && backend.device.is_none();
+            let is_wanted = verdict.is_unexpected() || self.premises.settings.inquire_into_all;
+            if is_host || verdict == Verdict::Unresolved || !is_wanted {
+                return None;
+            }
+            // Beside a known fault, it is the new one that needs explaining.
+            let failure = failures
+                .iter()
+                .find(|it| !expected.names(it))
+                .or(failures.first())?;
+            Some(Charge {
+                result,
+                group,
+                failure: failure.clone(),
+                witness: observation.witness(backend),
+                is_unexpected: verdict.is_unexpected(),
+            })
+        };
+        results.enumerate().filter_map(charge).collect()
+    }
+
+    /// What is known of a group without running anything.
+    fn testimony(&self, group: &Group<'_>) -> Testimony {
+        let backend = group.first;
+        let elsewhere = group
+            .results
+            .iter()
+            .filter(|it| it.backend.device.is_some() && !it.backend.is_reference());
+        Testimony {
+            program: self.program_of(backend),
+            source: backend.variant,
+            api: backend.api,
+            is_assembler: (backend.compiler.as_ref())
+                .is_some_and(|it| it.definition.is_assembler()),
+            elsewhere: elsewhere
+                .map(|it| it.observation.witness(it.backend))
+                .collect(),
+            is_copy: group.copy.is_some(),
+            ..Testimony::default()
+        }
+    }
+
+    fn answer(&mut self, question: Question, patience: Duration, testimonies: &mut Vec<Testimony>) {
+        let (index, deadline) = (question.compiler, Some(Instant::now() + patience));
+        let poll = Poll::of(&self.voters, index);
+        let group = &mut self.groups[index];
+        let (probe, is_copy) = (group.probe(), group.copy.is_some());
+        let witness = |seen: &Observation| {
+            let mut witness = seen.witness(&probe);
+            witness.name += if is_copy {
+                " with its optimiser off"
+            } else {
+                ""
+            };
+            witness
+        };
+        match question.topic {
+            Topic::Plain => {
+                testimonies[index].plain = group.plain(poll, deadline).map(witness).into()
+            }
+            Topic::Varied => {
+                let varied = group.varied(poll, deadline);
+                testimonies[index].varied =
+                    varied.map(|all| all.iter().map(witness).collect()).into();
+            }
+            Topic::Unoptimised => {
+                let unoptimised = self.unoptimised(index, deadline);
+                if let Some(copy) = self.groups.get(testimonies.len()) {
+                    testimonies.push(self.testimony(copy));
+                }
+                testimonies[index].unoptimised = Answer::from(unoptimised);
+            }
+        }
+    }
+
+    /// The group that has this one's compiler with its optimiser off. It is added if need be.
+    fn unoptimised(&mut self, index: usize, deadline: Option<Instant>) -> Option<usize> {
+        let is_unoptimised = |group: &mut Group<'_>, index| {
+            let modules = group
+                .plain(Poll::of(&self.voters, index), deadline)
+                .map(|it| &it.modules);
+            modules.is_some_and(|all| !all.is_empty() && all.iter().all(|it| it.is_unoptimised))
+        };
+        let (next, group) = (self.groups.len(), &mut self.groups[index]);
+        if is_unoptimised(group, index) {
+            return Some(index);
+        }
+        // A RUN line's own flags may turn the optimiser on again.
+        let mut copy = group.with_compiler(group.first.compiler.as_ref()?.unoptimised()?);
+        is_unoptimised(&mut copy, next).then(|| {
+            self.groups.push(copy);
+            next
+        })
+    }
+}

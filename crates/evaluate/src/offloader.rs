@@ -1,0 +1,150 @@
+//! The arguments and the inputs of llvm/offload-test-suite's `offloader`, as both `%offloader` and
+//! `crosslit exec` take them.
+
+use std::io;
+
+use pipeline::device::Api;
+use pipeline::job::{Module, Target};
+use pipeline::{Origin, ParseError, Pipeline};
+use spirv::{AssembleOptions, ModuleKind};
+
+#[derive(Debug, clap::Parser)]
+#[command(name = "offloader")]
+#[group(id = "offloader")]
+pub struct Arguments {
+    /// The pipeline, in YAML
+    pub pipeline: String,
+    /// A DXIL container, or SPIR-V as binary or text; one for each shader of the pipeline
+    #[arg(value_name = "MODULE")]
+    pub modules: Vec<String>,
+    /// Write the pipeline and its results here
+    #[arg(short, value_name = "FILE")]
+    pub output: Option<String>,
+    /// Do not print the pipeline and its results
+    #[arg(long)]
+    pub quiet: bool,
+    /// Refuse a module that is for another API
+    #[arg(long, value_parser = ["dx", "vk", "mtl"])]
+    api: Option<String>,
+    #[arg(short = 'r', hide = true)]
+    image: Option<String>,
+    // These choose and check offloader's device, which for us is the backend's business.
+    #[arg(long, hide = true)]
+    debug_layer: bool,
+    #[arg(long, hide = true)]
+    validation_layer: bool,
+    #[arg(long, hide = true)]
+    warp: bool,
+    #[arg(long, hide = true)]
+    adapter_regex: Option<String>,
+}
+
+/// Gives a second dash to offloader's long options, which LLVM lets go with one.
+pub fn with_double_dash(argument: &str) -> String {
+    const LONG: [&str; 6] = [
+        "-quiet",
+        "-api",
+        "-debug-layer",
+        "-validation-layer",
+        "-warp",
+        "-adapter-regex",
+    ];
+    let name = argument.split('=').next().unwrap_or(argument);
+    let dash = if LONG.contains(&name) { "-" } else { "" };
+    format!("{dash}{argument}")
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum InputError {
+    #[error("cannot read {0}: {1}")]
+    Read(String, io::Error),
+    #[error(transparent)]
+    Pipeline(#[from] ParseError),
+    #[error("{0}")]
+    Module(String),
+    #[error("Pipeline description expects {0} shader(s) 0 provided")]
+    NoModule(usize),
+    #[error("`-r` writes an image, which crosslit does not do")]
+    Image,
+}
+
+impl InputError {
+    /// What goes to standard error, where tests match it.
+    pub fn offloader_text(&self) -> String {
+        match self {
+            Self::Pipeline(error) => error.offloader_text(),
+            _ => format!("gpu-exec: error: {self}\n"),
+        }
+    }
+}
+
+pub struct Inputs {
+    pub pipeline: Pipeline,
+    pub api: Api,
+    pub modules: Vec<Module>,
+}
+
+impl Arguments {
+    /// `origin` says where the pipeline's text came from, if it knows better than its file.
+    pub fn load<'a>(
+        &'a self,
+        read: impl Fn(&str) -> io::Result<Vec<u8>>,
+        origin: impl Fn(&str) -> Option<Origin<'a>>,
+    ) -> Result<Inputs, InputError> {
+        let read = |file: &str| read(file).map_err(|error| InputError::Read(file.into(), error));
+        let text = read(&self.pipeline)?;
+        let text = String::from_utf8_lossy(&text);
+        let origin = origin(&text).unwrap_or(Origin {
+            file: &self.pipeline,
+            first_line: 1,
+        });
+        let pipeline = Pipeline::parse(&text, origin)?;
+        if self.image.is_some() {
+            return Err(InputError::Image);
+        }
+        let (mut api, mut modules) = (None, Vec::new());
+        for file in &self.modules {
+            let (own, module) = module(file, read(file)?).map_err(InputError::Module)?;
+            let asked = self.api.as_deref().map(|name| match name {
+                "dx" => Some(Api::DirectX),
+                "vk" => Some(Api::Vulkan),
+                _ => None,
+            });
+            if *api.get_or_insert(own) != own || asked.is_some_and(|asked| asked != Some(own)) {
+                let own = own.name();
+                return Err(InputError::Module(format!(
+                    "{file}: it is a module for {own}"
+                )));
+            }
+            modules.push(module);
+        }
+        Ok(Inputs {
+            api: api.ok_or(InputError::NoModule(pipeline.entries().len()))?,
+            pipeline,
+            modules,
+        })
+    }
+}
+
+impl Inputs {
+    /// The first line that offloader prints.
+    pub fn banner(&self) -> String {
+        format!("Using {} API\n", self.api.name())
+    }
+}
+
+fn module(file: &str, bytes: Vec<u8>) -> Result<(Api, Module), String> {
+    let (api, target, bytes) = if bytes.starts_with(b"DXBC") {
+        (Api::DirectX, Target::Dxil, bytes)
+    } else {
+        let module = spirv::load(&bytes, &AssembleOptions::for_test(None));
+        let module = module.map_err(|error| error.in_file(file))?;
+        let api = match module.kind() {
+            ModuleKind::Shader => Api::Vulkan,
+            ModuleKind::Kernel => Api::OpenCl,
+        };
+        (api, Target::SpirV, module.to_bytes())
+    };
+    let bytes = bytes.into();
+    Ok((api, Module { target, bytes }))
+}

@@ -1,0 +1,67 @@
+//! The stage `check`: a source's check lines against its listing.
+
+use compilers::{Compiled, Compiler, Target, Workspace};
+use filecheck::{Options, Status};
+use testfile::Source;
+use verdict::{Cause, End, Failure, Outcome, Stage};
+
+use super::tool_failed;
+use crate::context::Context;
+
+/// How a source's check lines are read for one target.
+pub fn options(target: &Target) -> Options {
+    let target = target.name().to_uppercase();
+    Options {
+        check_prefixes: vec!["CHECK".into(), format!("CHECK-{target}")],
+        allow_unused_prefixes: true,
+        ..Options::default()
+    }
+}
+
+/// The listing is that of `outputs`, one after another.
+pub(super) fn run(
+    context: &Context<'_>,
+    compiler: &Compiler,
+    source: &Source,
+    outputs: &[&Compiled],
+    workspace: &mut Workspace,
+    outcome: &mut Outcome,
+) {
+    let Some(checks) = source.checks.as_ref().filter(|_| outcome.goes_on()) else {
+        return;
+    };
+    let checks = &checks.text();
+    let options = options(&compiler.definition.target);
+    if filecheck::directives(checks.as_bytes(), &options).is_empty() {
+        return;
+    }
+    let place = context.place(source.first_line - 1);
+    let listings = outputs
+        .iter()
+        .map(|output| compiler.listing(output, workspace));
+    let listing = match listings.collect::<Result<String, _>>() {
+        Ok(listing) => listing,
+        Err(error) => {
+            return tool_failed(outcome, Stage::Check, error, |text| {
+                format!("{place}: {text}")
+            });
+        }
+    };
+    let limits = &workspace.limits;
+    let checked = filecheck::check_until(
+        filecheck::Source::new(context.subject.name, checks),
+        filecheck::Source::new("listing", &listing),
+        &options,
+        &|| limits.reached().is_some(),
+    );
+    match checked.status {
+        Status::Passed => outcome.record_ran(Stage::Check),
+        Status::Failed => outcome.fail(Failure::new(Stage::Check, Cause::Mismatch, checked.text())),
+        // A malformed check line is the test's fault, which no expectation may absorb.
+        Status::Invalid => outcome.end = End::Unresolved(checked.text().into()),
+        Status::Interrupted => {
+            let message = format!("{place}: matching the check lines timed out");
+            outcome.time_out(Failure::new(Stage::Check, Cause::TimedOut, message));
+        }
+    }
+}

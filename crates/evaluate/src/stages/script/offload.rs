@@ -1,0 +1,138 @@
+//! `%offloader`: an execution on the backend's device, with the output of the real program.
+
+use clap::Parser;
+use pipeline::{Origin, ParseError};
+use process::{Exit, Obstacle, Output};
+use script::Call;
+use verdict::{Cause, End, Failure, Outcome, Stage};
+
+use super::{Abort, Tools};
+use crate::offloader::{Arguments, InputError, with_double_dash};
+use crate::stages::execute::Executor;
+use crate::stages::inspect::Validity;
+
+/// How a run of `%offloader` went.
+enum Offloaded {
+    /// As the real program would end. The outcome counts unless `not` or `||` absorbs the failure.
+    Exited(Output, Outcome),
+    /// In a way that offloader does not have, and that `not` cannot invert.
+    Aborted(Outcome),
+}
+
+impl From<End> for Offloaded {
+    fn from(end: End) -> Self {
+        Self::Aborted(end.into())
+    }
+}
+
+impl Tools<'_> {
+    pub(super) fn offload(&mut self, call: &Call<'_>) -> Result<Output, Abort> {
+        let (mut output, mut outcome) = match self.execute(call) {
+            Offloaded::Exited(output, outcome) => (output, outcome),
+            Offloaded::Aborted(outcome) => {
+                self.outcome.absorb(&outcome);
+                return Err(Abort);
+            }
+        };
+        let mut refusal = Outcome::from(std::mem::take(&mut outcome.end));
+        refusal.failures = std::mem::take(&mut outcome.failures);
+        self.outcome.absorb(&outcome);
+        for failure in &refusal.failures {
+            output.exit = Exit::Code(1);
+            (output.stderr).extend(format!("{}\n", failure.message).bytes());
+        }
+        self.refusals.push(refusal);
+        if call.merged {
+            output.stdout.append(&mut output.stderr);
+        }
+        Ok(output)
+    }
+
+    fn execute(&mut self, call: &Call<'_>) -> Offloaded {
+        let (context, script) = (self.context, self.script);
+        let place = context.place(call.line);
+        let words = call.argv[self.offloader.len() - 1..].iter();
+        let arguments = match Arguments::try_parse_from(words.map(|word| with_double_dash(word))) {
+            Ok(arguments) => arguments,
+            Err(error) => return End::Unresolved(format!("{place}: {error}")).into(),
+        };
+        let origin = |text: &str| {
+            let is_it = |section: &&testfile::Section| section.text.lines().eq(text.lines());
+            let first_line = script.sections.iter().find(is_it)?.first_line;
+            let file = context.subject.name;
+            Some(Origin { file, first_line })
+        };
+        let inputs = match arguments.load(|file| Ok(call.read(file)?.into()), origin) {
+            Ok(inputs) => inputs,
+            Err(error) => return self.refuse(&error, &place),
+        };
+        let (api, device) = (inputs.api, context.backend.device.as_ref());
+        let Some(device) = device.map(|it| &*it.device).filter(|it| it.serves(api)) else {
+            return End::Unsupported("the device takes no such module".into()).into();
+        };
+        let validity = inputs.modules.iter().map(|module| {
+            let known = (self.modules.iter()).find(|(known, _)| known.bytes == module.bytes);
+            known.map_or(Validity::Unchecked, |&(_, validity)| validity)
+        });
+        let validity = validity.max().unwrap_or(Validity::Unchecked);
+        let executor = Executor {
+            context,
+            device,
+            api,
+        };
+        let job = |pipeline: &pipeline::Pipeline| pipeline.job(api, inputs.modules.clone());
+        let (executed, outcome) = executor.run(&inputs.pipeline, job, validity, &self.executions);
+        let passed = (executed.execution.clone()).filter(|_| outcome.failures.is_empty());
+        self.executions.push(executed);
+        // A test that wants offloader to fail wants its values refused, and no crash of a driver.
+        let is_invertible = |it: &Failure| matches!(it.cause, Cause::Mismatch | Cause::Misfit);
+        if !outcome.goes_on() || !outcome.failures.iter().all(is_invertible) {
+            return Offloaded::Aborted(outcome);
+        }
+        let mut stdout = inputs.banner();
+        let is_heard = |text: &str| text.contains(['|', '>']) || arguments.output.is_some();
+        let line = self.lines.iter().find(|line| line.line == call.line);
+        if let Some(execution) = passed.filter(|_| !arguments.quiet)
+            && line.is_none_or(|line| is_heard(&line.text))
+        {
+            let pipeline = &inputs.pipeline;
+            let printed = (pipeline.print(&execution), pipeline.printed_distance());
+            let (printed, _) = self.printed.insert(printed);
+            match arguments.output.as_deref() {
+                None | Some("-") => stdout += printed,
+                Some(file) => {
+                    if let Err(error) = std::fs::write(call.path(file), printed) {
+                        let why = format!("{place}: {file}: {error}");
+                        return match Obstacle::of_error(&error) {
+                            Some(_) => End::Setup(why).into(),
+                            None => End::Unresolved(why).into(),
+                        };
+                    }
+                }
+            }
+        }
+        Offloaded::Exited(Output::new(0, stdout, []), outcome)
+    }
+
+    fn refuse(&self, error: &InputError, place: &str) -> Offloaded {
+        let refused =
+            |outcome| Offloaded::Exited(Output::new(1, [], error.offloader_text()), outcome);
+        let message = self.workspace.shorten(&format!("{place}: {error}"));
+        let is_damaged = (self.modules.iter()).any(|(_, validity)| *validity == Validity::Damaged);
+        match error {
+            InputError::Pipeline(ParseError::NotCompute(_)) => {
+                End::Unsupported(error.to_string()).into()
+            }
+            InputError::Pipeline(_) => refused(End::Unresolved(error.to_string()).into()),
+            InputError::Image => End::Unresolved(message).into(),
+            // It has failed at `validate` already.
+            InputError::Module(_) if is_damaged => End::Unsupported(message).into(),
+            InputError::Module(_) => {
+                refused(Failure::new(Stage::Execute, Cause::Refused, message).into())
+            }
+            InputError::Read(..) | InputError::NoModule(_) => {
+                refused(End::Unresolved(message).into())
+            }
+        }
+    }
+}

@@ -1,0 +1,265 @@
+//! Evaluations on devices whose answers each test writes out, so that every path to a verdict is
+//! taken with no driver and no file.
+
+mod executing;
+mod inspecting;
+mod polling;
+mod varying;
+
+use std::collections::VecDeque;
+use std::sync::{Arc, Mutex};
+
+use compilers::{Compiler, Definition, Target, Tools};
+use crosslit_evaluate::{
+    AssignedDevice, Backend, Settings, Setup, StoredGolden, Subject, Trial, evaluate,
+};
+use pipeline::device::{Api, Contents, Device, DeviceError, Execution, Options};
+use pipeline::finding::{Finding, FindingKind, Place};
+use pipeline::job::{Job, Step};
+use pipeline::variation::Variation;
+use testfile::Test;
+use verdict::attribution::{Attribution, Party, Role};
+use verdict::{Failure, Outcome, Verdict};
+
+/// A shader with the entry points `main` and `other`.
+const SOURCE: &str = r#";--- source.spvasm
+OpCapability Shader
+OpMemoryModel Logical GLSL450
+OpEntryPoint GLCompute %main "main"
+OpEntryPoint GLCompute %main "other"
+OpExecutionMode %main LocalSize 1 1 1
+%void = OpTypeVoid
+%signature = OpTypeFunction %void
+%main = OpFunction %void None %signature
+%start = OpLabel
+OpReturn
+OpFunctionEnd
+"#;
+const ONE: &str = "Format: UInt8, Expect: [1]";
+const ASSEMBLER: &str = "preset = 'spirv-asm'";
+
+/// A test with these directives, and these keys for its buffer `r`.
+fn test(directives: &str, keys: &str) -> String {
+    format!("{directives}\n{SOURCE};--- pipeline.yaml\nBuffers:\n  - {{ Name: r, {keys} }}\n")
+}
+
+/// The table of a compiler that copies SPIR-V assembly. Those of two numbers are independent.
+fn copier(number: usize) -> String {
+    let dashes = " -u".repeat(number);
+    format!("language = 'spvasm'\ntarget = 'spirv'\ncommand = 'cat{dashes} {{source}}'")
+}
+
+/// The bytes of every buffer that is read back, from the lowest, or why there are none.
+type Answer = Result<u32, DeviceError>;
+
+fn race() -> Answer {
+    Err(DeviceError::Finding(Box::new(Finding {
+        kind: FindingKind::DataRace,
+        message: String::new(),
+        place: Place::default(),
+        related: None,
+        rule: String::new(),
+    })))
+}
+
+fn crash() -> Answer {
+    Err(DeviceError::Failed("it crashed".into()))
+}
+
+fn lacks() -> Answer {
+    Err(DeviceError::Unsupported("no Half".into()))
+}
+
+/// Gives its answers in order, to first executions and to confirmations alike.
+#[derive(Default)]
+struct Scripted {
+    name: &'static str,
+    answers: Mutex<VecDeque<Answer>>,
+    /// Those of each execution so far.
+    options: Mutex<Vec<Options>>,
+    variations: Vec<Variation>,
+    subgroup_size: Option<u32>,
+}
+
+impl Device for Scripted {
+    fn name(&self) -> &str {
+        self.name
+    }
+
+    fn serves(&self, api: Api) -> bool {
+        api == Api::Vulkan
+    }
+
+    fn features(&self, _: Api) -> Result<Vec<String>, DeviceError> {
+        Ok(vec!["WaveSize_4".into(), "WaveSize_8".into()])
+    }
+
+    fn subgroup_size(&self) -> Option<u32> {
+        self.subgroup_size
+    }
+
+    fn variations(&self, _: &Job, _: &Options) -> Vec<Variation> {
+        self.variations.clone()
+    }
+
+    fn execute(&self, job: &Job, options: &Options) -> Result<Execution, DeviceError> {
+        self.options.lock().unwrap().push(options.clone());
+        let answer = self.answers.lock().unwrap().pop_front();
+        let bytes = answer.expect("an execution too many")?.to_le_bytes();
+        let read = |step: &Step| match step {
+            Step::Read(id) => Some(Contents {
+                bytes: bytes[..job.resources[id.0].bytes.len()].into(),
+                undefined: Vec::new(),
+            }),
+            _ => None,
+        };
+        Ok(Execution {
+            reads: job.steps.iter().filter_map(read).collect(),
+            ..Execution::default()
+        })
+    }
+
+    fn confirm(&self, job: &Job, options: &Options) -> Option<Result<Execution, DeviceError>> {
+        Some(self.execute(job, options))
+    }
+}
+
+/// Each compiler runs on `reference` and then on `driver`, if the test has a pipeline.
+struct Machine {
+    reference: Scripted,
+    driver: Scripted,
+    /// Their tables. They are named `c0`, `c1` and so on.
+    compilers: Vec<String>,
+    /// The backends that get no result.
+    unwanted: &'static [&'static str],
+    goldens: Vec<StoredGolden>,
+    settings: Settings,
+}
+
+struct Judged {
+    verdict: Verdict,
+    outcome: Outcome,
+    attribution: Option<Attribution>,
+}
+
+struct Results {
+    all: Vec<Judged>,
+    reference: Vec<Options>,
+    driver: Vec<Options>,
+}
+
+impl Results {
+    /// Each result as its verdict, its failed stages and its finding.
+    fn verdicts(&self) -> Vec<String> {
+        let words = |Judged {
+                         verdict, outcome, ..
+                     }: &Judged| {
+            let stages = outcome
+                .failed_stages()
+                .into_iter()
+                .map(|it| format!(" {it}"));
+            let finding = outcome.failures.iter().find_map(Failure::finding);
+            verdict.to_string()
+                + &String::from_iter(stages.chain(finding.map(|it| format!(" {it}"))))
+        };
+        self.all.iter().map(words).collect()
+    }
+
+    fn party(&self, index: usize) -> Option<Party> {
+        self.all[index].attribution.as_ref().map(|it| it.party)
+    }
+
+    fn message(&self, index: usize) -> String {
+        let outcome = &self.all[index].outcome;
+        let failures = outcome.failures.iter().map(|it| it.message.clone());
+        Vec::from_iter(failures.chain(outcome.remark())).join("\n")
+    }
+}
+
+impl Machine {
+    /// SPIR-V goes unvalidated, so that nothing depends on whether spirv-val is installed.
+    fn answering(reference: &[Answer], driver: &[Answer]) -> Self {
+        let device = |name, answers: &[Answer]| Scripted {
+            name,
+            answers: Mutex::new(answers.iter().cloned().collect()),
+            ..Scripted::default()
+        };
+        Self {
+            reference: device("reference", reference),
+            driver: device("driver", driver),
+            compilers: vec![ASSEMBLER.into()],
+            unwanted: &[],
+            goldens: Vec::new(),
+            settings: Settings {
+                no_validate: true,
+                program: "crosslit".into(),
+                ..Settings::default()
+            },
+        }
+    }
+
+    fn compiler(index: usize, table: &str) -> Arc<Compiler> {
+        let tools = Arc::new(Tools::new(process::Command::new("no-worker")));
+        let mut settings = compilers::Settings::default();
+        settings.overlay(toml::from_str(table).unwrap(), ".".as_ref());
+        let definition = Definition::configure(&format!("c{index}"), settings).unwrap();
+        definition.locate(&tools).unwrap().into()
+    }
+
+    /// Runs one test, which must use up every answer.
+    #[track_caller]
+    fn run(self, text: &str) -> Results {
+        let [reference, driver] = [self.reference, self.driver].map(Arc::new);
+        let setup = Setup::new(AssignedDevice::reference(reference.clone()));
+        let as_driver = AssignedDevice {
+            device: driver.clone(),
+            role: Role::Driver,
+            environment: vec![("KEY".into(), "madeup123".into())],
+        };
+        let mut backends = Vec::new();
+        for (index, table) in self.compilers.iter().enumerate() {
+            let compiler = Self::compiler(index, table);
+            let api = (compiler.definition.target == Target::SpirV).then_some(Api::Vulkan);
+            let devices =
+                match api.is_some() && text.contains("pipeline.yaml") && !text.contains("fragment")
+                {
+                    true => vec![Some(setup.reference.clone()), Some(as_driver.clone())],
+                    false => vec![None],
+                };
+            backends.extend(
+                devices
+                    .into_iter()
+                    .map(|it| Backend::new(Some(compiler.clone()), it, 0, api)),
+            );
+        }
+        let trials = Vec::from_iter(backends.iter().map(|backend| Trial {
+            backend,
+            is_wanted: !self.unwanted.contains(&&*backend.name.to_string()),
+        }));
+        let test = Test::parse(text, "a.test").unwrap();
+        let subject = Subject {
+            goldens: &self.goldens,
+            ..Subject::new(&test, text, "a.test")
+        };
+        let mut evaluation = evaluate(subject, &trials, &setup, &self.settings);
+        let parties = evaluation.judge();
+        let all = evaluation
+            .results()
+            .zip(parties)
+            .map(|(it, attribution)| Judged {
+                verdict: it.verdict(),
+                outcome: it.observation.outcome.clone(),
+                attribution,
+            });
+        let results = Results {
+            all: all.collect(),
+            reference: reference.options.lock().unwrap().clone(),
+            driver: driver.options.lock().unwrap().clone(),
+        };
+        for device in [reference, driver] {
+            let left = device.answers.lock().unwrap().len();
+            assert_eq!(left, 0, "{}: {:?}", device.name, results.verdicts());
+        }
+        results
+    }
+}

@@ -1,0 +1,28 @@
+//! From paths to a plan: configuration, discovery, rules, and the matrix of tests by backends.
+//!
+//! Everything that is read from a suite's folders is read here. Nothing is run, but for what it
+//! takes to find compilers and drivers.
+
+mod config;
+mod devices;
+mod discover;
+mod document;
+pub mod expectations;
+pub mod goldens;
+mod limits;
+mod matrix;
+pub mod pattern;
+mod plan;
+mod subset;
+mod suite;
+mod tables;
+
+pub use config::{Config, DeviceSettings, DriverApi};
+pub use devices::Devices;
+pub use discover::{Discovered, Found, Text, discover, survey};
+pub use document::{FileError, folder_of, literal_glob, path_globs, shorten};
+pub use matrix::Axes;
+pub use plan::{Plan, PlanError, Planned, Selection};
+pub use subset::{Extent, ShardChoice};
+pub use suite::Suite;
+pub use tables::load_table;

@@ -1,0 +1,275 @@
+//! Decides what will run: finds the tests, and then only the compilers and devices that they and
+//! the selected backends need.
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use compilers::{Compiler, Missing, Target, Tools, Validator};
+use evaluate::{Backend, BackendName};
+use regex::Regex;
+use testfile::Test;
+
+use crate::config::Config;
+use crate::devices::Devices;
+use crate::discover::{Discovered, Found, discover};
+use crate::document::FileError;
+use crate::expectations::Expectations;
+use crate::matrix::Axes;
+use crate::pattern::{BackendPattern, NamePattern, PatternError};
+use crate::subset::Extent;
+use crate::suite::Suite;
+
+/// What the user asked for.
+#[derive(Debug, Default)]
+pub struct Selection {
+    pub paths: Vec<PathBuf>,
+    pub configs: Vec<PathBuf>,
+    pub expectations: Vec<PathBuf>,
+    /// If there are any, they replace the configuration's.
+    pub backends: Vec<String>,
+    /// Searched for in each test's name.
+    pub filter: Option<Regex>,
+    /// Folders that hold our own output.
+    pub ignore: Vec<PathBuf>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum PlanError {
+    #[error(transparent)]
+    File(#[from] FileError),
+    #[error("{place}: {cause}")]
+    Pattern { place: String, cause: PatternError },
+    #[error("the backend `{pattern}` names no known {kind} `{name}`; there are {}", known.join(", "))]
+    Unknown {
+        pattern: String,
+        kind: &'static str,
+        name: String,
+        known: Vec<String>,
+    },
+    #[error("the compiler `{name}` is named but missing: {cause}")]
+    Missing { name: String, cause: Missing },
+    #[error("`validate = true` is set, but `{0}` is not on PATH")]
+    NoValidator(Validator),
+    #[error(
+        "`{validator}` is not on PATH, so the output of `{compiler}` cannot be validated; install \
+         it, or go without by `validate = false` or `--no-validate`"
+    )]
+    Unvalidated {
+        compiler: String,
+        validator: Validator,
+    },
+    #[error("{place}: the backend `{pattern}` matches no {kind}; see `crosslit doctor`")]
+    Unmatched {
+        place: String,
+        pattern: String,
+        kind: &'static str,
+    },
+}
+
+pub struct Plan {
+    /// In order of discovery. Each has at least one backend.
+    pub tests: Vec<Planned>,
+    pub suites: Vec<Arc<Suite>>,
+    pub expectations: Expectations,
+    /// The ids of the tests that have none of the selected backends.
+    pub unpaired: Vec<String>,
+    pub extent: Extent,
+}
+
+pub struct Planned {
+    pub found: Found,
+    pub suite: Arc<Suite>,
+    pub axes: Arc<Axes>,
+    pub backends: Arc<[Backend]>,
+    /// The indices of the backends that are not to run.
+    pub(crate) skipped: Vec<usize>,
+}
+
+impl Plan {
+    pub fn new(
+        selection: &Selection,
+        tools: &Arc<Tools>,
+        devices: &dyn Devices,
+    ) -> Result<Self, PlanError> {
+        let discovered = discover(selection)?;
+        let definitions = discovered.iter().flat_map(|suite| &suite.config.compilers);
+        let mut compiler_names: Vec<_> = definitions.map(|each| each.name.clone()).collect();
+        compiler_names.sort();
+        compiler_names.dedup();
+        let mut plan = Self {
+            tests: Vec::new(),
+            suites: Vec::new(),
+            expectations: Expectations::new(&selection.expectations, compiler_names.clone())?,
+            unpaired: Vec::new(),
+            extent: Extent::Whole,
+        };
+        // A folder of suites may have a configuration that none of the tests is under.
+        let has_tests = discovered.iter().any(|suite| !suite.tests.is_empty());
+        for found in discovered {
+            if !(has_tests && found.tests.is_empty()) {
+                let patterns = patterns(selection, &found.config, &compiler_names)?;
+                plan.add(found, patterns, tools, devices)?;
+            }
+        }
+        plan.check_names(selection, &compiler_names)?;
+        Ok(plan)
+    }
+
+    pub fn results(&self) -> usize {
+        self.tests.iter().map(|test| test.selected().count()).sum()
+    }
+
+    /// Fails if a configuration insists on a validator that is not there, or if a compiler that is
+    /// named would have no result without one.
+    pub fn check_validators(&self) -> Result<(), PlanError> {
+        for suite in &self.suites {
+            let is_in_use = |compiler: &Compiler| {
+                let tests = self
+                    .tests
+                    .iter()
+                    .filter(|test| Arc::ptr_eq(&test.suite, suite));
+                (tests.flat_map(Planned::selected))
+                    .any(|it| it.name.compiler.as_deref() == Some(&compiler.definition.name))
+            };
+            for compiler in &suite.compilers {
+                let definition = &compiler.definition;
+                let needs_it = definition.target == Target::SpirV && !definition.is_built_in();
+                match (compiler.missing_validator(), suite.config.validate) {
+                    (Some(validator), Some(true)) => return Err(PlanError::NoValidator(validator)),
+                    (Some(validator), None)
+                        if needs_it && suite.names(definition) && is_in_use(compiler) =>
+                    {
+                        let compiler = definition.name.clone();
+                        return Err(PlanError::Unvalidated {
+                            compiler,
+                            validator,
+                        });
+                    }
+                    _ => {}
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// A message for each backend that is named without a glob, and that none of `busy` is.
+    pub fn idle_backends(&self, busy: &HashSet<BackendName>) -> Vec<String> {
+        let patterns = self.suites.iter().flat_map(|suite| &suite.patterns);
+        patterns
+            .filter(|pattern| {
+                !pattern.has_glob() && !busy.iter().any(|it| pattern.is_served_by(it))
+            })
+            .map(|pattern| format!("the backend `{pattern}` is named but ran nothing"))
+            .collect()
+    }
+
+    fn add(
+        &mut self,
+        found: Discovered,
+        patterns: Vec<BackendPattern>,
+        tools: &Arc<Tools>,
+        devices: &dyn Devices,
+    ) -> Result<(), PlanError> {
+        found
+            .config
+            .check_goldens(found.tests.iter().map(|(test, _)| test))?;
+        let suite = Arc::new(Suite::new(
+            found.config,
+            patterns,
+            &found.axes,
+            tools,
+            devices,
+        )?);
+        let kinds = Vec::from_iter(found.axes.into_iter().map(|axes| {
+            let backends = Arc::<[Backend]>::from(axes.backends(&suite, &suite.patterns));
+            (Arc::new(axes), backends)
+        }));
+        for (found, kind) in found.tests {
+            self.expectations.load_above(&found.path)?;
+            let (axes, backends) = kinds[kind].clone();
+            if backends.is_empty() {
+                self.unpaired.push(found.id);
+                continue;
+            }
+            self.tests.push(Planned {
+                found,
+                suite: suite.clone(),
+                axes,
+                backends,
+                skipped: Vec::new(),
+            });
+        }
+        self.suites.push(suite);
+        Ok(())
+    }
+
+    fn check_names(&self, selection: &Selection, compilers: &[String]) -> Result<(), PlanError> {
+        let mut devices = Vec::new();
+        for suite in &self.suites {
+            let drivers = suite.drivers.iter().map(|driver| driver.device.name());
+            let names = [suite.setup.reference.device.name()]
+                .into_iter()
+                .chain(drivers);
+            devices.extend(names.map(String::from));
+        }
+        devices.sort();
+        devices.dedup();
+        let everything = [compilers, &devices].concat();
+        for pattern in self.suites.iter().flat_map(|suite| &suite.patterns) {
+            let check = |half: &Option<NamePattern>, kind, known: &[String]| match half {
+                Some(NamePattern::Name(name)) if !known.contains(name) && !pattern.is_host() => {
+                    Err(PlanError::Unknown {
+                        pattern: pattern.to_string(),
+                        kind,
+                        name: name.clone(),
+                        known: known.into(),
+                    })
+                }
+                _ => Ok(()),
+            };
+            check(&pattern.compiler, "compiler", compilers)?;
+            match pattern.compiler {
+                Some(_) => check(&pattern.device, "device", &devices)?,
+                None => check(&pattern.device, "compiler or device", &everything)?,
+            }
+        }
+        for suite in &self.suites {
+            suite.check_globs(selection, compilers, &devices)?;
+        }
+        Ok(())
+    }
+}
+
+impl Planned {
+    /// The test's text, and what it holds for these backends. The error has the file and the line.
+    pub fn load(&self) -> Result<(String, Test), String> {
+        let compilers = self
+            .backends
+            .iter()
+            .map(|backend| backend.compiler.as_ref());
+        let languages = compilers.map(|it| Some(&it?.definition.language));
+        (self.found).load_for(languages.collect::<Option<Vec<_>>>().as_deref())
+    }
+
+    /// Whether some other selection, or another machine, could give the test this backend.
+    pub fn may_have(&self, backend: &str) -> bool {
+        self.axes.may_have(backend, &self.suite.config)
+    }
+}
+
+fn patterns(
+    selection: &Selection,
+    config: &Config,
+    compilers: &[String],
+) -> Result<Vec<BackendPattern>, PlanError> {
+    let (texts, place) = match &config.backends {
+        Some((texts, place)) if selection.backends.is_empty() => (texts, place.as_str()),
+        _ => (&selection.backends, "--backend"),
+    };
+    let patterns = texts.iter().map(|t| BackendPattern::parse(t, compilers));
+    (patterns.collect::<Result<_, _>>()).map_err(|cause| PlanError::Pattern {
+        place: place.into(),
+        cause,
+    })
+}

@@ -1,0 +1,5 @@
+//! Verdicts, signatures and parties, from outcomes and witnesses that each test writes out.
+
+mod attributing;
+mod deciding;
+mod signing;
