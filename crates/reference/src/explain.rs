@@ -45,7 +45,7 @@ impl<'a> Context<'a> {
     pub(crate) fn finding(&self, fault: Fault) -> Finding {
         let related = fault.relation.map(|relation| match relation {
             Relation::Origin(origin) => self.origin(origin, "its memory"),
-            Relation::Other { message, point } | Relation::Race { message, point, .. } => Related {
+            Relation::Other { message, point } => Related {
                 message,
                 place: self.place(point),
             },
@@ -93,6 +93,7 @@ impl<'a> Context<'a> {
                 "the value comes from a part of `{}` that nothing had written",
                 dispatch.names[object.index()]
             ),
+            Cause::Race => "the value was loaded in a race".into(),
             Cause::Reason(reason) => format!(
                 "the value is undefined because {}",
                 dispatch.reasons[usize::from(reason)]

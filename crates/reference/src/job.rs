@@ -1,15 +1,16 @@
-//! Runs the steps of a job.
+//! Runs the steps of a job, as many times as the race detector needs.
 
 use std::sync::Arc;
 
 use pipeline::device::{Contents, DeviceError, Execution, Options, Undefined};
+use pipeline::finding::{Finding, FindingKind};
 use pipeline::job::{Dispatch, Job, ResourceId, Step};
 use rustc_hash::FxHashMap;
 
 use crate::explain::Context;
 use crate::lasting::Lasting;
 use crate::lower::{Request, Source};
-use crate::machine::{Halt, Memory, Plan, Records, Relation, Schedule, run_dispatch};
+use crate::machine::{Halt, Lockstep, Memory, Plan, Records, Schedule, Suspicions, run_dispatch};
 use crate::{limits, optimize};
 
 pub(crate) fn execute(job: &Job, options: &Options) -> Result<Execution, DeviceError> {
@@ -19,41 +20,107 @@ pub(crate) fn execute(job: &Job, options: &Options) -> Result<Execution, DeviceE
         .iter()
         .map(Source::parse)
         .collect::<Result<Vec<_>, _>>()?;
-    // Every attempt runs the same schedule, or is thrown away, so all agree on what they find.
-    let mut plan = Plan {
-        schedule: Schedule::of(options.variation),
-        parallel: true,
-        watch: None,
+    let subject = Subject {
+        job,
+        options,
+        sources: &sources,
     };
-    loop {
-        let mut attempt = Attempt::new(job, options, &sources, plan);
-        let result = match attempt.run() {
-            Ok(execution) => Ok(execution),
-            Err(Halt::Error(error)) => Err(*error),
-            Err(Halt::Interference) => {
-                plan.parallel = false;
-                continue;
-            }
-            Err(Halt::Pause) => unreachable!("a batch takes its own pauses"),
-            Err(Halt::Fault(fault)) => match fault.relation {
-                Some(Relation::Race { watch, .. }) if plan.watch.is_none() => {
-                    plan = Plan {
-                        parallel: false,
-                        watch: Some(watch),
-                        ..plan
-                    };
-                    continue;
-                }
-                _ => Err(DeviceError::Finding(Box::new(
-                    attempt.context.finding(*fault),
-                ))),
-            },
+    let mut conclusion = subject.conclude();
+    if let (Ok(execution), Some(beside)) = (&conclusion.result, conclusion.beside.take()) {
+        conclusion.result = match subject.depends_on_order(execution) {
+            Ok(false) => conclusion.result,
+            Ok(true) => Err(DeviceError::Finding(Box::new(beside))),
+            Err(error) => Err(error),
         };
-        if let Ok(mut trace) = options.trace_to.lock() {
-            trace.push_str(&attempt.trace);
-        }
-        return result;
     }
+    if let Ok(mut trace) = options.trace_to.lock() {
+        trace.push_str(&conclusion.trace);
+    }
+    conclusion.result
+}
+
+/// A job whose modules have been parsed.
+#[derive(Clone, Copy)]
+struct Subject<'a> {
+    job: &'a Job,
+    options: &'a Options,
+    sources: &'a [Source],
+}
+
+/// What came of the run that left the race detector in no doubt.
+struct Conclusion {
+    result: Result<Execution, DeviceError>,
+    /// A load beside an atomic, which is a race if another order changes the result.
+    beside: Option<Finding>,
+    trace: String,
+}
+
+impl Subject<'_> {
+    /// Every run takes the same schedule, or is thrown away, so each sees what the last one saw.
+    fn conclude(self) -> Conclusion {
+        let schedule = Schedule::of(self.options.variation);
+        let (mut suspicions, mut parallel) = (Suspicions::default(), true);
+        loop {
+            let mut run = JobRun::new(self);
+            let outcome = run.steps(Plan {
+                schedule,
+                lockstep: match schedule {
+                    Schedule::Forward => Lockstep::Batch,
+                    Schedule::Backward | Schedule::Interleaved => Lockstep::Subgroup,
+                },
+                parallel,
+                suspicions: Some(&suspicions),
+            });
+            parallel &= !matches!(outcome, Err(Halt::Interference));
+            match run.result(outcome) {
+                Some(result) if run.fresh.is_empty() => {
+                    let (beside, trace) = (run.beside, run.trace);
+                    return Conclusion {
+                        result,
+                        beside,
+                        trace,
+                    };
+                }
+                _ => suspicions.include(run.fresh),
+            }
+        }
+    }
+
+    /// Whether the job reads back something else when its invocations run in other orders.
+    fn depends_on_order(self, execution: &Execution) -> Result<bool, DeviceError> {
+        for schedule in [Schedule::Forward, Schedule::Backward, Schedule::Interleaved] {
+            let mut run = JobRun::new(self);
+            let outcome = run.steps(Plan {
+                schedule,
+                lockstep: Lockstep::Least,
+                parallel: false,
+                suspicions: None,
+            });
+            match run.result(outcome) {
+                Some(Ok(other)) if !other.reads.iter().zip(&execution.reads).all(same_contents) => {
+                    return Ok(true);
+                }
+                // A wait need not end under an order that no device promises to avoid.
+                Some(Err(DeviceError::Finding(it))) if it.kind == FindingKind::StepLimit => {}
+                Some(Err(DeviceError::Finding(_))) => return Ok(true),
+                Some(Err(error)) => return Err(error),
+                Some(Ok(_)) | None => {}
+            }
+        }
+        Ok(false)
+    }
+}
+
+/// Whether the same bytes are defined in both, and equal.
+fn same_contents((a, b): (&Contents, &Contents)) -> bool {
+    let defined = |contents: &Contents| {
+        let mut bytes = Vec::from_iter(contents.bytes.iter().copied().map(Some));
+        for run in &contents.undefined {
+            bytes[run.bytes.clone()].fill(None);
+        }
+        bytes
+    };
+    defined(a) == defined(b)
 }
 
 fn check_limits(job: &Job) -> Result<(), DeviceError> {
@@ -85,20 +152,28 @@ fn check_limits(job: &Job) -> Result<(), DeviceError> {
 }
 
 /// One run of the job from its start.
-struct Attempt<'a> {
+struct JobRun<'a> {
     job: &'a Job,
     options: &'a Options,
     sources: &'a [Source],
-    plan: Plan,
     memories: Vec<Memory>,
     lasting: Lasting,
     context: Context<'a>,
     execution: Execution,
     trace: String,
+    /// What the race detector wants the next run to look at.
+    fresh: Suspicions,
+    beside: Option<Finding>,
 }
 
-impl<'a> Attempt<'a> {
-    fn new(job: &'a Job, options: &'a Options, sources: &'a [Source], plan: Plan) -> Self {
+impl<'a> JobRun<'a> {
+    fn new(
+        Subject {
+            job,
+            options,
+            sources,
+        }: Subject<'a>,
+    ) -> Self {
         let memories = job
             .resources
             .iter()
@@ -112,20 +187,34 @@ impl<'a> Attempt<'a> {
             job,
             options,
             sources,
-            plan,
             memories,
             lasting: Lasting::default(),
             context: Context::default(),
             execution,
             trace: String::new(),
+            fresh: Suspicions::default(),
+            beside: None,
         }
     }
 
-    fn run(&mut self) -> Result<Execution, Halt> {
+    /// `None` if the run has to be made again.
+    fn result(&self, outcome: Result<Execution, Halt>) -> Option<Result<Execution, DeviceError>> {
+        Some(match outcome {
+            Ok(execution) => Ok(execution),
+            Err(Halt::Error(error)) => Err(*error),
+            Err(Halt::Fault(fault)) => {
+                Err(DeviceError::Finding(Box::new(self.context.finding(*fault))))
+            }
+            Err(Halt::Interference | Halt::Doubt) => return None,
+            Err(Halt::Pause) => unreachable!("a batch takes its own pauses"),
+        })
+    }
+
+    fn steps(&mut self, plan: Plan) -> Result<Execution, Halt> {
         for step in &self.job.steps {
             self.options.stop.check()?;
             match *step {
-                Step::Dispatch(ref dispatch) => self.dispatch(dispatch)?,
+                Step::Dispatch(ref dispatch) => self.dispatch(dispatch, plan)?,
                 Step::Copy { from, to, offset } => {
                     let (source, target) = (self.memory(from)?, self.memory(to)?);
                     if source.size().saturating_add(offset) > target.size() {
@@ -156,7 +245,7 @@ impl<'a> Attempt<'a> {
             .ok_or_else(|| DeviceError::InvalidJob(format!("the job has no resource {}", id.0)))
     }
 
-    fn dispatch(&mut self, dispatch: &Dispatch) -> Result<(), Halt> {
+    fn dispatch(&mut self, dispatch: &Dispatch, plan: Plan) -> Result<(), Halt> {
         let module = dispatch.module.0;
         let source = self
             .sources
@@ -174,16 +263,14 @@ impl<'a> Attempt<'a> {
         let mut program = program.map_err(|error| error.explain(source))?;
         (self.lasting).bind(dispatch.module, &mut program, &mut self.memories);
         let mut records = Records::default();
-        let outcome = run_dispatch(
-            &program,
-            &self.memories,
-            self.options,
-            self.plan,
-            &mut records,
-        );
+        let outcome = run_dispatch(&program, &self.memories, self.options, plan, &mut records);
         self.context.add(source, program);
         self.context
             .write_trace(&records.observations, &mut self.trace);
+        self.fresh.include(records.doubts.fresh);
+        if let (None, Some(fault)) = (&self.beside, records.doubts.beside) {
+            self.beside = Some(self.context.finding(fault));
+        }
         self.execution.groups_wait |= records.groups_wait;
         let runs = (0..)
             .zip(records.executed)

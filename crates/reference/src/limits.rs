@@ -22,7 +22,9 @@ pub(crate) const NESTING: usize = 128;
 pub(crate) const DISPATCHES: usize = u16::MAX as usize;
 /// The groups that may wait for one another at once.
 pub(crate) const RESIDENT_GROUPS: usize = 64;
-/// The releases and acquires that the race detector remembers, for each class of memory.
-pub(crate) const SYNCHRONIZATIONS: usize = 1 << 20;
+/// The releases and acquires that the race detector keeps, for each class of memory.
+pub(crate) const SYNCHRONIZATIONS: usize = 1 << 22;
+/// The accesses to one memory that the race detector keeps one by one. A cell's first counts for 7.
+pub(crate) const SUSPECTED_ACCESSES: usize = 1 << 25;
 /// The instructions in the trace of one dispatch.
 pub(crate) const TRACE_LINES: usize = 100_000;

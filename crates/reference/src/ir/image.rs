@@ -2,7 +2,7 @@
 
 use pipeline::device::Api;
 
-use super::{Handle, Objects, Origin, Register, Role};
+use super::{Coherence, Handle, Objects, Origin, Register, Role};
 use crate::arithmetic::{End, Number};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -96,6 +96,7 @@ pub(crate) struct Texel {
     /// The objects that it may touch, where lowering can tell.
     pub candidates: Option<Objects>,
     pub offset: Register,
+    pub coherence: Coherence,
 }
 
 #[derive(Clone, Debug)]

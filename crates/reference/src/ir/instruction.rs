@@ -5,7 +5,8 @@ use std::ops::Range;
 use pipeline::finding::FindingKind;
 
 use super::{
-    Block, CopyStep, Exit, Locate, ObjectId, Objects, Origin, Register, Sample, Scalar, Site, Texel,
+    Block, Coherence, CopyStep, Exit, Fence, Locate, ObjectId, Objects, Origin, Register, Sample,
+    Scalar, Site, Texel,
 };
 use crate::arithmetic::{Number, Operation};
 
@@ -130,6 +131,7 @@ pub(crate) struct Access {
     pub alignment: u32,
     /// A loop may be waiting for another invocation to change this memory.
     pub volatile: bool,
+    pub coherence: Coherence,
 }
 
 #[derive(Clone, Debug)]
@@ -140,6 +142,8 @@ pub(crate) struct Atomic {
     pub update: Update,
     pub operand: Scalar,
     pub fence: Fence,
+    /// The ordering of a comparison that fails.
+    pub failure: Fence,
     /// The origin of the result where a robust object drops the access.
     pub outside: Origin,
 }
@@ -152,56 +156,6 @@ pub(crate) enum Update {
     /// Exchanges if the value equals this one.
     CompareExchange(Scalar),
     Combine(Operation),
-}
-
-/// The invocations that something applies to.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Scope {
-    Invocation,
-    Subgroup,
-    Group,
-    #[default]
-    Device,
-}
-
-/// A kind of memory that fences name separately.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Class {
-    Shared,
-    Buffer,
-    Image,
-}
-
-impl Class {
-    pub(crate) const ALL: [Self; 3] = [Self::Shared, Self::Buffer, Self::Image];
-}
-
-/// The ordering that a fence, a barrier or an atomic gives.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Fence {
-    pub scope: Scope,
-    pub acquire: bool,
-    pub release: bool,
-    /// Whether it applies to each of [`Class::ALL`].
-    pub classes: [bool; 3],
-}
-
-impl Fence {
-    /// Acquires and releases `classes`.
-    pub(crate) fn full(scope: Scope, classes: [bool; 3]) -> Self {
-        Self {
-            scope,
-            acquire: true,
-            release: true,
-            classes,
-        }
-    }
-
-    pub(crate) fn covered(self) -> impl Iterator<Item = Class> {
-        Class::ALL
-            .into_iter()
-            .filter(move |&class| self.classes[class as usize])
-    }
 }
 
 /// Something about an object that is known only once it has been chosen.

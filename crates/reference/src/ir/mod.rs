@@ -11,6 +11,7 @@ mod floats;
 mod image;
 mod instruction;
 mod object;
+mod ordering;
 mod traversal;
 
 pub(crate) use builder::Builder;
@@ -20,6 +21,7 @@ pub(crate) use floats::{Denormals, FloatMode, Floats, Latitude};
 pub(crate) use image::*;
 pub(crate) use instruction::*;
 pub(crate) use object::*;
+pub(crate) use ordering::*;
 use pipeline::variation::Variation;
 pub(crate) use traversal::reverse_post_order;
 
@@ -97,6 +99,8 @@ pub(crate) enum Cause {
     Unwritten(ObjectId),
     /// An index into [`Program::reasons`].
     Reason(u16),
+    /// It was loaded while another invocation may have been writing it.
+    Race,
 }
 
 /// Where an undefined value came from. It is packed, because memory holds one for each word.
@@ -107,11 +111,14 @@ impl Origin {
     /// The origin of memory that has not been written.
     pub(crate) const NONE: Self = Self(0);
     const REASON: u16 = 1 << 15;
+    /// That object has no memory to be unwritten.
+    const RACE: u16 = ObjectId::UNBOUND.0;
 
     pub(crate) fn new(dispatch: u16, site: Site, cause: Cause) -> Self {
         let cause = match cause {
             Cause::Unwritten(object) => object.0,
             Cause::Reason(reason) => Self::REASON | reason,
+            Cause::Race => Self::RACE,
         };
         Self(u64::from(dispatch) << 48 | u64::from(cause) << 32 | u64::from(site.0))
     }
@@ -126,6 +133,7 @@ impl Origin {
 
     pub(crate) fn cause(self) -> Cause {
         match (self.0 >> 32) as u16 {
+            Self::RACE => Cause::Race,
             object if object < Self::REASON => Cause::Unwritten(ObjectId(object)),
             reason => Cause::Reason(reason - Self::REASON),
         }
@@ -261,8 +269,6 @@ pub(crate) struct Program {
     pub shape: Shape,
     /// The number of this dispatch within its job.
     pub dispatch: u16,
-    /// Some instruction releases memory to whoever acquires it through an atomic.
-    pub releases: bool,
     /// The module asks for the size of its subgroups, or for a place in one.
     pub reads_subgroup_shape: bool,
     /// The variations of floats that would change it. [`Variation::Fused`] shows only under itself.

@@ -9,6 +9,8 @@ use numerics::texel::TexelFormat;
 use pipeline::job::ResourceId;
 use pipeline::resource::{ImageShape, Sampler};
 
+use super::{Class, Coherence, Sharing};
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(crate) struct ObjectId(pub u16);
 
@@ -58,8 +60,9 @@ pub(crate) struct Object {
     pub size: u32,
     /// An access outside it reads zero or is dropped, and is no finding.
     pub robust: bool,
-    /// Plain writes to it are not visible to other groups, however they synchronise.
-    pub incoherent: bool,
+    /// Being robust does not excuse an index outside one of the arrays of its type.
+    pub checks_indices: bool,
+    pub sharing: Sharing,
     /// It is a storage image in another format than the module declares.
     pub misdeclared: bool,
     /// Lowering made it for itself, and the race detector ignores it.
@@ -75,6 +78,14 @@ pub(crate) struct Object {
 
 impl Object {
     pub(crate) const TILE_BYTES: u32 = 1 << 16;
+
+    pub(crate) fn class(&self) -> Class {
+        match (&self.storage, self.texture) {
+            (Storage::Shared(_), _) => Class::Shared,
+            (_, Some(_)) => Class::Image,
+            (_, None) => Class::Buffer,
+        }
+    }
 
     /// The size, less any part of a buffer that has no memory.
     pub(crate) fn mapped_size(&self) -> u32 {
@@ -149,30 +160,40 @@ pub(crate) struct Texture {
 /// What the program may do to an object.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Usage {
+    /// Some access that is not atomic reads it.
+    pub read: bool,
     pub written: bool,
     /// Every access covers whole runs of this many bytes: 1, 2 or 4.
     pub granule: u32,
     pub atomic: bool,
     /// The result of some atomic is used, so it may tell an invocation what another has done.
     pub polled: bool,
+    /// The least that any access has.
+    pub coherence: Coherence,
 }
 
 impl Default for Usage {
     fn default() -> Self {
         Self {
+            read: false,
             written: false,
             granule: 4,
             atomic: false,
             polled: false,
+            coherence: Coherence::FULL,
         }
     }
 }
 
 impl Usage {
     pub(crate) fn include(&mut self, other: Self) {
+        self.read |= other.read;
         self.written |= other.written;
         self.granule = self.granule.min(other.granule);
         self.atomic |= other.atomic;
         self.polled |= other.polled;
+        if other.coherence.scope() < self.coherence.scope() {
+            self.coherence = other.coherence;
+        }
     }
 }

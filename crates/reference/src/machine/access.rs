@@ -12,7 +12,7 @@ use super::lanes::{BATCH_LANES, CHUNK_LANES, Chunk, Lanes, each_in_chunk_unrolle
 use super::memory::Memory;
 use super::placement::{Home, Placement};
 use super::race::{Kind, Touch};
-use crate::arithmetic::WILD;
+use crate::arithmetic::{WILD, Width};
 use crate::ir::{Access, Cause, Handle, ObjectId, Origin, Register, Storage};
 
 pub(super) const BOUNDS_RULE: &str =
@@ -231,10 +231,15 @@ impl<'a> Run<'_, 'a> {
         verb: &'static str,
     ) -> Outcome {
         let object = &self.program.objects[target.id.index()];
-        let Some(lane) = lanes.first().filter(|_| !object.robust) else {
+        let lanes = match (object.robust, object.checks_indices) {
+            (false, _) => lanes,
+            (true, true) => (self.registers).lanes_where(access.offset, lanes, |it| it & WILD != 0),
+            (true, false) => Lanes::NONE,
+        };
+        let Some(lane) = lanes.first() else {
             return Ok(());
         };
-        self.report(FindingKind::OutOfBounds, lane, BOUNDS_RULE, || {
+        self.report_in((FindingKind::OutOfBounds, target.id), lane, BOUNDS_RULE, || {
             let (offset, name) = (
                 self.registers.word(access.offset, lane),
                 self.name(target.id),
@@ -268,6 +273,7 @@ impl<'a> Run<'_, 'a> {
         self.require(access.offset, "an address")?;
         let mut rest = self.targets(access.object)?;
         self.registers.mark_defined(to, self.active);
+        let mut polls = false;
         while let Some(target) = self.next_target(access.object.register, &mut rest) {
             let Addressed { inside, words } = self.address(access, target, "read")?;
             (target.lanes & !inside).each(|lane| self.registers.set_word(to, lane, 0));
@@ -277,24 +283,29 @@ impl<'a> Run<'_, 'a> {
             if !(words && self.load_words(to, target.id, inside)) {
                 self.load_by_lane(to, access.size, target.id, inside);
             }
-            self.touch(
-                target.id,
-                Touch {
-                    kind: Kind::Read,
-                    size: access.size,
-                    lanes: inside,
-                    unchanged: Lanes::NONE,
-                },
-            )?;
-            if access.volatile {
+            let touch = Touch::new(Kind::READ, access.coherence, access.size, inside);
+            let racing = self.touch(target.id, touch)?;
+            if racing.any() {
+                self.spoil(to, access.size, racing);
+            }
+            if access.volatile || self.placement(target.id).loads_poll {
+                self.spun |= target.lanes;
                 self.note_polls(target.id, access.size, inside);
+                polls = true;
             }
         }
-        if access.volatile {
-            self.spun |= self.active;
-            self.pause_if_asked()?;
+        if polls { self.pause_if_asked() } else { Ok(()) }
+    }
+
+    /// Makes what `lanes` have loaded in a race undefined. Its bits stay, so that every run of the
+    /// job takes one path.
+    #[cold]
+    fn spoil(&mut self, to: Register, size: u32, lanes: Lanes) {
+        for lane in lanes.iter() {
+            let mut word = self.registers.get_word(to, lane);
+            (word.value.undefined, word.origin) = (Width(8 * size).ones(), self.racing_value());
+            self.registers.put_word(to, lane, word);
         }
-        Ok(())
     }
 
     /// Loads the bits of whole words, and says whether all of them are defined.
@@ -382,15 +393,8 @@ impl<'a> Run<'_, 'a> {
                     }
                 }
             }
-            self.touch(
-                target.id,
-                Touch {
-                    kind: Kind::Write,
-                    size: access.size,
-                    lanes: inside,
-                    unchanged,
-                },
-            )?;
+            let touch = Touch::new(Kind::WRITE, access.coherence, access.size, inside);
+            self.touch(target.id, Touch { unchanged, ..touch })?;
         }
         Ok(())
     }

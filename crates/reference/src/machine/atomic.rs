@@ -1,4 +1,4 @@
-//! Atomics and fences. Lanes take their turns at an atomic in order, or in reverse if the schedule
+//! Atomics. Lanes take their turns at an atomic in order, or in reverse if the schedule
 //! is backward.
 
 use std::sync::atomic::AtomicU32;
@@ -7,12 +7,11 @@ use std::sync::atomic::Ordering::Relaxed;
 use super::access::{Addressed, memory_at};
 use super::batch::Run;
 use super::fault::Outcome;
-use super::lanes::{BATCH_LANES, Chunk, Lanes, Plane, each_in_chunk_unrolled};
-use super::race::{Kind, Touch};
+use super::lanes::{Chunk, Lanes, Plane, each_in_chunk_unrolled};
 use super::registers::{Registers, Tracked};
 use super::schedule::Schedule;
 use crate::arithmetic::{Formula, Operation, Visitor, Width};
-use crate::ir::{Atomic, Class, Fence, ObjectId, Scope, Update};
+use crate::ir::{Atomic, ObjectId, Update};
 
 impl Run<'_, '_> {
     #[inline(always)]
@@ -31,14 +30,10 @@ impl Run<'_, '_> {
                 };
                 self.registers.put(atomic.to, lane, result);
             }
-            let synchronizes = self.placement(target.id).synchronizes;
-            // What one lane acquires or releases may order the access of the next.
-            let one_by_one = synchronizes && (atomic.fence.acquire || atomic.fence.release);
             let mut pending = inside;
-            while let Some(first) = pending.first() {
+            while pending.any() {
                 let lanes = match self.worker.machine.schedule {
                     Schedule::Backward => Lanes::only(pending.0.ilog2() as usize),
-                    _ if one_by_one => Lanes::only(first),
                     _ => pending,
                 };
                 pending &= !lanes;
@@ -49,11 +44,7 @@ impl Run<'_, '_> {
                     Some(updated) => updated,
                     None => self.update(atomic, target.id, lanes)?,
                 };
-                if synchronizes {
-                    self.synchronize(atomic, target.id, lanes, updated.wrote)?;
-                } else {
-                    self.touch_atomically(atomic, target.id, lanes, updated.wrote)?;
-                }
+                self.touch_atomically(atomic, target.id, lanes, updated.wrote)?;
                 changed |= updated.changed;
             }
             if access.volatile {
@@ -140,124 +131,6 @@ impl Run<'_, '_> {
             self.registers.put(atomic.to, lane, old);
         }
         Ok(updated)
-    }
-
-    #[inline(always)]
-    fn touch_atomically(
-        &mut self,
-        atomic: &Atomic,
-        id: ObjectId,
-        lanes: Lanes,
-        wrote: Lanes,
-    ) -> Outcome {
-        let is_shared = self
-            .placement(id)
-            .watched
-            .is_some_and(|watched| watched.class == Class::Shared);
-        let (read, write) = match atomic.fence.scope {
-            Scope::Invocation => (Kind::Read, Kind::Write),
-            Scope::Subgroup => (Kind::SubgroupAtomicRead, Kind::SubgroupAtomicWrite),
-            Scope::Group if !is_shared => (Kind::GroupAtomicRead, Kind::GroupAtomicWrite),
-            Scope::Group | Scope::Device => (Kind::AtomicRead, Kind::AtomicWrite),
-        };
-        for (kind, lanes) in [(write, wrote), (read, lanes & !wrote)] {
-            if lanes.any() {
-                self.touch(
-                    id,
-                    Touch {
-                        kind,
-                        size: atomic.access.size,
-                        lanes,
-                        unchanged: Lanes::NONE,
-                    },
-                )?;
-            }
-        }
-        Ok(())
-    }
-
-    /// Records an atomic that may carry releases. If it acquires or releases by itself, it has one lane.
-    #[inline(never)]
-    fn synchronize(
-        &mut self,
-        atomic: &Atomic,
-        id: ObjectId,
-        lanes: Lanes,
-        wrote: Lanes,
-    ) -> Outcome {
-        let (fence, home, reads) = (
-            atomic.fence,
-            self.placement(id).home,
-            !matches!(atomic.update, Update::Store),
-        );
-        for lane in lanes.iter() {
-            let (position, location) = (
-                self.base + lane as u32,
-                (home, self.worker.lane_addresses()[lane]),
-            );
-            if reads {
-                self.group
-                    .orders
-                    .iter_mut()
-                    .for_each(|order| order.observe(position, location, fence.scope));
-            }
-            if reads && fence.acquire {
-                self.fence(
-                    Fence {
-                        release: false,
-                        ..fence
-                    },
-                    lanes,
-                )?;
-            }
-            if lanes.first() == Some(lane) {
-                self.touch_atomically(atomic, id, lanes, wrote)?;
-            }
-            for (order, covered) in self
-                .group
-                .orders
-                .iter_mut()
-                .zip(fence.classes)
-                .filter(|_| wrote.has(lane))
-            {
-                order.publish(
-                    position,
-                    location,
-                    fence.scope,
-                    covered && fence.release,
-                    reads,
-                )?;
-            }
-        }
-        Ok(())
-    }
-
-    pub(super) fn fence(&mut self, fence: Fence, lanes: Lanes) -> Outcome {
-        fence
-            .covered()
-            .try_for_each(|class| self.group.orders[class as usize].fence(self.base, lanes, fence))
-    }
-
-    pub(super) fn subgroup_barrier(&mut self, fence: Fence) -> Outcome {
-        let shape = &self.program.shape;
-        let size = shape.subgroup_size as usize;
-        let existing = Lanes::run(
-            0,
-            ((shape.group_invocations() - self.base) as usize).min(BATCH_LANES),
-        );
-        for lanes in self.active.split(size) {
-            let whole = lanes
-                .first()
-                .is_some_and(|lane| lanes == Lanes::around(lane, size) & existing);
-            for class in fence.covered() {
-                self.group.orders[class as usize].subgroup_barrier(self.base, lanes, whole)?;
-            }
-        }
-        if fence.scope > Scope::Subgroup {
-            self.fence(fence, self.active)
-        } else {
-            Ok(())
-        }
     }
 }
 

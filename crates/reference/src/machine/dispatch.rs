@@ -13,13 +13,14 @@ use pipeline::finding::FindingKind;
 use super::code::{Step, compile};
 use super::fault::{Halt, Outcome};
 use super::group::{Group, Progress, Turn};
+use super::guards::Aliases;
 use super::lanes::{BATCH_LANES, Plane};
 use super::memory::Memory;
 use super::placement::Layout;
-use super::race::{History, Timeline, Watch, histories_interfere};
+use super::race::{DeviceRaces, Doubts, Focus, Suspicions};
 use super::schedule::Schedule;
 use super::trace::Observation;
-use crate::ir::{Program, Site};
+use crate::ir::{Action, Program, Site};
 use crate::limits;
 
 /// The instructions to run on one thread before others are worth starting.
@@ -27,13 +28,41 @@ const SERIAL_WORK: u64 = 100_000;
 /// The instructions between two looks at the clock.
 const POLL_WORK: u64 = 8192;
 const MOST_THREADS: usize = 16;
+/// The instructions that a job's first run goes on for, once the race detector wants another. If the
+/// doubt is a race, the program may not end.
+const DOUBTFUL_WORK: u64 = 100_000;
+/// The invocations of the largest dispatch in which each may run by itself.
+const MOST_RUN_ALONE: u32 = 1 << 16;
 
 /// How to run a dispatch.
 #[derive(Clone, Copy)]
-pub(crate) struct Plan {
+pub(crate) struct Plan<'a> {
     pub schedule: Schedule,
+    /// The most invocations that run each instruction together.
+    pub lockstep: Lockstep,
     pub parallel: bool,
-    pub watch: Option<Watch>,
+    /// What earlier runs have left for the race detector to look at. `None` turns it off.
+    pub suspicions: Option<&'a Suspicions>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Lockstep {
+    Batch,
+    Subgroup,
+    /// One invocation, unless the program needs its subgroups or that would take long.
+    Least,
+}
+
+impl Lockstep {
+    fn lanes(self, program: &Program) -> usize {
+        let shape = program.shape;
+        let is_small = shape.group_count() * shape.group_invocations() <= MOST_RUN_ALONE;
+        match self {
+            Self::Batch => BATCH_LANES,
+            Self::Least if is_small && !program.actions().any(Action::crosses_lanes) => 1,
+            Self::Least | Self::Subgroup => shape.subgroup_size as usize,
+        }
+    }
 }
 
 /// What a dispatch noted beside its results.
@@ -44,6 +73,7 @@ pub(crate) struct Records {
     pub executed: Vec<u32>,
     /// A group waited for another one's write.
     pub groups_wait: bool,
+    pub doubts: Doubts,
 }
 
 impl Records {
@@ -52,6 +82,14 @@ impl Records {
             self.executed.resize(start + 1, 0);
         }
         self.executed[start] = self.executed[start].max(end);
+    }
+
+    /// Adds those of another thread.
+    fn include(&mut self, other: Self) {
+        for (start, end) in other.executed.into_iter().enumerate() {
+            self.mark(start, end);
+        }
+        self.doubts.include(other.doubts);
     }
 }
 
@@ -64,9 +102,10 @@ pub(super) struct Machine<'a> {
     pub code: Vec<Vec<(Site, Step<'a>)>>,
     /// The job's resources, then the program's global variables.
     pub memories: Vec<&'a Memory>,
-    pub watch: Option<Watch>,
+    pub focus: Focus<'a>,
+    is_first_run: bool,
     pub schedule: Schedule,
-    /// The most invocations in a batch. A schedule that orders subgroups gives each its own.
+    /// The most invocations in a batch.
     pub batch_lanes: usize,
     pub step_limit: u32,
     /// Set by a thread whose work has to be thrown away.
@@ -82,17 +121,15 @@ impl Machine<'_> {
 /// The state of one thread.
 pub(super) struct Worker<'a> {
     pub machine: &'a Machine<'a>,
-    /// One for each of the machine's memories.
-    pub histories: Vec<History>,
-    /// For buffers and for images. The group that is running holds them.
-    pub timelines: [Timeline; 2],
+    pub races: DeviceRaces,
+    pub aliases: Aliases,
     /// The address that each lane of the current instruction accesses.
     pub addresses: Plane,
-    /// The instruction that last made the watched access.
-    pub watched_site: Option<Site>,
     pub records: Records,
     pub work: u64,
     next_poll: u64,
+    /// The work that it had done when it last had no doubt.
+    work_in_trust: u64,
 }
 
 pub(crate) fn run_dispatch(
@@ -102,50 +139,46 @@ pub(crate) fn run_dispatch(
     plan: Plan,
     records: &mut Records,
 ) -> Outcome {
-    let detect_races = !options.allows(FindingKind::DataRace, None);
-    let layout = Layout::new(program, resources.len(), detect_races);
-    let memories = resources.iter().chain(&layout.globals).collect();
+    let may_race =
+        |name: &str| plan.suspicions.is_none() || options.allows(FindingKind::DataRace, Some(name));
+    let layout = Layout::new(program, resources.len(), may_race);
+    let none = Suspicions::default();
+    let suspicions = plan.suspicions.unwrap_or(&none);
     let machine = Machine {
         program,
         options,
         layout: &layout,
         code: compile(program),
-        memories,
-        watch: plan.watch,
+        memories: resources.iter().chain(&layout.globals).collect(),
+        focus: Focus::new(program, &layout, suspicions),
+        is_first_run: suspicions.is_empty(),
         schedule: plan.schedule,
-        batch_lanes: match plan.schedule {
-            Schedule::Forward => BATCH_LANES,
-            Schedule::Backward | Schedule::Interleaved => program.shape.subgroup_size as usize,
-        },
+        batch_lanes: plan.lockstep.lanes(program),
         step_limit: options.step_limit.map_or(limits::STEPS, NonZero::get),
         abandoned: AtomicBool::new(false),
     };
     let may_spread = plan.parallel
         && plan.schedule == Schedule::Forward
-        && detect_races
-        && !layout.has_device_atomics
+        && !layout.needs_one_thread
+        && !machine.focus.spans_groups()
         && options.trace.is_none();
     let mut worker = Worker::new(&machine);
     let outcome = worker.run_all(may_spread);
     *records = worker.records;
-    outcome
+    outcome.and_then(|()| records.doubts.require_none_stored(&machine.memories))
 }
 
 impl<'a> Worker<'a> {
     fn new(machine: &'a Machine<'a>) -> Self {
         Self {
             machine,
-            histories: machine
-                .memories
-                .iter()
-                .map(|memory| History::new(memory.size()))
-                .collect(),
-            timelines: Default::default(),
+            races: DeviceRaces::new(&machine.memories),
+            aliases: Aliases::default(),
             addresses: Default::default(),
-            watched_site: None,
             records: Records::default(),
             work: 0,
             next_poll: 0,
+            work_in_trust: 0,
         }
     }
 
@@ -162,7 +195,12 @@ impl<'a> Worker<'a> {
     fn poll_now(&mut self) -> Outcome {
         self.next_poll = self.work + POLL_WORK;
         self.machine.options.stop.check()?;
-        if self.machine.abandoned.load(Relaxed) {
+        if self.records.doubts.fresh.is_empty() || !self.machine.is_first_run {
+            self.work_in_trust = self.work;
+        }
+        if self.work > self.work_in_trust + DOUBTFUL_WORK {
+            Err(Halt::Doubt)
+        } else if self.machine.abandoned.load(Relaxed) {
             Err(Halt::Interference)
         } else {
             Ok(())
@@ -200,7 +238,7 @@ impl<'a> Worker<'a> {
                 .take_while(|&start| start < count);
             let mut indices = starts.flat_map(|start| start..count.min(start + share));
             let finished = indices.all(|index| {
-                group.start(machine, index);
+                group.start(worker, index);
                 matches!(
                     group.run(worker, Turn::usual(machine)),
                     Ok(Progress::Finished)
@@ -216,21 +254,17 @@ impl<'a> Worker<'a> {
             }
             work(self);
         });
-        self.poll_now()?;
-        for memory in 0..self.histories.len() {
-            let histories = helpers
-                .iter()
-                .chain([&*self])
-                .map(|worker| &worker.histories[memory]);
-            if histories_interfere(histories) {
-                return Err(Halt::Interference);
-            }
+        for helper in &mut helpers {
+            self.records.include(std::mem::take(&mut helper.records));
         }
-        for (start, &end) in helpers
-            .iter()
-            .flat_map(|helper| helper.records.executed.iter().enumerate())
-        {
-            self.records.mark(start, end);
+        // What the threads found out may be worth another try side by side.
+        if machine.is_first_run && !self.records.doubts.fresh.is_empty() {
+            return Err(Halt::Doubt);
+        }
+        self.poll_now()?;
+        let races = helpers.iter().chain([&*self]).map(|worker| &worker.races);
+        if DeviceRaces::interfere(&Vec::from_iter(races)) {
+            return Err(Halt::Interference);
         }
         Ok(())
     }

@@ -5,14 +5,15 @@ use pipeline::finding::FindingKind;
 
 use super::batch::Run;
 use super::lanes::Lanes;
-use super::race::Watch;
-use crate::ir::{Origin, Register, Site};
+use crate::ir::{ObjectId, Origin, Register, Site};
 
 pub(crate) enum Halt {
     Fault(Box<Fault>),
     Error(Box<DeviceError>),
     /// Groups that ran side by side may have affected one another.
     Interference,
+    /// The race detector wants another run, and this one is not worth finishing.
+    Doubt,
     /// The batch lets others run, and goes on after this instruction. It never leaves the batch.
     Pause,
 }
@@ -25,6 +26,7 @@ impl From<DeviceError> for Halt {
 
 pub(super) type Outcome<T = ()> = Result<T, Halt>;
 
+#[derive(Clone)]
 pub(crate) struct Fault {
     pub kind: FindingKind,
     pub point: Point,
@@ -41,18 +43,10 @@ pub(crate) struct Point {
     pub site: Option<Site>,
 }
 
+#[derive(Clone)]
 pub(crate) enum Relation {
     Origin(Origin),
-    Other {
-        message: String,
-        point: Point,
-    },
-    /// The earlier access of a race. Its site is found by running again with `watch`.
-    Race {
-        message: String,
-        point: Point,
-        watch: Watch,
-    },
+    Other { message: String, point: Point },
 }
 
 impl Run<'_, '_> {
@@ -87,6 +81,21 @@ impl Run<'_, '_> {
         })))
     }
 
+    /// The same for a finding in an object, which the test may allow by name.
+    pub(super) fn report_in(
+        &self,
+        (kind, id): (FindingKind, ObjectId),
+        lane: usize,
+        rule: &'static str,
+        describe: impl FnOnce() -> (String, Option<Relation>),
+    ) -> Outcome {
+        let name = &self.program.objects[id.index()].name;
+        if self.worker.machine.options.allows(kind, Some(name)) {
+            return Ok(());
+        }
+        self.report(kind, lane, rule, describe)
+    }
+
     /// Reports a register that has an undefined bit in any of `lanes`.
     #[inline(always)]
     pub(super) fn require_in(
@@ -116,6 +125,7 @@ impl Run<'_, '_> {
         origin: Origin,
         purpose: &'static str,
     ) -> Outcome {
+        self.worker.records.doubts.require_no_race(origin)?;
         let rule =
             "an undefined value may be copied, but nothing that the program does may depend on it";
         self.report(FindingKind::UndefinedValue, lane, rule, || {

@@ -6,13 +6,14 @@ use super::batch::Batch;
 use super::copies::InFlight;
 use super::dispatch::{Machine, Worker};
 use super::fault::{Fault, Halt, Outcome, Point, Relation};
-use super::lanes::Lanes;
+use super::guards::Guards;
+use super::lanes::{CHUNK_LANES, Lanes};
 use super::memory::Memory;
 use super::placement::Home;
 use super::polls::Polls;
-use super::race::{History, Order};
+use super::race::GroupRaces;
 use super::schedule::Schedule;
-use crate::ir::{Block, BlockId, Class, Exit, Fence, Register, Storage};
+use crate::ir::{Block, BlockId, Exit, Register, Storage};
 
 pub(super) struct Group {
     batches: Vec<Batch>,
@@ -23,9 +24,8 @@ pub(super) struct Group {
 pub(super) struct GroupState {
     pub index: u32,
     pub memories: Vec<Memory>,
-    pub histories: Vec<History>,
-    /// One for each [`Class`].
-    pub orders: [Order; 3],
+    pub races: GroupRaces,
+    pub guards: Guards,
     pub polls: Polls,
     pub copies: Vec<InFlight>,
     /// A batch pauses after each atomic.
@@ -64,8 +64,8 @@ impl Group {
         let state = GroupState {
             index: 0,
             memories: sizes.iter().map(|&size| Memory::zeroed(size)).collect(),
-            histories: sizes.iter().map(|&size| History::new(size)).collect(),
-            orders: Class::ALL.map(|_| Order::new(shape)),
+            races: GroupRaces::new(machine),
+            guards: Guards::default(),
             polls: Polls::default(),
             copies: Vec::new(),
             pauses: false,
@@ -83,13 +83,15 @@ impl Group {
 
     /// About how much memory a group takes.
     pub(super) fn bytes(machine: &Machine) -> usize {
-        let registers =
-            machine.program.register_count * machine.program.shape.group_invocations() as usize;
+        let batches =
+            (machine.program.shape.group_invocations() as usize).div_ceil(machine.batch_lanes);
+        let lanes = (machine.program.shape.group_invocations() as usize).max(batches * CHUNK_LANES);
+        let registers = machine.program.register_count * lanes;
         4 * (registers + machine.layout.group_sizes.iter().sum::<usize>())
     }
 
-    pub(super) fn start(&mut self, machine: &Machine, index: u32) {
-        let state = &mut self.state;
+    pub(super) fn start(&mut self, worker: &mut Worker, index: u32) {
+        let (machine, state) = (worker.machine, &mut self.state);
         state.index = index;
         state.polls.clear();
         state.copies.clear();
@@ -105,8 +107,8 @@ impl Group {
                 state.memories[memory].initialize(0..object.size.div_ceil(4) as usize, initial);
             }
         }
-        state.orders.iter_mut().for_each(|order| order.start(index));
-        state.forget_shared_history();
+        state.races.start(&mut worker.races, index);
+        state.guards.clear();
         let id = machine.program.shape.group_id(index);
         self.batches.iter_mut().for_each(|batch| batch.start(id));
     }
@@ -115,20 +117,13 @@ impl Group {
     pub(super) fn run(&mut self, worker: &mut Worker, turn: Turn) -> Outcome<Progress> {
         let memories = &worker.machine.memories;
         worker.records.groups_wait |= self.state.polls.begin_turn(memories);
-        self.exchange_timelines(worker);
-        for order in &mut self.state.orders[1..] {
-            order.resume()?;
-        }
+        self.state
+            .races
+            .begin_turn(&mut worker.races, self.state.index)?;
         let progress = self.run_batches(worker, turn);
-        self.exchange_timelines(worker);
+        self.state.races.end_turn(&mut worker.races);
         self.state.polls.end_turn(memories);
         progress
-    }
-
-    fn exchange_timelines(&mut self, worker: &mut Worker) {
-        for (order, timeline) in self.state.orders[1..].iter_mut().zip(&mut worker.timelines) {
-            std::mem::swap(&mut order.timeline, timeline);
-        }
     }
 
     fn run_batches(&mut self, worker: &mut Worker, turn: Turn) -> Outcome<Progress> {
@@ -142,7 +137,7 @@ impl Group {
             worker.poll()?;
             if self.batches.iter().any(Batch::can_run) {
                 yields += 1;
-            } else if !self.pass_barrier(worker.machine)? {
+            } else if !self.pass_barrier(worker)? {
                 return Ok(Progress::Finished);
             }
         }
@@ -150,7 +145,8 @@ impl Group {
     }
 
     /// Lets the lanes that wait at a barrier go on. Returns whether there were any.
-    fn pass_barrier(&mut self, machine: &Machine) -> Outcome<bool> {
+    fn pass_barrier(&mut self, worker: &mut Worker) -> Outcome<bool> {
+        let machine = worker.machine;
         let blocks = &machine.program.blocks;
         let Some((leader, (block, lanes))) = self
             .batches
@@ -163,7 +159,10 @@ impl Group {
             if !machine.allows(FindingKind::BarrierDivergence) {
                 self.check_barrier(blocks, leader, (block, lanes), iterations)?;
             }
-            self.state.barrier(*fence, machine.program.releases)?;
+            self.state.guards.barrier(*fence);
+            self.state
+                .races
+                .barrier(worker, &blocks[block.index()], *fence)?;
         }
         self.batches
             .iter_mut()
@@ -229,23 +228,5 @@ impl Group {
             }
         }
         Ok(())
-    }
-}
-
-impl GroupState {
-    fn barrier(&mut self, fence: Fence, releases: bool) -> Outcome {
-        for (order, covered) in self.orders.iter_mut().zip(fence.classes) {
-            order.group_barrier(covered.then_some(fence.scope), releases)?;
-        }
-        if self.orders[Class::Shared as usize].is_old_and_settled() {
-            self.orders[Class::Shared as usize].start(self.index);
-            self.forget_shared_history();
-        }
-        Ok(())
-    }
-
-    fn forget_shared_history(&mut self) {
-        self.histories.iter_mut().for_each(History::clear);
-        self.orders[Class::Shared as usize].restart_timeline();
     }
 }

@@ -13,6 +13,7 @@ mod definedness;
 mod dispatch;
 mod fault;
 mod group;
+mod guards;
 mod image;
 mod lanes;
 mod memory;
@@ -25,8 +26,9 @@ mod shadows;
 mod subgroup;
 mod trace;
 
-pub(crate) use dispatch::{Plan, Records, run_dispatch};
+pub(crate) use dispatch::{Lockstep, Plan, Records, run_dispatch};
 pub(crate) use fault::{Fault, Halt, Point, Relation};
 pub(crate) use memory::Memory;
+pub(crate) use race::Suspicions;
 pub(crate) use schedule::Schedule;
 pub(crate) use trace::Observation;

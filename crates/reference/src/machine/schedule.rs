@@ -61,7 +61,7 @@ impl Worker<'_> {
             let mut group = spare
                 .take()
                 .unwrap_or_else(|| Box::new(Group::new(machine)));
-            group.start(machine, index);
+            group.start(self, index);
             match group.run(self, self.turn_of(&group))? {
                 Progress::Finished => spare = Some(group),
                 Progress::Waiting => resident.push_back(group),

@@ -10,7 +10,7 @@ mod provenance;
 mod registers;
 mod usage;
 
-use crate::ir::{Action, Constant, Draft, Exit, ObjectId, Program, Scope, Shape};
+use crate::ir::{Constant, Draft, ObjectId, Program, Shape};
 use crate::lower::Result;
 
 pub(crate) fn finish(mut draft: Draft, shape: Shape) -> Result<Program> {
@@ -30,18 +30,6 @@ pub(crate) fn finish(mut draft: Draft, shape: Shape) -> Result<Program> {
     cleanup::remove_dead_code(&mut draft);
     usage::record_usage(&mut draft);
     let allocation = registers::allocate(&mut draft);
-    let releases = draft.blocks.iter().any(|block| {
-        let fences = block
-            .instructions
-            .iter()
-            .any(|instruction| match &instruction.action {
-                Action::Fence(fence) | Action::SubgroupBarrier(fence) => fence.release,
-                Action::Atomic(atomic) => atomic.fence.release,
-                _ => false,
-            });
-        fences || matches!(block.exit, Exit::Barrier { fence, .. } if fence.scope == Scope::Device)
-    });
-    let polls = draft.objects.iter().any(|object| object.usage.polled);
     Ok(Program {
         blocks: draft.blocks,
         constants: allocation.constants,
@@ -52,7 +40,6 @@ pub(crate) fn finish(mut draft: Draft, shape: Shape) -> Result<Program> {
         reasons: draft.reasons,
         shape,
         dispatch: draft.dispatch,
-        releases: releases && polls,
         felt: draft.felt,
         reads_subgroup_shape: draft.reads_subgroup_shape,
     })

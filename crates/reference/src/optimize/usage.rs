@@ -1,54 +1,42 @@
 //! Works out what the program may do to each object, so that the race detector can skip memory
 //! that is only read, and watch the rest no more finely than it is accessed.
 
-use crate::ir::{Access, Action, Draft, Usage};
+use crate::ir::{Access, Action, Draft, Objects, Texel, Usage};
 
 pub(super) fn record_usage(draft: &mut Draft) {
     let unused = Usage::default();
+    let (read, written) = (
+        Usage {
+            read: true,
+            ..unused
+        },
+        Usage {
+            written: true,
+            ..unused
+        },
+    );
     let (mut anywhere, mut any_image) = (unused, unused);
-    let mut include = |access: &Access, usage: Usage| {
-        let granule = access
-            .size
-            .min(access.alignment)
-            .min(1 << (access.displacement | 4).trailing_zeros());
-        let usage = Usage { granule, ..usage };
-        match access.candidates {
-            Some(objects) => draft.objects[objects.indices()]
-                .iter_mut()
-                .for_each(|object| object.usage.include(usage)),
-            None => anywhere.include(usage),
-        }
-    };
-    let mut images = Vec::new();
     for instruction in draft.blocks.iter().flat_map(|block| &block.instructions) {
-        match &instruction.action {
-            Action::Load { access, .. } => include(access, unused),
-            Action::Store { access, .. } => include(
-                access,
-                Usage {
-                    written: true,
-                    ..unused
-                },
-            ),
-            Action::Atomic(atomic) => include(
-                &atomic.access,
-                Usage {
-                    written: true,
+        let ((candidates, usage), elsewhere) = match &instruction.action {
+            Action::Load { access, .. } => (of_access(access, read), &mut anywhere),
+            Action::Store { access, .. } => (of_access(access, written), &mut anywhere),
+            Action::Atomic(atomic) => {
+                let usage = Usage {
                     atomic: true,
                     polled: atomic.access.volatile,
-                    ..unused
-                },
-            ),
-            Action::WriteTexel(texel) => images.push(texel.candidates),
-            _ => {}
-        }
-    }
-    for candidates in images {
+                    ..written
+                };
+                (of_access(&atomic.access, usage), &mut anywhere)
+            }
+            Action::ReadTexel(texel) => (of_texel(texel, read), &mut any_image),
+            Action::WriteTexel(texel) => (of_texel(texel, written), &mut any_image),
+            _ => continue,
+        };
         match candidates {
             Some(objects) => draft.objects[objects.indices()]
                 .iter_mut()
-                .for_each(|object| object.usage.written = true),
-            None => any_image.written = true,
+                .for_each(|object| object.usage.include(usage)),
+            None => elsewhere.include(usage),
         }
     }
     for object in &mut draft.objects {
@@ -61,4 +49,25 @@ pub(super) fn record_usage(draft: &mut Draft) {
             });
         }
     }
+}
+
+fn of_access(access: &Access, usage: Usage) -> (Option<Objects>, Usage) {
+    let granule = access
+        .size
+        .min(access.alignment)
+        .min(1 << (access.displacement | 4).trailing_zeros());
+    let coherence = access.coherence;
+    (
+        access.candidates,
+        Usage {
+            granule,
+            coherence,
+            ..usage
+        },
+    )
+}
+
+fn of_texel(texel: &Texel, usage: Usage) -> (Option<Objects>, Usage) {
+    let coherence = texel.coherence;
+    (texel.candidates, Usage { coherence, ..usage })
 }

@@ -5,6 +5,7 @@ mod floats;
 mod integers;
 mod kernel;
 mod limits;
+mod ordering;
 mod page;
 mod races;
 mod schedules;

@@ -67,7 +67,7 @@ pub(super) fn recipe(name: &str) -> Option<Recipe> {
                 l.place_at(counter, Scalar::ZERO, Width::WORD),
                 Update::Combine(IntegerOp::Add.into()),
                 step,
-                Fence::default(),
+                [Fence::default(); 2],
             );
             // An increment returns the count from before it, and a decrement the one from after.
             Ok(vec![b.add(old, b.smin(step, Scalar::ZERO))])
@@ -297,16 +297,15 @@ impl Lowering<'_> {
             place,
             update,
             operand,
-            Fence::default(),
+            [Fence::default(); 2],
         )])
     }
 }
 
 fn place(pointer: Scalar, resource: Bound, alignment: u32) -> Place {
     Place {
-        pointer,
-        alignment,
         marked: !resource.handle.must_be_uniform,
         volatile: resource.viewed.coherent,
+        ..Place::aligned(pointer, alignment)
     }
 }

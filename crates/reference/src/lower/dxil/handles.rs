@@ -13,7 +13,7 @@ use super::descriptors::{self, Registers, Slot};
 use super::textures::{form, is_multisampled};
 use super::{Call, Lowering, Parts, Recipe};
 use crate::arithmetic::IntegerOp;
-use crate::ir::{Handle, Object, Objects, Scalar};
+use crate::ir::{Handle, Object, Objects, Scalar, Sharing};
 use crate::lower::bindings::View;
 use crate::lower::{Error, Result};
 
@@ -425,7 +425,13 @@ impl Lowering<'_> {
         }
         Ok(Object {
             robust: !slot.is_address,
-            incoherent: !viewed.coherent,
+            // Direct3D 11.3, 7.14.2 and 7.14.4.
+            sharing: Sharing {
+                coherent: (!viewed.coherent).then(Vec::new),
+                writes_are_coherent: true,
+                loads_are_indivisible: true,
+                ..Sharing::default()
+            },
             ..object
         })
     }

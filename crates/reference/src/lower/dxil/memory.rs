@@ -53,6 +53,14 @@ impl Lowering<'_> {
             storage,
             size,
         )?;
+        if global.space == GROUP_SHARED {
+            b.with_object(object, |object| {
+                // Direct3D 11.3, 7.14.2.
+                object.sharing.loads_are_indivisible = true;
+                // LLVM's memory model. It lets a pass move a load out from under its condition.
+                object.sharing.racing_loads_are_undefined = true;
+            });
+        }
         if is_private {
             b.in_prologue(|| b.emit(Action::Reset(object)));
         }
@@ -62,7 +70,7 @@ impl Lowering<'_> {
     pub(super) fn memory_instruction(&mut self, op: &Op, result: Option<ValueId>) -> Result<Parts> {
         let b = self.b;
         // HLSL's atomics order nothing, though DXC writes them as `seq_cst`.
-        let relaxed = Fence::default();
+        let relaxed = [Fence::default(); 2];
         Ok(match (op, result) {
             (&Op::Alloca { ty, count, .. }, Some(result)) => vec![self.alloca(result, ty, count)?],
             (

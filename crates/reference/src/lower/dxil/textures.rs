@@ -5,7 +5,7 @@ use dxil::ResourceKind;
 use super::handles::{Bound, Part};
 use super::{Call, Lowering, Parts, Recipe};
 use crate::arithmetic::{IntegerOp, Number, Width};
-use crate::ir::{Channels, Dimension, Locate, Outside, Property, SampleOutput, Scalar};
+use crate::ir::{Channels, Coherence, Dimension, Locate, Outside, Property, SampleOutput, Scalar};
 use crate::lower::recipe::Sampling;
 use crate::lower::{Error, Result};
 
@@ -160,10 +160,12 @@ impl Lowering<'_> {
     pub(super) fn load_texel(&self, call: &Call, texture: Bound, texel: Scalar) -> Result<Parts> {
         let (b, (number, width)) = (self.b, self.result_number(call)?);
         let is_mapped = b.ne(texel.low.word(), b.word(Locate::UNMAPPED));
-        Ok(b.read_texel(texel, with_sign(number, texture), width)
-            .into_iter()
-            .chain([is_mapped])
-            .collect())
+        Ok(
+            b.read_texel((texel, Coherence::FULL), with_sign(number, texture), width)
+                .into_iter()
+                .chain([is_mapped])
+                .collect(),
+        )
     }
 
     /// Stores the four arguments from `first` on.
@@ -176,7 +178,7 @@ impl Lowering<'_> {
     ) -> Result<()> {
         let (number, _) = self.first_number(self.module[call.id(first)?].ty)?;
         self.b.write_texel(
-            texel,
+            (texel, Coherence::FULL),
             with_sign(number, texture),
             &self.arguments::<4>(call, first)?,
         );

@@ -2,8 +2,8 @@
 
 use crate::arithmetic::{IntegerOp, Number, Width};
 use crate::ir::{
-    Action, Builder, Channels, Dimension, Handle, Locate, Outside, Property, Register, Sample,
-    SampleForm, SampleOutput, Scalar, Shape, Texel,
+    Action, Builder, Channels, Coherence, Dimension, Handle, Locate, Outside, Property, Register,
+    Sample, SampleForm, SampleOutput, Scalar, Shape, Texel,
 };
 
 /// A sample that is being put together.
@@ -173,7 +173,12 @@ impl Builder {
         Scalar::pair(to, image.register)
     }
 
-    fn texel(&self, pointer: Scalar, taken_for: Channels, channels: [Register; 4]) -> Box<Texel> {
+    fn texel(
+        &self,
+        (pointer, coherence): (Scalar, Coherence),
+        taken_for: Channels,
+        channels: [Register; 4],
+    ) -> Box<Texel> {
         Box::new(Texel {
             channels,
             taken_for,
@@ -181,12 +186,13 @@ impl Builder {
             image: pointer.high,
             candidates: self.candidates(pointer.high),
             offset: pointer.low,
+            coherence,
         })
     }
 
     pub(in crate::lower) fn read_texel(
         &self,
-        pointer: Scalar,
+        pointer: (Scalar, Coherence),
         taken_for: Channels,
         width: Width,
     ) -> [Scalar; 4] {
@@ -221,7 +227,7 @@ impl Builder {
 
     pub(in crate::lower) fn write_texel(
         &self,
-        pointer: Scalar,
+        pointer: (Scalar, Coherence),
         mut taken_for: Channels,
         values: &[Scalar],
     ) {

@@ -2,8 +2,8 @@
 
 use crate::arithmetic::{IntegerOp, Number, Width};
 use crate::ir::{
-    Access, Action, Atomic, Builder, Fence, Handle, Initial, ObjectId, Objects, Property, Register,
-    Scalar, Storage, Update,
+    Access, Action, Atomic, Builder, Coherence, Fence, Handle, Initial, ObjectId, Objects,
+    Property, Register, Scalar, Storage, Update,
 };
 
 /// Memory that a pointer refers to, with what the instruction says about its access.
@@ -14,6 +14,7 @@ pub(in crate::lower) struct Place {
     /// The module marks its descriptor as non-uniform.
     pub marked: bool,
     pub volatile: bool,
+    pub coherence: Coherence,
 }
 
 impl Place {
@@ -23,6 +24,7 @@ impl Place {
             alignment,
             marked: false,
             volatile: false,
+            coherence: Coherence::FULL,
         }
     }
 }
@@ -131,6 +133,7 @@ impl Builder {
             alignment,
             marked,
             volatile,
+            coherence,
         } = place;
         let (object, candidates) = (
             self.checked_handle(pointer.high, marked),
@@ -149,6 +152,7 @@ impl Builder {
             size,
             alignment,
             volatile,
+            coherence,
         }
     }
 
@@ -180,13 +184,14 @@ impl Builder {
         }
     }
 
-    /// Returns the value from before the update, which is as wide as `operand`.
+    /// Returns the value from before the update, which is as wide as `operand`. The second fence
+    /// is that of a comparison that fails.
     pub(in crate::lower) fn atomic(
         &self,
         place: Place,
         update: Update,
         operand: Scalar,
-        fence: Fence,
+        [fence, failure]: [Fence; 2],
     ) -> Scalar {
         let (to, size) = (self.scalar(operand.width), operand.width.bytes());
         let access = self.access(
@@ -204,6 +209,7 @@ impl Builder {
             update,
             operand,
             fence,
+            failure,
             outside: self.origin("an atomic is outside its buffer or image"),
         })));
         to

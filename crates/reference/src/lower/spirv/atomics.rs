@@ -1,11 +1,11 @@
 //! Atomics and barriers.
 
-use spirv::{MemorySemantics, Op, StorageClass};
+use spirv::{MemoryModel, MemorySemantics, Op, StorageClass};
 
 use super::types::Kind;
 use super::{Lowering, Node, Parts, Recipe};
 use crate::arithmetic::{FloatOp, IntegerOp, Operation, Width};
-use crate::ir::{Action, Fence, Scalar, Scope, Update};
+use crate::ir::{Action, Class, Coherence, Fence, Scalar, Scope, Update};
 use crate::lower::{Error, Result};
 
 pub(super) fn recipe(op: Op) -> Option<Recipe> {
@@ -100,7 +100,11 @@ fn combination(op: Op) -> Option<Operation> {
 
 impl Lowering<'_> {
     pub(super) fn scope(&mut self, node: &Node, index: usize) -> Result<Scope> {
-        Ok(match spirv::Scope(self.constant(node, index)?) {
+        self.scope_by_id(node.word(index)?)
+    }
+
+    pub(super) fn scope_by_id(&mut self, id: u32) -> Result<Scope> {
+        Ok(match spirv::Scope(self.constant_by_id(id)? as u32) {
             spirv::Scope::Invocation => Scope::Invocation,
             spirv::Scope::Subgroup => Scope::Subgroup,
             spirv::Scope::Workgroup => Scope::Group,
@@ -115,9 +119,23 @@ impl Lowering<'_> {
         })
     }
 
+    /// Outside Vulkan's memory model, an access needs nothing to be made available or visible.
+    pub(super) fn coherence(&self, non_private: bool, scope: Option<Scope>) -> Coherence {
+        match (self.declared.memory_model, non_private) {
+            (MemoryModel::Vulkan, false) => Coherence::Private,
+            (MemoryModel::Vulkan, true) => Coherence::Within(scope.unwrap_or(Scope::Invocation)),
+            _ => Coherence::FULL,
+        }
+    }
+
     /// Reads a memory scope and the semantics after it.
     fn fence(&mut self, node: &Node, index: usize) -> Result<Fence> {
-        let (scope, semantics) = (self.scope(node, index)?, self.constant(node, index + 1)?);
+        let scope = self.scope(node, index)?;
+        self.semantics(node, index + 1, scope)
+    }
+
+    fn semantics(&mut self, node: &Node, index: usize, scope: Scope) -> Result<Fence> {
+        let semantics = self.constant(node, index)?;
         let has = |flags: MemorySemantics| semantics & flags.0 != 0;
         let both = MemorySemantics::AcquireRelease | MemorySemantics::SequentiallyConsistent;
         let buffers = MemorySemantics::UniformMemory | MemorySemantics::CrossWorkgroupMemory;
@@ -127,17 +145,33 @@ impl Lowering<'_> {
             MemorySemantics::ImageMemory,
         ]
         .map(has);
+        let acquire = has(both | MemorySemantics::Acquire);
+        let release = has(both | MemorySemantics::Release);
         Ok(Fence {
             scope,
-            acquire: has(both | MemorySemantics::Acquire),
-            release: has(both | MemorySemantics::Release),
+            acquire,
+            release,
             classes,
+            available: has(MemorySemantics::MakeAvailable),
+            visible: has(MemorySemantics::MakeVisible),
+            relays: acquire && release && self.declared.memory_model != MemoryModel::Vulkan,
         })
     }
 
     fn atomic(&mut self, node: &Node, update: Update, operand: Scalar) -> Result<Parts> {
         let (pointer, fence) = (self.value(node, 0)?, self.fence(node, 1)?);
-        let place = self.place(&pointer, &node.ty, &mut &[][..])?;
+        let mut place = self.place(&pointer, &node.ty, &mut &[][..])?;
+        place.coherence = self.coherence(true, Some(fence.scope));
+        let mut fences = [fence; 2];
+        if let Update::CompareExchange(_) = update {
+            fences[1] = self.semantics(node, 3, fence.scope)?;
+        }
+        // In OpenCL, an atomic orders the address space that it is in, whether or not it names it.
+        let storage = pointer.storage()?;
+        for fence in fences.iter_mut().filter(|_| self.declared.is_kernel) {
+            fence.classes[Class::Shared as usize] |= storage != StorageClass::CrossWorkgroup;
+            fence.classes[Class::Buffer as usize] |= storage != StorageClass::Workgroup;
+        }
         if let Kind::Pointer {
             storage: StorageClass::Image,
             ..
@@ -145,6 +179,6 @@ impl Lowering<'_> {
         {
             self.check_declared_format(pointer.parts[0]);
         }
-        Ok(vec![self.b.atomic(place, update, operand, fence)])
+        Ok(vec![self.b.atomic(place, update, operand, fences)])
     }
 }

@@ -283,12 +283,10 @@ impl Lowering<'_> {
             .iter_mut()
             .for_each(|part| *part = b.resize_signed(*part, width));
         match pointer {
-            Some(pointer) => self.write(
-                self.place(&pointer, &ty, &mut &[][..])?,
-                &ty,
-                pointer.matrix,
-                &second,
-            )?,
+            Some(pointer) => {
+                let place = self.place(&pointer, &ty, &mut &[][..])?;
+                self.write(place, &ty, pointer.matrix, &second)?
+            }
             None => first.extend(second),
         }
         Ok(first)

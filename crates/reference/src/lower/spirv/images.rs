@@ -9,7 +9,8 @@ use super::types::{ImageType, Kind, Type};
 use super::{Lowering, Node, Parts, Recipe, Value};
 use crate::arithmetic::{Number, Width};
 use crate::ir::{
-    Channels, Dimension, Handle, Outside, Property, SampleForm, SampleOutput, Scalar, Violation,
+    Channels, Dimension, Handle, Outside, Property, SampleForm, SampleOutput, Scalar, Scope,
+    Violation,
 };
 use crate::lower::recipe::Sampling;
 use crate::lower::{Error, Result};
@@ -32,8 +33,9 @@ pub(super) fn recipe(op: Op) -> Option<Recipe> {
                 l.texel_pointer(node, &image, &options, Outside::Finding)?,
                 texel_type(node),
             );
+            let place = (pointer, l.coherence(options.non_private, options.scope));
             let mut channels =
-                l.b.read_texel(pointer, image.channels(texel, &options), texel.width()?);
+                l.b.read_texel(place, image.channels(texel, &options), texel.width()?);
             if image.is_storage {
                 let misdeclared = l.is_misdeclared(pointer);
                 let reason = "a storage image is read in another format than it has";
@@ -54,7 +56,8 @@ pub(super) fn recipe(op: Op) -> Option<Recipe> {
             };
             let pointer = l.texel_pointer(node, &image, &options, outside)?;
             l.check_declared_format(pointer);
-            l.b.write_texel(pointer, image.channels(&texel.ty, &options), &texel.parts);
+            let place = (pointer, l.coherence(options.non_private, options.scope));
+            l.b.write_texel(place, image.channels(&texel.ty, &options), &texel.parts);
             Ok(Vec::new())
         },
         Op::ImageTexelPointer => |l, node| {
@@ -177,6 +180,9 @@ struct Options {
     sample: Option<Scalar>,
     min_lod: Option<Scalar>,
     extend: Option<Number>,
+    non_private: bool,
+    /// Where the texel is made available or visible.
+    scope: Option<Scope>,
 }
 
 /// The type of the texel that an instruction gives, beside the residency code of a sparse one.
@@ -214,31 +220,37 @@ impl Lowering<'_> {
     fn image_options(&mut self, node: &Node, index: usize) -> Result<Options> {
         let mask = ImageOperands(node.operands.get(index).copied().unwrap_or(0));
         let (mut options, mut next) = (Options::default(), index);
-        let mut take = |l: &mut Self| {
-            next += 1;
-            l.parts(node, next).map(|parts| parts.to_vec())
+        let take = |l: &mut Self, next: &mut usize| {
+            *next += 1;
+            l.parts(node, *next).map(|parts| parts.to_vec())
         };
         for flag in (0..u32::BITS)
             .map(|bit| ImageOperands(1 << bit))
             .filter(|&flag| mask.contains(flag))
         {
             match flag {
-                ImageOperands::Bias | ImageOperands::Lod => options.lod = take(self)?.pop(),
-                ImageOperands::Grad => options.gradients = Some([take(self)?, take(self)?]),
-                ImageOperands::ConstOffset | ImageOperands::Offset => options.offset = take(self)?,
-                ImageOperands::ConstOffsets | ImageOperands::Offsets => {
-                    options.offsets = Some(take(self)?)
+                ImageOperands::Bias | ImageOperands::Lod => {
+                    options.lod = take(self, &mut next)?.pop()
                 }
-                ImageOperands::Sample => options.sample = take(self)?.pop(),
-                ImageOperands::MinLod => options.min_lod = take(self)?.pop(),
+                ImageOperands::Grad => {
+                    options.gradients = Some([take(self, &mut next)?, take(self, &mut next)?])
+                }
+                ImageOperands::ConstOffset | ImageOperands::Offset => {
+                    options.offset = take(self, &mut next)?
+                }
+                ImageOperands::ConstOffsets | ImageOperands::Offsets => {
+                    options.offsets = Some(take(self, &mut next)?)
+                }
+                ImageOperands::Sample => options.sample = take(self, &mut next)?.pop(),
+                ImageOperands::MinLod => options.min_lod = take(self, &mut next)?.pop(),
                 ImageOperands::MakeTexelAvailable | ImageOperands::MakeTexelVisible => {
-                    drop(take(self)?)
+                    next += 1;
+                    options.scope = Some(self.scope(node, next)?);
                 }
                 ImageOperands::SignExtend => options.extend = Some(Number::Signed),
                 ImageOperands::ZeroExtend => options.extend = Some(Number::Unsigned),
-                ImageOperands::NonPrivateTexel
-                | ImageOperands::VolatileTexel
-                | ImageOperands::Nontemporal => {}
+                ImageOperands::NonPrivateTexel => options.non_private = true,
+                ImageOperands::VolatileTexel | ImageOperands::Nontemporal => {}
                 other => return Err(Error::unimplemented(format!("the image operand {other}"))),
             }
         }

@@ -7,7 +7,7 @@ use spirv::{MemoryAccess, Op, StorageClass};
 
 use super::types::{Kind, Leaf, MatrixLayout, Type};
 use super::{Lowering, Node, Parts, Recipe, Value};
-use crate::arithmetic::{IntegerOp, Width};
+use crate::arithmetic::{IntegerOp, Number, WILD, Width};
 use crate::ir::{Builder, ObjectId, Property, Scalar, Violation};
 use crate::lower::recipe::Place;
 use crate::lower::{Error, Result};
@@ -121,7 +121,12 @@ impl Lowering<'_> {
     }
 
     /// Where a value of type `ty` is accessed. Takes one set of memory operands from `operands`.
-    pub(super) fn place(&self, pointer: &Value, ty: &Type, operands: &mut &[u32]) -> Result<Place> {
+    pub(super) fn place(
+        &mut self,
+        pointer: &Value,
+        ty: &Type,
+        operands: &mut &[u32],
+    ) -> Result<Place> {
         // Vulkan gives a stated alignment a meaning only for a physical pointer.
         let is_physical =
             self.declared.is_kernel | (pointer.storage()? == StorageClass::PhysicalStorageBuffer);
@@ -130,19 +135,18 @@ impl Lowering<'_> {
             .get(1)
             .copied()
             .filter(|_| is_physical && mask.contains(MemoryAccess::Aligned));
-        let with_operand = [
-            MemoryAccess::Aligned,
+        let mut next = 1 + usize::from(mask.contains(MemoryAccess::Aligned));
+        let mut scope = None;
+        for flag in [
             MemoryAccess::MakePointerAvailable,
             MemoryAccess::MakePointerVisible,
-        ];
-        *operands = operands
-            .get(
-                1 + with_operand
-                    .into_iter()
-                    .filter(|&flag| mask.contains(flag))
-                    .count()..,
-            )
-            .unwrap_or_default();
+        ] {
+            if let Some(&id) = operands.get(next).filter(|_| mask.contains(flag)) {
+                scope = scope.max(Some(self.scope_by_id(id)?));
+                next += 1;
+            }
+        }
+        *operands = operands.get(next..).unwrap_or_default();
         let natural = if self.declared.has_packed {
             1
         } else {
@@ -153,6 +157,7 @@ impl Lowering<'_> {
             alignment: stated.unwrap_or(natural),
             marked: pointer.marked,
             volatile: mask.contains(MemoryAccess::Volatile),
+            coherence: self.coherence(mask.contains(MemoryAccess::NonPrivatePointer), scope),
         })
     }
 
@@ -324,6 +329,10 @@ impl Lowering<'_> {
             };
             pointer = if is_physical {
                 b.advance(pointer, index, stride.into())
+            } else if length.is_none() && self.request.enables("robustBufferAccess") {
+                // Only its buffer bounds this array, so no index may look like one outside it.
+                let index = b.convert(index, Number::Signed, Number::Signed, Width::WORD);
+                b.index(pointer, b.min(index, b.word(WILD - 1)), stride, None)
             } else {
                 b.index(pointer, index, stride, length)
             };

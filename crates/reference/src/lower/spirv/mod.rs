@@ -19,6 +19,7 @@ mod images;
 mod imports;
 mod memory;
 mod opencl;
+mod sharing;
 mod source_line;
 mod subgroups;
 mod types;

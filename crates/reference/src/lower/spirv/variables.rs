@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use pipeline::job::{Access, Binding, BindingKind, Step};
-use spirv::{BuiltIn, Decoration, Dim, MemoryModel, Op, StorageClass};
+use spirv::{BuiltIn, Decoration, Dim, Op, StorageClass};
 
 use super::types::{ImageType, Kind, MatrixLayout, Type};
 use super::{Lowering, Node, Parts, Value};
@@ -279,10 +279,7 @@ impl Lowering<'_> {
                 vulkan_name(given)
             )));
         }
-        let coherent = matches!(element.kind, Kind::Struct { coherent: true, .. })
-            || decoration(Decoration::Coherent)
-                .or(decoration(Decoration::Volatile))
-                .is_some();
+        let sharing = self.variable_sharing(id, element);
         let format = match element.kind {
             Kind::Image(image) if image.is_storage => image.format,
             _ => None,
@@ -290,7 +287,8 @@ impl Lowering<'_> {
         let objects = self.bind(binding, element, view, &name)?;
         for index in objects.indices() {
             self.b.with_object(ObjectId(index as u16), |object| {
-                object.incoherent = !coherent && self.declared.memory_model != MemoryModel::Vulkan;
+                object.sharing = sharing.clone();
+                object.checks_indices = object.texture.is_none();
                 object.robust |= self.request.enables("robustBufferAccess");
                 object.misdeclared = (object.texture.zip(format))
                     .is_some_and(|(texture, declared)| !texture.format.serves_as(declared));
@@ -348,8 +346,10 @@ impl Lowering<'_> {
                 .map(|resource| &resource.bytes[..])
         };
         let bound = |view| {
-            self.bind(binding, &node.ty, view, &name)
-                .map(|objects| objects.first)
+            let id = self.bind(binding, &node.ty, view, &name)?.first;
+            let sharing = self.argument_sharing(node, binding);
+            self.b.with_object(id, |object| object.sharing = sharing);
+            Ok(id)
         };
         Ok(vec![match node.ty.kind {
             Kind::Pointer {

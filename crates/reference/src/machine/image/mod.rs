@@ -161,7 +161,7 @@ impl Run<'_, '_> {
         shape: ImageShape,
         [x, y, z, layer, level, sample]: [i32; 6],
     ) -> Outcome {
-        self.report(FindingKind::OutOfBounds, lane, TEXEL_RULE, || {
+        self.report_in((FindingKind::OutOfBounds, id), lane, TEXEL_RULE, || {
             let [width, height, depth] = shape.extent;
             let mut message = format!(
                 "texel ({x}, {y}, {z}) is outside {}, which is {width} by {height} by {depth}",
@@ -240,7 +240,8 @@ impl Run<'_, '_> {
                         .put_word(to, lane, channel.or_from(unwritten));
                 }
             });
-            self.touch_texels(target.id, Kind::Read, inside, Lanes::NONE)?;
+            let touch = Touch::new(Kind::READ, texel.coherence, codec.size, inside);
+            self.touch_texels(target.id, touch)?;
         }
         Ok(())
     }
@@ -268,31 +269,9 @@ impl Run<'_, '_> {
                     unchanged |= Lanes::only(lane);
                 }
             });
-            self.touch_texels(target.id, Kind::Write, inside, unchanged)?;
+            let touch = Touch::new(Kind::WRITE, texel.coherence, codec.size, inside);
+            self.touch_texels(target.id, Touch { unchanged, ..touch })?;
         }
         Ok(())
-    }
-
-    /// A texel is accessed whole, so its first byte stands for it.
-    fn touch_texels(
-        &mut self,
-        id: ObjectId,
-        kind: Kind,
-        lanes: Lanes,
-        unchanged: Lanes,
-    ) -> Outcome {
-        if lanes.any() {
-            self.touch_slowly(
-                id,
-                Touch {
-                    kind,
-                    size: 1,
-                    lanes,
-                    unchanged,
-                },
-            )
-        } else {
-            Ok(())
-        }
     }
 }

@@ -5,12 +5,12 @@ use pipeline::resource::Sampler;
 use super::codec::Codec;
 use super::fit;
 use super::unit::Unit;
-use crate::ir::{Register, Role, Sample, SampleOutput, Texture};
+use crate::ir::{Coherence, Register, Role, Sample, SampleOutput, Texture};
 use crate::machine::access::{Target, memory_at};
 use crate::machine::batch::Run;
 use crate::machine::fault::Outcome;
 use crate::machine::lanes::{CHUNK_LANES, Chunk, Lanes};
-use crate::machine::race::Kind;
+use crate::machine::race::{Kind, Touch};
 use crate::machine::registers::Tracked;
 
 impl Run<'_, '_> {
@@ -111,12 +111,8 @@ impl Run<'_, '_> {
             reads.sort_by_key(|&(lane, _)| lane);
             for (lane, address) in reads {
                 self.worker.set_address(first + lane, address);
-                self.touch_texels(
-                    target.id,
-                    Kind::Read,
-                    Lanes::only(first + lane),
-                    Lanes::NONE,
-                )?;
+                let touch = Touch::new(Kind::READ, Coherence::FULL, 1, Lanes::only(first + lane));
+                self.touch_texels(target.id, touch)?;
             }
         }
         Ok(())

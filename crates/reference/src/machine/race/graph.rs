@@ -7,7 +7,55 @@ use std::collections::BinaryHeap;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::ir::Scope;
 use crate::limits;
+use crate::machine::dispatch::detector_limit;
+use crate::machine::fault::Outcome;
+
+/// Counts what a thread does, in the order that it does it.
+#[derive(Default)]
+pub(super) struct Clock(u64);
+
+impl Clock {
+    /// A time after all the earlier ones.
+    pub(super) fn tick(&mut self) -> u64 {
+        self.0 += 1;
+        self.0
+    }
+}
+
+/// An invocation at one time.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) struct Moment {
+    pub group: u32,
+    pub subgroup: u16,
+    pub position: u16,
+    pub time: u64,
+}
+
+/// One invocation, subgroup or group, or the whole device.
+pub(super) type Instance = (Scope, u32, u16);
+
+impl Moment {
+    /// The narrowest scope that holds both invocations.
+    pub(super) fn distance(self, other: Self) -> Scope {
+        match () {
+            () if self.group != other.group => Scope::Device,
+            () if self.subgroup != other.subgroup => Scope::Group,
+            () if self.position != other.position => Scope::Subgroup,
+            () => Scope::Invocation,
+        }
+    }
+
+    pub(super) fn instance(self, scope: Scope) -> Instance {
+        match scope {
+            Scope::Invocation => (scope, self.group, self.position),
+            Scope::Subgroup => (scope, self.group, self.subgroup),
+            Scope::Group => (scope, self.group, 0),
+            Scope::Device => (scope, 0, 0),
+        }
+    }
+}
 
 /// A set of releases. The default is the empty set. Later nodes have higher ids.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -19,195 +67,173 @@ impl NodeId {
     }
 }
 
-/// What an invocation released. It becomes a node only once something passes it on.
+/// All that happens before a moment.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub(super) struct Release {
-    group: u32,
-    position: u32,
-    /// The stamps that are released are below these: its own, its subgroup's and its group's.
-    /// All are zero once `node` stands for the whole release.
-    bounds: [u32; 3],
-    node: NodeId,
+pub(super) struct Past {
+    pub moment: Moment,
+    /// What its subgroup, and its group, did before these times.
+    pub barriers: [u64; 2],
+    pub acquired: NodeId,
 }
 
-impl Release {
-    pub(super) fn new(group: u32, position: u32, bounds: [u32; 3], acquired: NodeId) -> Self {
+impl Past {
+    /// Nothing but a node.
+    pub(super) fn of(acquired: NodeId) -> Self {
         Self {
-            group,
-            position,
-            bounds,
-            node: acquired,
-        }
-    }
-
-    pub(super) fn of(node: NodeId) -> Self {
-        Self {
-            node,
+            acquired,
             ..Self::default()
         }
     }
 
-    pub(super) fn acquired(self) -> NodeId {
-        self.node
+    /// It holds what each of these did before its time.
+    fn bounds(&self) -> impl Iterator<Item = (Instance, u64)> {
+        let [subgroup, group] = self.barriers;
+        let bounds = [
+            (Scope::Invocation, self.moment.time),
+            (Scope::Subgroup, subgroup),
+            (Scope::Group, group),
+        ];
+        let bounds = bounds.into_iter().filter(|&(_, time)| time != 0);
+        bounds.map(|(scope, time)| (self.moment.instance(scope), time))
     }
 }
 
 struct Node {
-    release: Release,
+    past: Past,
     /// A second set that it includes.
     other: NodeId,
-    /// No stamp that it includes is as high as this.
-    horizon: u32,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Reach {
-    Yes,
-    No,
-    Unknown,
+    /// Nothing that it includes is as late as this.
+    horizon: u64,
 }
 
 #[derive(Default)]
 pub(super) struct Graph {
     nodes: Vec<Node>,
-    /// The number of nodes that have been forgotten.
-    forgotten: u64,
-    /// What was forgotten concerns only stamps below this.
-    forgotten_horizon: u32,
+    /// The number of nodes that have been dropped.
+    dropped: u64,
+    /// What was dropped concerns only times before this.
+    dropped_horizon: u64,
+    /// The lanes of a batch tend to join the same two sets.
+    last_join: ([NodeId; 2], NodeId),
     search: Search,
 }
-
-/// The group, then the level (0 to 2, as in [`Release::bounds`]), then the member at that level.
-type Key = (u32, u32, u32);
 
 #[derive(Default)]
 struct Search {
     root: NodeId,
     /// By horizon.
-    frontier: BinaryHeap<(u32, NodeId)>,
+    frontier: BinaryHeap<(u64, NodeId)>,
     seen: FxHashSet<NodeId>,
-    bounds: FxHashMap<Key, u32>,
-}
-
-fn keys(group: u32, position: u32, subgroup_size: u32) -> [Key; 3] {
-    [
-        (group, 0, position),
-        (group, 1, position / subgroup_size),
-        (group, 2, 0),
-    ]
+    bounds: FxHashMap<Instance, u64>,
 }
 
 impl Graph {
     fn get(&self, id: NodeId) -> Option<&Node> {
-        self.nodes
-            .get(id.0.checked_sub(self.forgotten + 1)? as usize)
+        self.nodes.get(id.0.checked_sub(self.dropped + 1)? as usize)
     }
 
-    fn push(&mut self, release: Release, other: NodeId) -> NodeId {
-        let parents = [release.node, other]
-            .into_iter()
-            .filter_map(|parent| self.get(parent));
-        let horizon = parents
-            .map(|parent| parent.horizon)
-            .fold(release.bounds[0], u32::max);
+    fn push(&mut self, past: Past, other: NodeId) -> NodeId {
+        let parents = [past.acquired, other].map(|parent| self.get(parent));
+        let horizons = parents.into_iter().flatten().map(|parent| parent.horizon);
+        let horizon = horizons.fold(past.moment.time, u64::max);
         self.nodes.push(Node {
-            release,
+            past,
             other,
             horizon,
         });
-        NodeId(self.forgotten + self.nodes.len() as u64)
+        NodeId(self.dropped + self.nodes.len() as u64)
     }
 
-    /// The node of a release. Asking again gives the same one.
-    pub(super) fn add(&mut self, release: &mut Release) -> NodeId {
-        if release.bounds != [0; 3] {
-            *release = Release::of(self.push(*release, NodeId::default()));
+    /// The node of what a release covers. Asking again gives the same one.
+    pub(super) fn add(&mut self, past: &mut Past) -> NodeId {
+        if past.moment.time != 0 {
+            let node = match self.nodes.last() {
+                Some(last) if last.past == *past => NodeId(self.dropped + self.nodes.len() as u64),
+                _ => self.push(*past, NodeId::default()),
+            };
+            *past = Past::of(node);
         }
-        release.node
+        past.acquired
     }
 
     pub(super) fn join(&mut self, a: NodeId, b: NodeId) -> NodeId {
         let (older, newer) = (a.min(b), a.max(b));
-        let includes = |node: &Node| node.release.node == older || node.other == older;
+        let includes = |node: &Node| node.past.acquired == older || node.other == older;
         if !older.is_some() || older == newer || self.get(newer).is_some_and(includes) {
             return newer;
         }
-        self.push(Release::of(newer), older)
+        if self.last_join.0 != [older, newer] {
+            self.last_join = ([older, newer], self.push(Past::of(newer), older));
+        }
+        self.last_join.1
     }
 
     /// Drops every node if they and `others` are too many. Returns whether it did.
-    pub(super) fn forget_if_full(&mut self, now: u32, others: usize) -> bool {
+    pub(super) fn drop_if_full(&mut self, now: u64, others: usize) -> bool {
         let full = self.nodes.len() + others > limits::SYNCHRONIZATIONS;
         if full {
-            self.forgotten += self.nodes.len() as u64;
-            self.forgotten_horizon = now;
+            self.dropped += self.nodes.len() as u64;
+            self.dropped_horizon = now + 1;
             self.nodes.clear();
             self.search = Search::default();
         }
         full
     }
 
-    /// Whether `root` includes the access with a stamp, by a group and a position.
-    pub(super) fn reaches(
-        &mut self,
-        root: NodeId,
-        stamp: u32,
-        (group, position): (u32, u32),
-        subgroup_size: u32,
-    ) -> Reach {
-        if root.is_some()
-            && self.search(
-                root,
-                stamp,
-                keys(group, position, subgroup_size),
-                subgroup_size,
-            )
+    /// Whether what was done at a moment happens before another.
+    pub(super) fn is_before(&mut self, earlier: Moment, later: &Past) -> Outcome<bool> {
+        let [subgroup, group] = later.barriers;
+        let bound = match earlier.distance(later.moment) {
+            Scope::Invocation => later.moment.time,
+            Scope::Subgroup => subgroup.max(group),
+            Scope::Group => group,
+            Scope::Device => 0,
+        };
+        if earlier.time < bound || later.acquired.is_some() && self.search(later.acquired, earlier)
         {
-            Reach::Yes
-        } else if stamp < self.forgotten_horizon {
-            Reach::Unknown
-        } else {
-            Reach::No
+            return Ok(true);
         }
+        self.require_kept(earlier).map(|()| false)
     }
 
-    fn search(&mut self, root: NodeId, stamp: u32, wanted: [Key; 3], subgroup_size: u32) -> bool {
+    /// Fails if something that bears on a moment may have been dropped.
+    pub(super) fn require_kept(&self, moment: Moment) -> Outcome {
+        if moment.time < self.dropped_horizon {
+            return Err(detector_limit(
+                "it has too many releases to tell whether two accesses were ordered",
+            ));
+        }
+        Ok(())
+    }
+
+    fn search(&mut self, root: NodeId, wanted: Moment) -> bool {
         let mut search = std::mem::take(&mut self.search);
         if search.root != root {
             search = Search {
                 root,
                 ..Search::default()
             };
-            search.frontier.push((u32::MAX, root));
+            search.frontier.push((u64::MAX, root));
         }
+        let keys = [Scope::Invocation, Scope::Subgroup, Scope::Group].map(|s| wanted.instance(s));
         let found = loop {
-            if wanted
-                .iter()
-                .any(|key| search.bounds.get(key).is_some_and(|&bound| stamp < bound))
-            {
+            let mut bounds = keys.iter().filter_map(|key| search.bounds.get(key));
+            if bounds.any(|&bound| wanted.time < bound) {
                 break true;
             }
-            let Some(&(_, id)) = search
-                .frontier
-                .peek()
-                .filter(|&&(horizon, _)| stamp < horizon)
-            else {
+            let next = search.frontier.peek();
+            let Some(&(_, id)) = next.filter(|&&(horizon, _)| wanted.time < horizon) else {
                 break false;
             };
             search.frontier.pop();
-            let Some(Node { release, other, .. }) = self.get(id) else {
+            let Some(Node { past, other, .. }) = self.get(id) else {
                 continue;
             };
-            for (key, bound) in keys(release.group, release.position, subgroup_size)
-                .into_iter()
-                .zip(release.bounds)
-            {
-                if bound != 0 {
-                    let known = search.bounds.entry(key).or_default();
-                    *known = bound.max(*known);
-                }
+            for (key, bound) in past.bounds() {
+                let known = search.bounds.entry(key).or_default();
+                *known = bound.max(*known);
             }
-            for parent in [release.node, *other] {
+            for parent in [past.acquired, *other] {
                 if let Some(node) = self.get(parent).filter(|_| search.seen.insert(parent)) {
                     search.frontier.push((node.horizon, parent));
                 }

@@ -1,172 +1,247 @@
-//! The race detector.
+//! The race detector. `docs/races.md` explains it with an example.
 //!
-//! Every access has a *stamp*: the time on its class's [`Timeline`], plus its invocation's position
-//! in the group. A [`History`] keeps stamps for each granule of memory, and an [`Order`] says
-//! whether a stamp happens before an invocation's present. Barriers make that one comparison.
-//! Fences and atomics add a graph, which is searched only when the comparison fails.
+//! A *cell* is the unit of memory that it watches: a word, or less where the program accesses less.
+//! The [`sieve`] looks at every access, a batch at a time, and knows only barriers. A cell that it
+//! cannot clear becomes one of the job's [`suspicions`], and the job is run again. In that run the
+//! [`ledger`] keeps each access to those cells, and judges it by the whole memory model: [`order`]
+//! says what happens before what, and [`flushes`] which writes are available and visible.
 
-mod agreements;
-mod cells;
+mod flushes;
 mod graph;
-mod history;
 mod kind;
+mod ledger;
 mod order;
-mod present;
+mod report;
+mod sieve;
+mod state;
+mod suspicions;
+mod synchronize;
 
-pub(super) use history::{History, histories_interfere};
 pub(super) use kind::Kind;
-pub(super) use order::{Order, Timeline};
-use pipeline::finding::FindingKind;
+pub(super) use sieve::Trust;
+pub(crate) use state::Doubts;
+pub(super) use state::{DeviceRaces, Focus, GroupRaces};
+pub(crate) use suspicions::Suspicions;
 
-use self::history::{Clash, Race};
+use self::ledger::{Access, Entry, Leave, Manner, Race};
+use self::sieve::Cells;
+use self::suspicions::Loads;
 use super::batch::Run;
-use super::fault::{Outcome, Point, Relation};
+use super::fault::{Halt, Outcome};
 use super::lanes::Lanes;
-use super::placement::{Home, Watched};
-use crate::ir::{ObjectId, Scope};
+use super::placement::Watched;
+use crate::ir::{Cause, Coherence, ObjectId, Origin};
 
 /// An access that the lanes of an instruction have just made, at the worker's addresses.
 #[derive(Clone, Copy)]
 pub(super) struct Touch {
     pub kind: Kind,
+    pub coherence: Coherence,
     pub size: u32,
     pub lanes: Lanes,
     /// The lanes that stored the bytes that were there already.
     pub unchanged: Lanes,
 }
 
-/// Names one access. Histories hold no instructions, so a report finds the earlier one of a race by
-/// running the job again and looking out for it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Watch {
-    dispatch: u16,
-    home: Home,
-    cell: u32,
-    kind: Kind,
-    group: u32,
-    stamp: u32,
+impl Touch {
+    #[inline(always)]
+    pub(super) fn new(kind: Kind, coherence: Coherence, size: u32, lanes: Lanes) -> Self {
+        Self {
+            kind,
+            coherence,
+            size,
+            lanes,
+            unchanged: Lanes::NONE,
+        }
+    }
 }
 
 impl Run<'_, '_> {
-    /// Checks an access against the history of its memory, and adds it.
+    /// Checks an access against the history of its memory, and adds it. Returns the lanes whose
+    /// load races, and so gives [`Self::racing_value`].
     #[inline(always)]
-    pub(super) fn touch(&mut self, id: ObjectId, touch: Touch) -> Outcome {
+    pub(super) fn touch(&mut self, id: ObjectId, touch: Touch) -> Outcome<Lanes> {
         let placement = self.placement(id);
+        if placement.guarded {
+            self.guard(id, touch)?;
+        }
+        if placement.polled && !touch.kind.is_atomic() && self.worker.machine.focus.follows_order()
+        {
+            self.access_flags(id, touch);
+        }
         let Some(watched) = placement.watched else {
-            return Ok(());
+            return Ok(Lanes::NONE);
         };
-        let machine = self.worker.machine;
-        if machine.watch.is_some() {
-            self.look_out(placement.home, watched, touch);
-        }
-        let history = match placement.home {
-            Home::Device(index) => &mut self.worker.histories[index],
-            Home::Group(index) => &mut self.group.histories[index],
-        };
-        let order = &mut self.group.orders[watched.class as usize];
-        let touch = if machine.options.strict_races {
-            Touch {
-                unchanged: Lanes::NONE,
-                ..touch
+        for index in 0..(touch.size >> watched.shift).max(1) {
+            let races = &mut self.group.races;
+            let (history, phases, _) = races.split(&mut self.worker.races, placement.home);
+            let present = phases[watched.class as usize].access(self.base, watched.trust);
+            let cells = Cells {
+                addresses: &self.worker.addresses,
+                shift: watched.shift,
+                index,
+                lanes: touch.lanes,
+            };
+            let doubtful = history.sieve.sift(present, touch.kind, &cells);
+            if doubtful.any() {
+                self.suspect(id, watched, index, doubtful);
             }
-        } else {
-            touch
-        };
-        let incoherent = self.program.objects[id.index()].incoherent;
-        match history.add(
-            order,
-            self.base,
-            &self.worker.addresses,
-            watched.shift,
-            touch,
-            incoherent,
-        ) {
-            Ok(()) => Ok(()),
-            Err(race) => self.report_race(id, watched, touch.kind, race),
         }
+        if self.worker.machine.focus.suspects[id.index()].any() {
+            self.judge(id, watched, touch)
+        } else {
+            Ok(Lanes::NONE)
+        }
+    }
+
+    /// A texel is accessed whole, so its first byte stands for it, unless a buffer shares its memory.
+    #[inline(never)]
+    pub(super) fn touch_texels(&mut self, id: ObjectId, touch: Touch) -> Outcome {
+        if !touch.lanes.any() {
+            return Ok(());
+        }
+        if self.placement(id).loads_poll && touch.kind.reads {
+            self.spun |= touch.lanes;
+            self.note_polls(id, touch.size, touch.lanes);
+        }
+        let size = if self.placement(id).is_mixed {
+            touch.size
+        } else {
+            1
+        };
+        self.touch(id, Touch { size, ..touch }).map(drop)
+    }
+
+    /// The origin of what this instruction loads in a race.
+    pub(super) fn racing_value(&self) -> Origin {
+        Origin::new(self.program.dispatch, self.site, Cause::Race)
     }
 
     #[inline(never)]
-    pub(super) fn touch_slowly(&mut self, id: ObjectId, touch: Touch) -> Outcome {
-        self.touch(id, touch)
-    }
-
-    #[cold]
-    fn look_out(&mut self, home: Home, watched: Watched, touch: Touch) {
-        for lane in touch.lanes.iter() {
-            let first = self.worker.lane_addresses()[lane] >> watched.shift;
-            let stamp = self.group.orders[watched.class as usize].stamp(self.base + lane as u32);
-            for cell in first..first + (touch.size >> watched.shift).max(1) {
-                let access = Watch {
-                    dispatch: self.program.dispatch,
-                    home,
-                    cell,
-                    kind: touch.kind,
-                    group: self.group.index,
-                    stamp,
-                };
-                if self.worker.machine.watch == Some(access) {
-                    self.worker.watched_site = Some(self.site);
-                }
+    fn suspect(&mut self, id: ObjectId, watched: Watched, index: u32, lanes: Lanes) {
+        let (known, home) = (
+            self.worker.machine.focus.suspects[id.index()],
+            self.placement(id).home,
+        );
+        for lane in lanes.iter() {
+            let cell = ((self.worker.lane_addresses()[lane] >> watched.shift) + index) as usize;
+            if !known.has(cell) {
+                let fresh = &mut self.worker.records.doubts.fresh;
+                fresh.suspect(self.program.dispatch, home, cell);
             }
         }
     }
 
-    #[cold]
-    fn report_race(&self, id: ObjectId, watched: Watched, kind: Kind, race: Race) -> Outcome {
-        let (placement, order) = (
+    /// Gives the ledger the accesses to suspected cells.
+    #[inline(never)]
+    fn judge(&mut self, id: ObjectId, watched: Watched, touch: Touch) -> Outcome<Lanes> {
+        let suspects = self.worker.machine.focus.suspects[id.index()];
+        let mut racing = Lanes::NONE;
+        for lane in touch.lanes.iter() {
+            let first = self.worker.lane_addresses()[lane] >> watched.shift;
+            for cell in first..first + (touch.size >> watched.shift).max(1) {
+                if suspects.has(cell as usize) && self.judge_cell(id, cell, touch, lane)? {
+                    racing |= Lanes::only(lane);
+                }
+            }
+        }
+        Ok(racing)
+    }
+
+    fn access_of(&mut self, id: ObjectId, touch: Touch, lane: usize) -> Access {
+        let (placement, sharing) = (
             self.placement(id),
-            &self.group.orders[watched.class as usize],
+            &self.program.objects[id.index()].sharing,
         );
-        let (group, position) = order.author(race.stamp);
-        let rule = match race.clash {
-            Clash::Unknown => {
-                return Err(super::dispatch::detector_limit(
-                    "it no longer remembers whether two accesses were ordered",
-                ));
-            }
-            Clash::Unordered => {
-                "two accesses to one location, of which one writes, must both be atomic or be ordered by a barrier or a release and acquire that covers that memory"
-            }
-            Clash::NarrowScope(Scope::Subgroup) => {
-                "atomics are atomic only within their scope, and one of these has subgroup scope"
-            }
-            Clash::NarrowScope(_) => {
-                "atomics are atomic only within their scope, and one of these has workgroup scope"
-            }
-            Clash::Incoherent => {
-                "a write reaches other groups only if the resource is declared coherent (globallycoherent in HLSL)"
-            }
+        let (kind, class) = (touch.kind, placement.class);
+        let offset = self.worker.lane_addresses()[lane] - placement.start;
+        let is_declared = kind.is_atomic() || sharing.is_coherent(offset, kind.writes);
+        let time = self.worker.races.clock.tick();
+        Access {
+            manner: Manner {
+                kind,
+                class,
+                coherence: if is_declared {
+                    touch.coherence
+                } else {
+                    Coherence::Undeclared
+                },
+                is_indivisible: kind == Kind::READ && sharing.loads_are_indivisible,
+            },
+            entry: Entry {
+                moment: self.group.races.orders[class as usize]
+                    .moment(self.base + lane as u32, time),
+                site: self.site,
+            },
+        }
+    }
+
+    /// Returns whether the lane's access is a load that races, and gives an undefined value for it.
+    fn judge_cell(&mut self, id: ObjectId, cell: u32, touch: Touch, lane: usize) -> Outcome<bool> {
+        let (machine, home) = (self.worker.machine, self.placement(id).home);
+        let access = self.access_of(id, touch, lane);
+        let leave = Leave {
+            agreeing: !machine.options.strict_races,
+            unchanged: touch.unchanged.has(lane),
+            beside: self.worker.records.doubts.beside.is_some(),
+            started: self.group.races.started,
         };
-        self.report(FindingKind::DataRace, race.lane, rule, || {
-            let offset = (race.cell << watched.shift).saturating_sub(placement.start);
-            let message = format!(
-                "{} at offset {offset} of {} races with {} by another invocation",
-                kind.name(),
-                self.name(id),
-                race.kind.name()
-            );
-            let watch = Watch {
-                dispatch: self.program.dispatch,
-                home: placement.home,
-                cell: race.cell,
-                kind: race.kind,
-                group,
-                stamp: race.stamp,
-            };
-            let point = Point {
-                group,
-                position,
-                site: self.worker.watched_site,
-            };
-            (
-                message,
-                Some(Relation::Race {
-                    message: format!("the other access is {}", race.kind.name()),
-                    point,
-                    watch,
-                }),
-            )
-        })
+        let is_beside = |race: &Race| {
+            let distance = race.earlier.entry.moment.distance(access.entry.moment);
+            access.manner.is_beside(race.earlier.manner, distance)
+        };
+        let (history, _, orders) = self.group.races.split(&mut self.worker.races, home);
+        let races = history.ledger.add(orders, cell, access, leave, |races| {
+            touch.kind.writes || races.iter().all(is_beside)
+        })?;
+
+        let sharing = &self.program.objects[id.index()].sharing;
+        let may_discard =
+            |load: Access| sharing.racing_loads_are_undefined && load.manner.kind == Kind::READ;
+        let (dispatch, phase) = (self.program.dispatch, self.group.races.phase);
+        let loads = |load: Access| Loads {
+            dispatch,
+            home,
+            cell,
+            group: load.entry.moment.group,
+            position: load.entry.moment.position,
+            phase,
+        };
+        let known = &machine.focus.suspicions.loads;
+        let mut rival = may_discard(access)
+            .then(|| known.get(&loads(access)))
+            .flatten()
+            .map(|&earlier| Race::unordered(earlier));
+        for race in races {
+            if is_beside(&race) {
+                if self.worker.records.doubts.beside.is_none() {
+                    self.worker.records.doubts.beside = Some(self.fault(id, cell, access, &race));
+                }
+            } else if may_discard(access) {
+                rival = Some(race);
+            } else if !may_discard(race.earlier) {
+                return Err(Halt::Fault(Box::new(self.fault(id, cell, access, &race))));
+            } else if !known.contains_key(&loads(race.earlier)) {
+                let fresh = &mut self.worker.records.doubts.fresh;
+                fresh.loads.insert(loads(race.earlier), access);
+            }
+        }
+        let origin = self.racing_value();
+        if let Some(race) = &rival
+            && !self
+                .worker
+                .records
+                .doubts
+                .racing_loads
+                .contains_key(&origin)
+        {
+            let fault = self.fault(id, cell, access, race);
+            self.worker
+                .records
+                .doubts
+                .racing_loads
+                .insert(origin, fault);
+        }
+        Ok(rival.is_some())
     }
 }

@@ -41,7 +41,6 @@ pub(super) enum Kind {
     Struct {
         members: Vec<Member>,
         block: Option<Decoration>,
-        coherent: bool,
     },
     Pointer {
         storage: StorageClass,
@@ -58,6 +57,9 @@ pub(super) struct Member {
     pub ty: Rc<Type>,
     pub offset: u32,
     pub matrix: MatrixLayout,
+    /// It, or some part of it, is decorated Coherent or Volatile.
+    pub coherent: bool,
+    pub restrict: bool,
     /// The number of scalars before it.
     pub first: usize,
 }
@@ -187,6 +189,14 @@ impl Type {
         match &self.kind {
             Kind::Array { element, .. } => element.innermost(),
             _ => self,
+        }
+    }
+
+    /// Those of a structure. Any other type has none.
+    pub(super) fn members(&self) -> &[Member] {
+        match &self.kind {
+            Kind::Struct { members, .. } => members,
+            _ => &[],
         }
     }
 

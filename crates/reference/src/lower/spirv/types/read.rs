@@ -191,7 +191,7 @@ impl<'m> Lowering<'m> {
         let id = node.result.unwrap_or(0);
         let decoration = |member, decoration| self.declared.decoration(id, member, decoration);
         let packed = decoration(None, Decoration::CPacked).is_some();
-        let (mut ty, mut members, mut coherent) = (Type::void(), Vec::new(), false);
+        let (mut ty, mut members) = (Type::void(), Vec::new());
         for (index, &member) in (0..).zip(node.operands) {
             let member = self.type_by_id(member)?;
             let of_member = |wanted| decoration(Some(index), wanted);
@@ -220,9 +220,14 @@ impl<'m> Lowering<'m> {
                 }
                 _ => member.size,
             };
-            coherent |= of_member(Decoration::Coherent)
+            let coherent = of_member(Decoration::Coherent)
                 .or(of_member(Decoration::Volatile))
-                .is_some();
+                .is_some()
+                || member
+                    .innermost()
+                    .members()
+                    .iter()
+                    .any(|part| part.coherent);
             let first = ty.scalars as usize;
             ty = Type {
                 scalars: ty.scalars.saturating_add(member.scalars),
@@ -237,6 +242,8 @@ impl<'m> Lowering<'m> {
                 ty: member,
                 offset,
                 matrix,
+                coherent,
+                restrict: of_member(Decoration::Restrict).is_some(),
                 first,
             });
         }
@@ -248,11 +255,7 @@ impl<'m> Lowering<'m> {
             .checked_next_multiple_of(ty.alignment.into())
             .unwrap_or(u64::MAX);
         Ok(Type {
-            kind: Kind::Struct {
-                members,
-                block,
-                coherent,
-            },
+            kind: Kind::Struct { members, block },
             size,
             ..ty
         })

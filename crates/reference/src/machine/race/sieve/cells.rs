@@ -1,28 +1,25 @@
-//! The granules that the lanes of one access touch. A row of them is handled as a vector.
+//! The cells that the lanes of one access touch. A row of them is handled as a vector.
 
 use std::ops::Range;
 
-use super::Touch;
 use crate::machine::lanes::{
     BATCH_LANES, CHUNK_LANES, Chunk, Lanes, Plane, each_in_chunk, each_in_chunk_unrolled,
 };
 
-/// For each chunk, its granules if they form a row.
+/// For each chunk, its cells if they form a row.
 pub(super) type Rows = [Option<Range<usize>>; BATCH_LANES / CHUNK_LANES];
 
-/// One granule of each lane of an access.
-pub(super) struct Cells<'a> {
+/// One cell of each lane of an access.
+pub(in crate::machine) struct Cells<'a> {
     pub addresses: &'a Plane,
     pub shift: u32,
-    /// Which of an access's granules.
+    /// Which of an access's cells.
     pub index: u32,
-    pub base: u32,
-    pub touch: Touch,
-    pub incoherent: bool,
+    pub lanes: Lanes,
 }
 
 impl Cells<'_> {
-    pub(super) fn of(&self, lane: usize) -> usize {
+    pub(in crate::machine) fn of(&self, lane: usize) -> usize {
         let address = self.addresses[lane / CHUNK_LANES].0[lane % CHUNK_LANES];
         ((address >> self.shift) + self.index) as usize
     }
@@ -33,7 +30,7 @@ impl Cells<'_> {
         Chunk::from_fn(|lane| (addresses.0[lane] >> self.shift).wrapping_add(self.index))
     }
 
-    /// The stamps of a chunk's granules. Those of other lanes mean nothing.
+    /// The stamps of a chunk's cells. Those of other lanes mean nothing.
     #[inline(always)]
     pub(super) fn gather(&self, stamps: &[u32], chunk: usize, rows: &Rows) -> Chunk {
         let mut gathered = Chunk::ZERO;
@@ -42,7 +39,7 @@ impl Cells<'_> {
             None => {
                 let cells = self.of_chunk(chunk);
                 each_in_chunk_unrolled(
-                    self.touch.lanes.chunk(chunk),
+                    self.lanes.chunk(chunk),
                     #[inline(always)]
                     |lane| gathered.0[lane] = stamps[cells.0[lane] as usize],
                 );
@@ -51,10 +48,10 @@ impl Cells<'_> {
         gathered
     }
 
-    /// The granules of a chunk, if its lanes access one each in a row and all are below `end`.
+    /// The cells of a chunk, if its lanes access one each in a row and all are below `end`.
     #[inline(always)]
     pub(super) fn row(&self, chunk: usize, end: usize) -> Option<Range<usize>> {
-        let (taken, cells) = (self.touch.lanes.chunk(chunk), self.of_chunk(chunk));
+        let (taken, cells) = (self.lanes.chunk(chunk), self.of_chunk(chunk));
         let leader = taken.trailing_zeros() % CHUNK_LANES as u32;
         let start = cells.0[leader as usize].checked_sub(leader)?;
         let strays = Chunk::mask(|lane| cells.0[lane] != start.wrapping_add(lane as u32)).signs();
@@ -63,7 +60,7 @@ impl Cells<'_> {
     }
 }
 
-/// Gives the granules the stamps that `update` returns, where it accepts them. Returns the lanes in
+/// Gives the cells the stamps that `update` returns, where it accepts them. Returns the lanes in
 /// which it did not.
 #[inline(always)]
 pub(super) fn update_cells<const N: usize>(
@@ -73,7 +70,7 @@ pub(super) fn update_cells<const N: usize>(
     update: impl Fn(usize, [u32; N]) -> (bool, [u32; N]) + Copy,
 ) -> Lanes {
     let mut refused = Lanes::NONE;
-    for chunk in cells.touch.lanes.chunks() {
+    for chunk in cells.lanes.chunks() {
         refused |= update_chunk(&mut stamps, cells, chunk, rows, update);
     }
     refused
@@ -87,7 +84,7 @@ fn update_chunk<const N: usize>(
     rows: &Rows,
     update: impl Fn(usize, [u32; N]) -> (bool, [u32; N]),
 ) -> Lanes {
-    let (first, mut taken) = (chunk % 4 * CHUNK_LANES, cells.touch.lanes.chunk(chunk));
+    let (first, mut taken) = (chunk % 4 * CHUNK_LANES, cells.lanes.chunk(chunk));
     let row = &rows[chunk % 4];
     if row.is_some() || N > 1 {
         let (mut old, mut new, mut accepted) =
@@ -115,7 +112,7 @@ fn update_chunk<const N: usize>(
             }
             return Lanes::of_chunk(chunk, taken & !accepted.signs());
         }
-        // Lanes may share a granule, so they take turns at it. But one that many have accessed
+        // Lanes may share a cell, so they take turns at it. But one that many have accessed
         // seldom changes, and the lanes that would leave theirs as it is can all go first.
         let mut settled = accepted.signs();
         for n in 0..N {
@@ -123,12 +120,12 @@ fn update_chunk<const N: usize>(
         }
         taken &= !settled;
     }
-    let (granules, mut refused) = (cells.of_chunk(chunk), 0);
+    let (indices, mut refused) = (cells.of_chunk(chunk), 0);
     each_in_chunk(
         taken,
         #[inline(always)]
         |lane| {
-            let cell = granules.0[lane] as usize;
+            let cell = indices.0[lane] as usize;
             let old = std::array::from_fn(
                 #[inline(always)]
                 |n| stamps[n][cell],

@@ -1,0 +1,84 @@
+//! What the lanes of a batch need of their [`Phases`](super::Phases), in a form that loops can inline.
+
+use std::hint::select_unpredictable;
+
+use crate::ir::Scope;
+
+#[derive(Clone, Copy)]
+pub(in crate::machine) struct Present<'a> {
+    /// The stamp of lane 0.
+    pub now: u32,
+    pub turn: u32,
+    pub barrier: u32,
+    pub position_mask: u32,
+    pub subgroup_mask: u32,
+    pub subgroup_barriers: &'a [u32],
+}
+
+impl Present<'_> {
+    /// The stamp of position 0.
+    #[inline(always)]
+    pub(super) fn moment(self) -> u32 {
+        self.now & !self.position_mask
+    }
+
+    #[inline(always)]
+    pub(super) fn stamp(self, lane: usize) -> u32 {
+        self.now + lane as u32
+    }
+
+    /// True if `stamp` is none, or is before the lane's present by program order or a group barrier.
+    #[inline(always)]
+    pub(super) fn follows(self, lane: usize, stamp: u32) -> bool {
+        let own = (stamp ^ self.stamp(lane)) & self.position_mask == 0;
+        (stamp == 0) | (stamp >= self.turn) & ((stamp < self.barrier) | own)
+    }
+
+    /// The same, or by a barrier of the lane's subgroup.
+    pub(super) fn follows_in_subgroup(self, lane: usize, stamp: u32) -> bool {
+        let own = self.stamp(lane) & self.subgroup_mask;
+        let subgroup = own.checked_shr(self.subgroup_mask.trailing_zeros());
+        let barrier = self.subgroup_barriers.get(subgroup.unwrap_or(0) as usize);
+        let is_near = stamp >= self.turn && stamp & self.subgroup_mask == own;
+        self.follows(lane, stamp) || is_near && barrier.is_some_and(|&barrier| stamp < barrier)
+    }
+
+    /// True if the lane cannot race with two stamps, which need no order within `safe`.
+    pub(super) fn clears(self, lane: usize, safe: Scope, stamps: [u32; 2]) -> bool {
+        stamps.into_iter().all(|stamp| match safe {
+            Scope::Device => true,
+            Scope::Group => self.is_near(stamp),
+            Scope::Subgroup | Scope::Invocation => self.follows_in_subgroup(lane, stamp),
+        })
+    }
+
+    /// True if a group barrier puts every access from `earliest` to `latest` before the present.
+    #[inline(always)]
+    pub(super) fn follows_all(self, [earliest, latest]: [u32; 2]) -> bool {
+        earliest >= self.turn && latest < self.barrier
+    }
+
+    /// True if `stamp` is none, or is of this group's turn.
+    #[inline(always)]
+    pub(super) fn is_near(self, stamp: u32) -> bool {
+        (stamp == 0) | (stamp >= self.turn)
+    }
+
+    /// Puts the lane's stamp in place of one of two that it follows, or else of a nearer one.
+    #[inline(always)]
+    pub(super) fn record(
+        self,
+        lane: usize,
+        [first, second]: [u32; 2],
+        [follows, follows_second]: [bool; 2],
+    ) -> [u32; 2] {
+        let stamp = self.stamp(lane);
+        let is_spare = (first < self.turn)
+            | follows_second
+            | (second >= self.turn) & ((first ^ second) & self.subgroup_mask == 0);
+        [
+            select_unpredictable(follows, stamp, first),
+            select_unpredictable(!follows & is_spare, stamp, second),
+        ]
+    }
+}
