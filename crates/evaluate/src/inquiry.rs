@@ -2,6 +2,8 @@
 
 use std::time::{Duration, Instant};
 
+use compilers::Definition;
+use testfile::Language;
 use verdict::attribution::{
     Accused, Answer, Attribution, Question, Testimony, Topic, Witness, attribute,
 };
@@ -93,6 +95,7 @@ impl Evaluation<'_> {
     /// What is known of a group without running anything.
     fn testimony(&self, group: &Group<'_>) -> Testimony {
         let backend = group.first;
+        let definition = backend.compiler.as_ref().map(|it| &it.definition);
         let elsewhere = group
             .results
             .iter()
@@ -101,8 +104,8 @@ impl Evaluation<'_> {
             program: self.program_of(backend),
             source: backend.variant,
             api: backend.api,
-            is_assembler: (backend.compiler.as_ref())
-                .is_some_and(|it| it.definition.is_assembler()),
+            is_assembler: definition.is_some_and(Definition::is_assembler),
+            initialises_variables: definition.is_some_and(|it| it.language == Language::WGSL),
             elsewhere: elsewhere
                 .map(|it| it.observation.witness(it.backend))
                 .collect(),

@@ -75,12 +75,15 @@ impl Observation {
 
     pub(crate) fn witness(&self, backend: &Backend) -> Witness {
         let mut executions = self.executions.iter().flat_map(|it| &it.execution);
+        let finding = self.executions.iter().find_map(|it| it.finding.as_ref());
         Witness {
             name: backend.name.to_string(),
             role: backend.role(),
             ran: self.outcome.ran.clone(),
             failed: self.outcome.failed_stages(),
             finding: self.outcome.failures.iter().find_map(Failure::finding),
+            is_uninitialised: (finding.and_then(|it| it.related.as_ref()))
+                .is_some_and(|it| it.is_uninitialised),
             values: self.values(),
             variation: self.variation,
             groups_wait: executions.any(|it| it.groups_wait),

@@ -152,6 +152,9 @@ pub struct Finding {
 pub struct Related {
     pub message: String,
     pub place: Place,
+    /// An undefined value came from a variable that nothing had written, or from an `undef`, which
+    /// is what an optimiser makes of one.
+    pub is_uninitialised: bool,
 }
 
 /// A point in a dispatch. A part that does not apply is `None`.
@@ -198,7 +201,7 @@ impl fmt::Display for Place {
 impl fmt::Display for Finding {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}: {}{}", self.kind, self.message, self.place)?;
-        if let Some(Related { message, place }) = &self.related {
+        if let Some(Related { message, place, .. }) = &self.related {
             write!(f, "\n  {message}{place}")?;
         }
         write!(f, "\n  rule: {}", self.rule)

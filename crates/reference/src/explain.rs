@@ -6,7 +6,7 @@ use pipeline::finding::{Finding, Invocation, Place, Related};
 
 use crate::ir::{Cause, Origin, Program, Shape};
 use crate::limits;
-use crate::lower::Source;
+use crate::lower::{Source, UNDEF};
 use crate::machine::{Fault, Observation, Point, Relation};
 
 /// The dispatches of a job so far. An undefined value may come from any of them.
@@ -48,6 +48,7 @@ impl<'a> Context<'a> {
             Relation::Other { message, point } => Related {
                 message,
                 place: self.place(point),
+                is_uninitialised: false,
             },
         });
         Finding {
@@ -86,6 +87,7 @@ impl<'a> Context<'a> {
             return Related {
                 message: format!("nothing wrote this part of `{holder}`"),
                 place: Place::default(),
+                is_uninitialised: false,
             };
         };
         let mut message = match origin.cause() {
@@ -105,6 +107,10 @@ impl<'a> Context<'a> {
         Related {
             message,
             place: dispatch.source.place(origin.site()),
+            is_uninitialised: match origin.cause() {
+                Cause::Unwritten(_) => true,
+                Cause::Reason(reason) => dispatch.reasons[usize::from(reason)] == UNDEF,
+            },
         }
     }
 

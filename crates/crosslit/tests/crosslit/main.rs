@@ -2,7 +2,9 @@
 
 #![cfg(unix)]
 
+mod blame;
 mod bless;
+mod bless_refusals;
 mod configuration;
 mod discovery;
 mod drivers;
@@ -13,6 +15,7 @@ mod fuzz;
 mod goldens;
 mod hostile;
 mod installed;
+mod keeping;
 mod limits;
 mod lint;
 mod lit;
@@ -28,6 +31,7 @@ mod samplers;
 mod sandbox;
 mod saved_files;
 mod short_form;
+mod stale;
 mod tables;
 mod toolchain;
 mod valid_usage;

@@ -15,6 +15,7 @@ fn pages_that_need_no_tool() {
     for page in [
         "start",
         "running",
+        "blame",
         "spirv",
         "coverage",
         "reports",

@@ -8,6 +8,7 @@ use crate::{buffer, job, parse, returning};
 
 fn undefined(bytes: Range<usize>) -> Undefined {
     let origin = Arc::new(Related {
+        is_uninitialised: false,
         message: "nothing wrote it".into(),
         place: Place::default(),
     });

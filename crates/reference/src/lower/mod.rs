@@ -18,6 +18,9 @@ use pipeline::variation::Variation;
 use crate::ir::{Draft, Shape, Site};
 use crate::limits;
 
+/// Why SPIR-V's `OpUndef` and LLVM's `undef` are undefined.
+pub(crate) const UNDEF: &str = "the module has `undef` here";
+
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Why a module cannot be lowered.

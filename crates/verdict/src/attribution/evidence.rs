@@ -29,6 +29,8 @@ pub struct Witness {
     pub ran: Vec<Stage>,
     pub failed: Vec<Stage>,
     pub finding: Option<FindingKind>,
+    /// The finding is a value from a variable that nothing had written.
+    pub is_uninitialised: bool,
     pub values: Values,
     pub variation: Option<Variation>,
     /// A group waited for another group of its dispatch.
@@ -62,6 +64,8 @@ pub struct Testimony {
     pub source: usize,
     pub api: Option<Api>,
     pub is_assembler: bool,
+    /// The language gives every variable a first value, as WGSL does.
+    pub initialises_variables: bool,
     /// The run that was made with the options of the whole run: on the reference device, or on none
     /// if the test executes nothing.
     pub plain: Answer<Witness>,

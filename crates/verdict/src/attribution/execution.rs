@@ -171,7 +171,10 @@ fn of_finding(own: Attested<'_>, found: &Witness, kind: FindingKind) -> Judgemen
             || other.facts().api != Some(Api::DirectX)
             || own.facts().api == Some(Api::DirectX)
     };
-    for compiler in [own].into_iter().chain(own.peers().filter(is_as_strict)) {
+    // With their optimisers off, DXC and Slang still choose a value for an uninitialised variable.
+    let may_be_hidden = found.is_uninitialised && !own.facts().initialises_variables;
+    let peers = own.peers().filter(|it| !may_be_hidden && is_as_strict(it));
+    for compiler in [own].into_iter().chain(peers) {
         // An optimiser may take the undefined behaviour out of a source that has it.
         let is_clean = |it: &Witness| it.values != Values::Unknown;
         if let Hearing::Steady(clean) = hear(compiler.unoptimised()?, is_clean)? {

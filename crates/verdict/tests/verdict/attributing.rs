@@ -463,6 +463,27 @@ fn only_an_unoptimised_compile_under_rules_as_strict_clears_a_source() {
 }
 
 #[test]
+fn another_compiler_does_not_clear_a_source_of_an_uninitialised_variable() {
+    let found = Witness {
+        is_uninitialised: true,
+        ..finding(UndefinedValue)
+    };
+    let clean = with(compiler(1, right(), &[]), |it| it.unoptimised = Given(1));
+    for (initialises_variables, unoptimised, party) in [
+        (false, Unavailable, UndefinedBehaviour),
+        (false, Given(1), Compiler),
+        (true, Unavailable, Compiler),
+    ] {
+        let own = Testimony {
+            initialises_variables,
+            unoptimised,
+            ..compiler(0, found.clone(), &[])
+        };
+        assert_blames(&found, &[own, clean.clone()], party, "");
+    }
+}
+
+#[test]
 fn evidence_is_asked_for_one_question_at_a_time() {
     let mut all = vec![Testimony::default(); 2];
     let mut asked = Vec::new();

@@ -124,9 +124,7 @@ impl Lowering<'_> {
             // It is not kept, so that each use is the origin of its own.
             ValueKind::Constant(Constant::Undefined) => {
                 return Ok(self
-                    .filled(value.ty, |width| {
-                        b.undefined(width, "the module has `undef` here")
-                    })?
+                    .filled(value.ty, |width| b.undefined(width, crate::lower::UNDEF))?
                     .into());
             }
             ValueKind::Constant(Constant::Null) => {

@@ -19,7 +19,7 @@ pub(super) fn recipe(op: Op) -> Option<Recipe> {
         Op::ConstantTrue | Op::SpecConstantTrue => |l, node| l.specialized(node, 1),
         Op::ConstantFalse | Op::SpecConstantFalse => |l, node| l.specialized(node, 0),
         Op::ConstantNull => |l, node| l.filled(node, |width| l.b.constant(width, 0)),
-        Op::Undef => |l, node| l.filled(node, |width| l.b.undefined(width, "it is an OpUndef")),
+        Op::Undef => |l, node| l.filled(node, |width| l.b.undefined(width, crate::lower::UNDEF)),
         Op::PoisonKHR => {
             |l, node| l.filled(node, |width| l.b.undefined(width, "it is an OpPoisonKHR"))
         }
