@@ -7,7 +7,7 @@ use pipeline::finding::{Finding, Invocation, Place, Related};
 use crate::ir::{Cause, Origin, Program, Shape};
 use crate::limits;
 use crate::lower::{Source, UNDEF};
-use crate::machine::{Fault, Observation, Point, Relation};
+use crate::machine::{Fault, Point, Relation, TraceLine};
 
 /// The dispatches of a job so far. An undefined value may come from any of them.
 #[derive(Default)]
@@ -115,15 +115,15 @@ impl<'a> Context<'a> {
     }
 
     /// Adds a line for each instruction that the traced invocation of the last dispatch executed.
-    pub(crate) fn write_trace(&self, observations: &[Observation], trace: &mut String) {
+    pub(crate) fn write_trace(&self, trace_lines: &[TraceLine], trace: &mut String) {
         let Some(last) = self.dispatches.last() else {
             return;
         };
-        for Observation { site, values } in observations.iter().take(limits::TRACE_LINES) {
+        for TraceLine { site, values } in trace_lines.iter().take(limits::TRACE_LINES) {
             let separator = if values.is_empty() { "" } else { "  ; " };
             let _ = writeln!(trace, "{}{separator}{values}", last.source.describe(*site));
         }
-        if observations.len() > limits::TRACE_LINES {
+        if trace_lines.len() > limits::TRACE_LINES {
             let _ = writeln!(
                 trace,
                 "; the trace stops after {} instructions",

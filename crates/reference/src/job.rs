@@ -10,7 +10,9 @@ use rustc_hash::FxHashMap;
 use crate::explain::Context;
 use crate::lasting::Lasting;
 use crate::lower::{Request, Source};
-use crate::machine::{Halt, Lockstep, Memory, Plan, Records, Schedule, Suspicions, run_dispatch};
+use crate::machine::{
+    Halt, Lockstep, Memory, Records, Schedule, Strategy, Suspicions, run_dispatch,
+};
 use crate::{limits, optimize};
 
 pub(crate) fn execute(job: &Job, options: &Options) -> Result<Execution, DeviceError> {
@@ -20,14 +22,14 @@ pub(crate) fn execute(job: &Job, options: &Options) -> Result<Execution, DeviceE
         .iter()
         .map(Source::parse)
         .collect::<Result<Vec<_>, _>>()?;
-    let subject = Subject {
+    let parsed = ParsedJob {
         job,
         options,
         sources: &sources,
     };
-    let mut conclusion = subject.conclude();
+    let mut conclusion = parsed.conclude();
     if let (Ok(execution), Some(beside)) = (&conclusion.result, conclusion.beside.take()) {
-        conclusion.result = match subject.depends_on_order(execution) {
+        conclusion.result = match parsed.depends_on_order(execution) {
             Ok(false) => conclusion.result,
             Ok(true) => Err(DeviceError::Finding(Box::new(beside))),
             Err(error) => Err(error),
@@ -41,7 +43,7 @@ pub(crate) fn execute(job: &Job, options: &Options) -> Result<Execution, DeviceE
 
 /// A job whose modules have been parsed.
 #[derive(Clone, Copy)]
-struct Subject<'a> {
+struct ParsedJob<'a> {
     job: &'a Job,
     options: &'a Options,
     sources: &'a [Source],
@@ -55,14 +57,14 @@ struct Conclusion {
     trace: String,
 }
 
-impl Subject<'_> {
+impl ParsedJob<'_> {
     /// Every run takes the same schedule, or is thrown away, so each sees what the last one saw.
     fn conclude(self) -> Conclusion {
         let schedule = Schedule::of(self.options.variation);
         let (mut suspicions, mut parallel) = (Suspicions::default(), true);
         loop {
             let mut run = JobRun::new(self);
-            let outcome = run.steps(Plan {
+            let ending = run.steps(Strategy {
                 schedule,
                 lockstep: match schedule {
                     Schedule::Forward => Lockstep::Batch,
@@ -71,8 +73,8 @@ impl Subject<'_> {
                 parallel,
                 suspicions: Some(&suspicions),
             });
-            parallel &= !matches!(outcome, Err(Halt::Interference));
-            match run.result(outcome) {
+            parallel &= !matches!(ending, Err(Halt::Interference));
+            match run.result(ending) {
                 Some(result) if run.fresh.is_empty() => {
                     let (beside, trace) = (run.beside, run.trace);
                     return Conclusion {
@@ -90,13 +92,13 @@ impl Subject<'_> {
     fn depends_on_order(self, execution: &Execution) -> Result<bool, DeviceError> {
         for schedule in [Schedule::Forward, Schedule::Backward, Schedule::Interleaved] {
             let mut run = JobRun::new(self);
-            let outcome = run.steps(Plan {
+            let ending = run.steps(Strategy {
                 schedule,
                 lockstep: Lockstep::Least,
                 parallel: false,
                 suspicions: None,
             });
-            match run.result(outcome) {
+            match run.result(ending) {
                 Some(Ok(other)) if !other.reads.iter().zip(&execution.reads).all(same_contents) => {
                     return Ok(true);
                 }
@@ -168,11 +170,11 @@ struct JobRun<'a> {
 
 impl<'a> JobRun<'a> {
     fn new(
-        Subject {
+        ParsedJob {
             job,
             options,
             sources,
-        }: Subject<'a>,
+        }: ParsedJob<'a>,
     ) -> Self {
         let memories = job
             .resources
@@ -198,8 +200,8 @@ impl<'a> JobRun<'a> {
     }
 
     /// `None` if the run has to be made again.
-    fn result(&self, outcome: Result<Execution, Halt>) -> Option<Result<Execution, DeviceError>> {
-        Some(match outcome {
+    fn result(&self, ending: Result<Execution, Halt>) -> Option<Result<Execution, DeviceError>> {
+        Some(match ending {
             Ok(execution) => Ok(execution),
             Err(Halt::Error(error)) => Err(*error),
             Err(Halt::Fault(fault)) => {
@@ -210,11 +212,11 @@ impl<'a> JobRun<'a> {
         })
     }
 
-    fn steps(&mut self, plan: Plan) -> Result<Execution, Halt> {
+    fn steps(&mut self, strategy: Strategy) -> Result<Execution, Halt> {
         for step in &self.job.steps {
             self.options.stop.check()?;
             match *step {
-                Step::Dispatch(ref dispatch) => self.dispatch(dispatch, plan)?,
+                Step::Dispatch(ref dispatch) => self.dispatch(dispatch, strategy)?,
                 Step::Copy { from, to, offset } => {
                     let (source, target) = (self.memory(from)?, self.memory(to)?);
                     if source.size().saturating_add(offset) > target.size() {
@@ -245,7 +247,7 @@ impl<'a> JobRun<'a> {
             .ok_or_else(|| DeviceError::InvalidJob(format!("the job has no resource {}", id.0)))
     }
 
-    fn dispatch(&mut self, dispatch: &Dispatch, plan: Plan) -> Result<(), Halt> {
+    fn dispatch(&mut self, dispatch: &Dispatch, strategy: Strategy) -> Result<(), Halt> {
         let module = dispatch.module.0;
         let source = self
             .sources
@@ -263,10 +265,16 @@ impl<'a> JobRun<'a> {
         let mut program = program.map_err(|error| error.explain(source))?;
         (self.lasting).bind(dispatch.module, &mut program, &mut self.memories);
         let mut records = Records::default();
-        let outcome = run_dispatch(&program, &self.memories, self.options, plan, &mut records);
+        let ending = run_dispatch(
+            &program,
+            &self.memories,
+            self.options,
+            strategy,
+            &mut records,
+        );
         self.context.add(source, program);
         self.context
-            .write_trace(&records.observations, &mut self.trace);
+            .write_trace(&records.trace_lines, &mut self.trace);
         self.fresh.include(records.doubts.fresh);
         if let (None, Some(fault)) = (&self.beside, records.doubts.beside) {
             self.beside = Some(self.context.finding(fault));
@@ -276,7 +284,7 @@ impl<'a> JobRun<'a> {
             .zip(records.executed)
             .flat_map(|(start, end)| start..end);
         self.execution.executed[module].extend(runs);
-        outcome
+        ending
     }
 
     fn read(&self, id: ResourceId) -> Result<Contents, DeviceError> {

@@ -20,27 +20,27 @@ pub(crate) fn felt_by(job: &Job, options: &Options) -> Vec<Variation> {
         if let Step::Dispatch(dispatch) = step
             && let Some(Ok(source)) = sources.get(dispatch.module.0)
         {
-            let subject = Subject {
+            let one = JobDispatch {
                 job,
                 dispatch,
                 options,
                 source,
             };
-            felt.extend(subject.variations());
+            felt.extend(one.variations());
         }
     }
     felt.into_iter().collect()
 }
 
 /// One dispatch of a job.
-struct Subject<'a> {
+struct JobDispatch<'a> {
     job: &'a Job,
     dispatch: &'a Dispatch,
     options: &'a Options,
     source: &'a Source,
 }
 
-impl Subject<'_> {
+impl JobDispatch<'_> {
     fn variations(&self) -> Vec<Variation> {
         let Some(program) = self.program(None) else {
             return Vec::new();

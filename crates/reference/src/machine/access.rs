@@ -6,7 +6,7 @@ use pipeline::finding::FindingKind;
 
 use super::batch::Run;
 use super::dispatch::Worker;
-use super::fault::{Outcome, Relation};
+use super::fault::{OrHalt, Relation};
 use super::group::GroupState;
 use super::lanes::{BATCH_LANES, CHUNK_LANES, Chunk, Lanes, each_in_chunk_unrolled};
 use super::memory::Memory;
@@ -61,7 +61,7 @@ impl<'a> Run<'_, 'a> {
 
     /// Checks a handle, and returns the lanes that have yet to be given to [`Self::next_target`].
     #[inline(always)]
-    pub(super) fn targets(&self, handle: Handle) -> Outcome<Lanes> {
+    pub(super) fn targets(&self, handle: Handle) -> OrHalt<Lanes> {
         self.require(handle.register, "the choice of an object")?;
         if handle.must_be_uniform {
             self.check_uniform(handle.register)?;
@@ -90,7 +90,7 @@ impl<'a> Run<'_, 'a> {
     }
 
     #[inline(never)]
-    fn check_uniform(&self, register: Register) -> Outcome {
+    fn check_uniform(&self, register: Register) -> OrHalt {
         for mut subgroup in self.active.split(self.program.shape.subgroup_size as usize) {
             let (Some(one), Some(other)) = (
                 self.next_target(register, &mut subgroup),
@@ -136,7 +136,7 @@ impl<'a> Run<'_, 'a> {
         access: &Access,
         target: Target,
         verb: &'static str,
-    ) -> Outcome<Addressed> {
+    ) -> OrHalt<Addressed> {
         let placement = self.placement(target.id);
         let room = placement
             .size
@@ -191,7 +191,7 @@ impl<'a> Run<'_, 'a> {
         target: Target,
         most: u32,
         verb: &'static str,
-    ) -> Outcome<Lanes> {
+    ) -> OrHalt<Lanes> {
         let outside = self
             .registers
             .lanes_where(access.offset, target.lanes, |offset| offset > most);
@@ -229,7 +229,7 @@ impl<'a> Run<'_, 'a> {
         target: Target,
         lanes: Lanes,
         verb: &'static str,
-    ) -> Outcome {
+    ) -> OrHalt {
         let object = &self.program.objects[target.id.index()];
         let lanes = match (object.robust, object.checks_indices) {
             (false, _) => lanes,
@@ -269,7 +269,7 @@ impl<'a> Run<'_, 'a> {
     }
 
     #[inline(always)]
-    pub(super) fn load(&mut self, to: Register, access: &Access) -> Outcome {
+    pub(super) fn load(&mut self, to: Register, access: &Access) -> OrHalt {
         self.require(access.offset, "an address")?;
         let mut rest = self.targets(access.object)?;
         self.registers.mark_defined(to, self.active);
@@ -350,7 +350,7 @@ impl<'a> Run<'_, 'a> {
     }
 
     #[inline(always)]
-    pub(super) fn store(&mut self, from: Register, access: &Access) -> Outcome {
+    pub(super) fn store(&mut self, from: Register, access: &Access) -> OrHalt {
         self.require(access.offset, "an address")?;
         let mut rest = self.targets(access.object)?;
         while let Some(target) = self.next_target(access.object.register, &mut rest) {

@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::access::{Addressed, memory_at};
 use super::batch::Run;
-use super::fault::Outcome;
+use super::fault::OrHalt;
 use super::lanes::{Chunk, Lanes, Plane, each_in_chunk_unrolled};
 use super::registers::{Registers, Tracked};
 use super::schedule::Schedule;
@@ -15,7 +15,7 @@ use crate::ir::{Atomic, ObjectId, Update};
 
 impl Run<'_, '_> {
     #[inline(always)]
-    pub(super) fn atomic(&mut self, atomic: &Atomic) -> Outcome {
+    pub(super) fn atomic(&mut self, atomic: &Atomic) -> OrHalt {
         let access = &atomic.access;
         self.require(access.offset, "an address")?;
         let mut rest = self.targets(access.object)?;
@@ -89,7 +89,7 @@ impl Run<'_, '_> {
         })
     }
 
-    fn update(&mut self, atomic: &Atomic, id: ObjectId, lanes: Lanes) -> Outcome<Updated> {
+    fn update(&mut self, atomic: &Atomic, id: ObjectId, lanes: Lanes) -> OrHalt<Updated> {
         let memory = memory_at(self.worker, self.group, self.placement(id).home);
         let size = atomic.access.size;
         let mut updated = Updated {

@@ -5,7 +5,7 @@ use std::ops::Range;
 use pipeline::finding::FindingKind;
 
 use super::dispatch::{Machine, Worker};
-use super::fault::{Halt, Outcome};
+use super::fault::{Halt, OrHalt};
 use super::group::GroupState;
 use super::lanes::{CHUNK_LANES, Chunk, Lanes, Plane};
 use super::registers::Registers;
@@ -122,7 +122,7 @@ impl Batch {
     }
 
     /// Runs until every lane has ended, is at a barrier, or has yielded, or the batch pauses.
-    pub(super) fn run(&mut self, worker: &mut Worker, group: &mut GroupState) -> Outcome {
+    pub(super) fn run(&mut self, worker: &mut Worker, group: &mut GroupState) -> OrHalt {
         #[cfg(target_arch = "x86_64")]
         if super::code::has_avx2() {
             // SAFETY: the processor has every feature that the function is compiled for.
@@ -133,18 +133,18 @@ impl Batch {
 
     #[cfg(target_arch = "x86_64")]
     #[target_feature(enable = "avx2,fma,bmi1,bmi2,lzcnt")]
-    fn run_with_avx2(&mut self, worker: &mut Worker, group: &mut GroupState) -> Outcome {
+    fn run_with_avx2(&mut self, worker: &mut Worker, group: &mut GroupState) -> OrHalt {
         self.run_blocks(worker, group)
     }
 
     #[inline(never)]
-    fn run_portably(&mut self, worker: &mut Worker, group: &mut GroupState) -> Outcome {
+    fn run_portably(&mut self, worker: &mut Worker, group: &mut GroupState) -> OrHalt {
         self.run_blocks(worker, group)
     }
 
     /// This is inlined, so that each caller gets it in its own vectors.
     #[inline(always)]
-    fn run_blocks(&mut self, worker: &mut Worker, group: &mut GroupState) -> Outcome {
+    fn run_blocks(&mut self, worker: &mut Worker, group: &mut GroupState) -> OrHalt {
         let Self {
             base,
             registers,
@@ -281,7 +281,7 @@ impl Flow {
         selector: Scalar,
         cases: &[u64],
         edges: &[Edge],
-    ) -> Outcome<Lanes> {
+    ) -> OrHalt<Lanes> {
         selector
             .registers()
             .try_for_each(|register| run.require(register, "a switch"))?;
@@ -306,7 +306,7 @@ impl Flow {
     /// Counts a step, and returns the lanes that should let others run. Those are whole subgroups,
     /// so that yielding never changes which lanes of a subgroup run together.
     #[inline(always)]
-    fn repeat(&mut self, run: &mut Run) -> Outcome<Lanes> {
+    fn repeat(&mut self, run: &mut Run) -> OrHalt<Lanes> {
         if run.active == self.live {
             self.common_steps += 1;
         } else {
@@ -348,7 +348,7 @@ impl Flow {
     }
 
     #[cold]
-    fn check_steps(&self, run: &Run) -> Outcome {
+    fn check_steps(&self, run: &Run) -> OrHalt {
         let limit = run.worker.machine.step_limit;
         let steps = |lane: usize| {
             self.common_steps + u64::from(self.own_steps[lane / CHUNK_LANES].0[lane % CHUNK_LANES])
@@ -389,7 +389,7 @@ impl Run<'_, '_> {
 
     /// Lets other batches run after an atomic, if the schedule says so.
     #[inline(always)]
-    pub(super) fn pause_if_asked(&self) -> Outcome {
+    pub(super) fn pause_if_asked(&self) -> OrHalt {
         if self.group.pauses {
             Err(Halt::Pause)
         } else {
@@ -397,7 +397,7 @@ impl Run<'_, '_> {
         }
     }
 
-    fn report_unreachable(&self) -> Outcome {
+    fn report_unreachable(&self) -> OrHalt {
         let rule = "behaviour is undefined if an invocation executes an instruction that is declared unreachable";
         self.report(
             FindingKind::UndefinedOperation,

@@ -5,10 +5,10 @@
 
 use super::batch::Run;
 use super::compute;
-use super::fault::Outcome;
+use super::fault::OrHalt;
 use crate::ir::{Action, Program, Site};
 
-pub(super) type Step<'a> = Box<dyn Fn(&mut Run) -> Outcome + Sync + 'a>;
+pub(super) type Step<'a> = Box<dyn Fn(&mut Run) -> OrHalt + Sync + 'a>;
 
 /// The steps of each block.
 pub(super) fn compile(program: &Program) -> Vec<Vec<(Site, Step<'_>)>> {
@@ -34,11 +34,11 @@ pub(super) fn has_avx2() -> bool {
 }
 
 /// `body`, and all that matters in it, must be `#[inline(always)]`.
-pub(super) fn vectorized<'a>(body: impl Fn(&mut Run) -> Outcome + Sync + 'a) -> Step<'a> {
+pub(super) fn vectorized<'a>(body: impl Fn(&mut Run) -> OrHalt + Sync + 'a) -> Step<'a> {
     #[cfg(target_arch = "x86_64")]
     if has_avx2() {
         #[target_feature(enable = "avx2,fma,bmi1,bmi2,lzcnt")]
-        fn with_avx2<'a>(body: impl Fn(&mut Run) -> Outcome + Sync + 'a) -> Step<'a> {
+        fn with_avx2<'a>(body: impl Fn(&mut Run) -> OrHalt + Sync + 'a) -> Step<'a> {
             // A closure has the features of the function that it is written in.
             Box::new(move |run| body(run))
         }

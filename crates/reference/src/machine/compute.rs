@@ -8,7 +8,7 @@ use numerics::float::Rounding;
 use super::batch::Run;
 use super::code::{Step, vectorized};
 use super::definedness;
-use super::fault::Outcome;
+use super::fault::OrHalt;
 use super::lanes::Chunk;
 use crate::arithmetic::{Conversion, Formula, Number, Operation, Visitor, Width};
 use crate::ir::{Origin, Register, Scalar, Violation};
@@ -277,7 +277,7 @@ impl Run<'_, '_> {
     }
 
     #[inline(always)]
-    pub(super) fn forbid(&self, condition: Register, violation: &'static Violation) -> Outcome {
+    pub(super) fn forbid(&self, condition: Register, violation: &'static Violation) -> OrHalt {
         let defined = self.active & !self.registers.undefined(condition);
         match self
             .registers

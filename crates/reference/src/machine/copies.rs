@@ -3,7 +3,7 @@
 use pipeline::finding::FindingKind;
 
 use super::batch::Run;
-use super::fault::{Outcome, Point, Relation};
+use super::fault::{OrHalt, Point, Relation};
 use crate::ir::{CopyStep, ObjectId, Register, Strided};
 
 pub(super) struct InFlight {
@@ -42,7 +42,7 @@ impl InFlight {
 }
 
 impl Run<'_, '_> {
-    pub(super) fn copy_step(&mut self, step: &CopyStep) -> Outcome {
+    pub(super) fn copy_step(&mut self, step: &CopyStep) -> OrHalt {
         if let CopyStep::Access {
             object,
             offset,
@@ -117,7 +117,7 @@ impl Run<'_, '_> {
         [object, offset]: [Register; 2],
         [displacement, size]: [u32; 2],
         writes: bool,
-    ) -> Outcome {
+    ) -> OrHalt {
         for (copy, lane) in (self.group.copies.iter())
             .flat_map(|copy| self.active.iter().map(move |lane| (copy, lane)))
         {

@@ -11,7 +11,7 @@ use pipeline::device::{DeviceError, Options};
 use pipeline::finding::FindingKind;
 
 use super::code::{Step, compile};
-use super::fault::{Halt, Outcome};
+use super::fault::{Halt, OrHalt};
 use super::group::{Group, Progress, Turn};
 use super::guards::Aliases;
 use super::lanes::{BATCH_LANES, Plane};
@@ -19,7 +19,7 @@ use super::memory::Memory;
 use super::placement::Layout;
 use super::race::{DeviceRaces, Doubts, Focus, Suspicions};
 use super::schedule::Schedule;
-use super::trace::Observation;
+use super::trace::TraceLine;
 use crate::ir::{Action, Program, Site};
 use crate::limits;
 
@@ -36,7 +36,7 @@ const MOST_RUN_ALONE: u32 = 1 << 16;
 
 /// How to run a dispatch.
 #[derive(Clone, Copy)]
-pub(crate) struct Plan<'a> {
+pub(crate) struct Strategy<'a> {
     pub schedule: Schedule,
     /// The most invocations that run each instruction together.
     pub lockstep: Lockstep,
@@ -68,7 +68,7 @@ impl Lockstep {
 /// What a dispatch noted beside its results.
 #[derive(Default)]
 pub(crate) struct Records {
-    pub observations: Vec<Observation>,
+    pub trace_lines: Vec<TraceLine>,
     /// For each instruction of the module that starts a run that was executed, where the run ends.
     pub executed: Vec<u32>,
     /// A group waited for another one's write.
@@ -136,14 +136,15 @@ pub(crate) fn run_dispatch(
     program: &Program,
     resources: &[Memory],
     options: &Options,
-    plan: Plan,
+    strategy: Strategy,
     records: &mut Records,
-) -> Outcome {
-    let may_race =
-        |name: &str| plan.suspicions.is_none() || options.allows(FindingKind::DataRace, Some(name));
+) -> OrHalt {
+    let may_race = |name: &str| {
+        strategy.suspicions.is_none() || options.allows(FindingKind::DataRace, Some(name))
+    };
     let layout = Layout::new(program, resources.len(), may_race);
     let none = Suspicions::default();
-    let suspicions = plan.suspicions.unwrap_or(&none);
+    let suspicions = strategy.suspicions.unwrap_or(&none);
     let machine = Machine {
         program,
         options,
@@ -152,20 +153,20 @@ pub(crate) fn run_dispatch(
         memories: resources.iter().chain(&layout.globals).collect(),
         focus: Focus::new(program, &layout, suspicions),
         is_first_run: suspicions.is_empty(),
-        schedule: plan.schedule,
-        batch_lanes: plan.lockstep.lanes(program),
+        schedule: strategy.schedule,
+        batch_lanes: strategy.lockstep.lanes(program),
         step_limit: options.step_limit.map_or(limits::STEPS, NonZero::get),
         abandoned: AtomicBool::new(false),
     };
-    let may_spread = plan.parallel
-        && plan.schedule == Schedule::Forward
+    let may_spread = strategy.parallel
+        && strategy.schedule == Schedule::Forward
         && !layout.needs_one_thread
         && !machine.focus.spans_groups()
         && options.trace.is_none();
     let mut worker = Worker::new(&machine);
-    let outcome = worker.run_all(may_spread);
+    let ending = worker.run_all(may_spread);
     *records = worker.records;
-    outcome.and_then(|()| records.doubts.require_none_stored(&machine.memories))
+    ending.and_then(|()| records.doubts.require_none_stored(&machine.memories))
 }
 
 impl<'a> Worker<'a> {
@@ -183,7 +184,7 @@ impl<'a> Worker<'a> {
     }
 
     #[inline(always)]
-    pub(super) fn poll(&mut self) -> Outcome {
+    pub(super) fn poll(&mut self) -> OrHalt {
         if self.work < self.next_poll {
             Ok(())
         } else {
@@ -192,7 +193,7 @@ impl<'a> Worker<'a> {
     }
 
     #[cold]
-    fn poll_now(&mut self) -> Outcome {
+    fn poll_now(&mut self) -> OrHalt {
         self.next_poll = self.work + POLL_WORK;
         self.machine.options.stop.check()?;
         if self.records.doubts.fresh.is_empty() || !self.machine.is_first_run {
@@ -207,7 +208,7 @@ impl<'a> Worker<'a> {
         }
     }
 
-    fn run_all(&mut self, may_spread: bool) -> Outcome {
+    fn run_all(&mut self, may_spread: bool) -> OrHalt {
         let mut pending = 0..self.machine.program.shape.group_count();
         self.run_groups(&mut pending, |worker| {
             may_spread && worker.work > SERIAL_WORK
@@ -227,7 +228,7 @@ impl<'a> Worker<'a> {
         }
     }
 
-    fn run_side_by_side(&mut self, first: u32, threads: usize) -> Outcome {
+    fn run_side_by_side(&mut self, first: u32, threads: usize) -> OrHalt {
         let machine = self.machine;
         let count = machine.program.shape.group_count();
         let share = ((count - first) / (16 * threads as u32)).max(1);

@@ -24,7 +24,7 @@ impl From<DeviceError> for Halt {
     }
 }
 
-pub(super) type Outcome<T = ()> = Result<T, Halt>;
+pub(super) type OrHalt<T = ()> = Result<T, Halt>;
 
 #[derive(Clone)]
 pub(crate) struct Fault {
@@ -67,7 +67,7 @@ impl Run<'_, '_> {
         lane: usize,
         rule: &'static str,
         describe: impl FnOnce() -> (String, Option<Relation>),
-    ) -> Outcome {
+    ) -> OrHalt {
         if self.worker.machine.allows(kind) {
             return Ok(());
         }
@@ -88,7 +88,7 @@ impl Run<'_, '_> {
         lane: usize,
         rule: &'static str,
         describe: impl FnOnce() -> (String, Option<Relation>),
-    ) -> Outcome {
+    ) -> OrHalt {
         let name = &self.program.objects[id.index()].name;
         if self.worker.machine.options.allows(kind, Some(name)) {
             return Ok(());
@@ -103,7 +103,7 @@ impl Run<'_, '_> {
         lanes: Lanes,
         register: Register,
         purpose: &'static str,
-    ) -> Outcome {
+    ) -> OrHalt {
         match (self.registers.undefined(register) & lanes).first() {
             None => Ok(()),
             Some(lane) => self.report_undefined(
@@ -115,7 +115,7 @@ impl Run<'_, '_> {
     }
 
     #[inline(always)]
-    pub(super) fn require(&self, register: Register, purpose: &'static str) -> Outcome {
+    pub(super) fn require(&self, register: Register, purpose: &'static str) -> OrHalt {
         self.require_in(self.active, register, purpose)
     }
 
@@ -124,7 +124,7 @@ impl Run<'_, '_> {
         lane: usize,
         origin: Origin,
         purpose: &'static str,
-    ) -> Outcome {
+    ) -> OrHalt {
         self.worker.records.doubts.require_no_race(origin)?;
         let rule =
             "an undefined value may be copied, but nothing that the program does may depend on it";

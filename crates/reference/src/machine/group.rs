@@ -5,7 +5,7 @@ use pipeline::finding::FindingKind;
 use super::batch::Batch;
 use super::copies::InFlight;
 use super::dispatch::{Machine, Worker};
-use super::fault::{Fault, Halt, Outcome, Point, Relation};
+use super::fault::{Fault, Halt, OrHalt, Point, Relation};
 use super::guards::Guards;
 use super::lanes::{CHUNK_LANES, Lanes};
 use super::memory::Memory;
@@ -114,7 +114,7 @@ impl Group {
     }
 
     /// Runs until the group ends, or its turn does.
-    pub(super) fn run(&mut self, worker: &mut Worker, turn: Turn) -> Outcome<Progress> {
+    pub(super) fn run(&mut self, worker: &mut Worker, turn: Turn) -> OrHalt<Progress> {
         let memories = &worker.machine.memories;
         worker.records.groups_wait |= self.state.polls.begin_turn(memories);
         self.state
@@ -126,7 +126,7 @@ impl Group {
         progress
     }
 
-    fn run_batches(&mut self, worker: &mut Worker, turn: Turn) -> Outcome<Progress> {
+    fn run_batches(&mut self, worker: &mut Worker, turn: Turn) -> OrHalt<Progress> {
         let (mut yields, most) = (0, turn.atomics.unwrap_or(turn.yields));
         self.state.pauses = turn.atomics.is_some();
         while yields < most {
@@ -145,7 +145,7 @@ impl Group {
     }
 
     /// Lets the lanes that wait at a barrier go on. Returns whether there were any.
-    fn pass_barrier(&mut self, worker: &mut Worker) -> Outcome<bool> {
+    fn pass_barrier(&mut self, worker: &mut Worker) -> OrHalt<bool> {
         let machine = worker.machine;
         let blocks = &machine.program.blocks;
         let Some((leader, (block, lanes))) = self
@@ -177,7 +177,7 @@ impl Group {
         leader: &Batch,
         (block, lanes): (BlockId, Lanes),
         iterations: &[Register],
-    ) -> Outcome {
+    ) -> OrHalt {
         let first = lanes.first().unwrap_or(0);
         let point = |batch: &Batch, lane: usize, block: Option<BlockId>| Point {
             group: self.state.index,

@@ -5,7 +5,7 @@ use pipeline::finding::FindingKind;
 use rustc_hash::FxHashMap;
 
 use super::batch::Run;
-use super::fault::{Outcome, Point, Relation};
+use super::fault::{OrHalt, Point, Relation};
 use super::lanes::Lanes;
 use super::placement::Home;
 use super::race::{Kind, Touch};
@@ -42,7 +42,7 @@ impl Guards {
 
 impl Run<'_, '_> {
     #[inline(never)]
-    pub(super) fn guard(&mut self, id: ObjectId, touch: Touch) -> Outcome {
+    pub(super) fn guard(&mut self, id: ObjectId, touch: Touch) -> OrHalt {
         let (object, placement) = (&self.program.objects[id.index()], self.placement(id));
         if let Some(lane) = touch.lanes.first().filter(|_| touch.kind.writes)
             && object.sharing.read_only
@@ -66,7 +66,7 @@ impl Run<'_, '_> {
         Ok(())
     }
 
-    fn check_aliases(&mut self, id: ObjectId, touch: Touch, lane: usize, granule: u32) -> Outcome {
+    fn check_aliases(&mut self, id: ObjectId, touch: Touch, lane: usize, granule: u32) -> OrHalt {
         let (objects, placement) = (&self.program.objects, self.placement(id));
         let (address, point) = (self.worker.lane_addresses()[lane], self.point(lane));
         for cell in address / granule..(address + touch.size).div_ceil(granule) {
@@ -108,7 +108,7 @@ impl Run<'_, '_> {
         Ok(())
     }
 
-    fn check_own_write(&mut self, id: ObjectId, kind: Kind, lane: usize) -> Outcome {
+    fn check_own_write(&mut self, id: ObjectId, kind: Kind, lane: usize) -> OrHalt {
         let (point, address) = (self.point(lane), self.worker.lane_addresses()[lane]);
         let texel = (self.placement(id).home, address);
         let written = self.group.guards.0.entry(point.position).or_default();

@@ -26,9 +26,9 @@ mod shadows;
 mod subgroup;
 mod trace;
 
-pub(crate) use dispatch::{Lockstep, Plan, Records, run_dispatch};
+pub(crate) use dispatch::{Lockstep, Records, Strategy, run_dispatch};
 pub(crate) use fault::{Fault, Halt, Point, Relation};
 pub(crate) use memory::Memory;
 pub(crate) use race::Suspicions;
 pub(crate) use schedule::Schedule;
-pub(crate) use trace::Observation;
+pub(crate) use trace::TraceLine;

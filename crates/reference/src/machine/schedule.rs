@@ -8,7 +8,7 @@ use std::ops::Range;
 use pipeline::variation::Variation;
 
 use super::dispatch::Worker;
-use super::fault::Outcome;
+use super::fault::OrHalt;
 use super::group::{Group, Progress, Turn};
 use crate::limits;
 
@@ -44,7 +44,7 @@ impl Worker<'_> {
         &mut self,
         pending: &mut Range<u32>,
         enough: impl Fn(&Self) -> bool,
-    ) -> Outcome {
+    ) -> OrHalt {
         let machine = self.machine;
         let most_resident = (limits::GROUP_BYTES as usize / Group::bytes(machine).max(1))
             .clamp(2, limits::RESIDENT_GROUPS);
@@ -85,7 +85,7 @@ impl Worker<'_> {
         &mut self,
         resident: &mut VecDeque<Box<Group>>,
         most: usize,
-    ) -> Outcome<Option<Box<Group>>> {
+    ) -> OrHalt<Option<Box<Group>>> {
         let usual = Turn::usual(self.machine).yields;
         // While nothing ends, the oldest group's turns grow, for the reason that
         // `INTERLEAVED_ROUNDS` gives.

@@ -6,7 +6,7 @@ use crate::ir::{Register, Scalar, Site};
 use crate::limits;
 
 /// An instruction that the traced invocation executed, and its results as text.
-pub(crate) struct Observation {
+pub(crate) struct TraceLine {
     pub site: Site,
     pub values: String,
 }
@@ -24,12 +24,12 @@ impl Run<'_, '_> {
             .active
             .iter()
             .find(|&lane| Some(global_id(lane)) == self.worker.machine.options.trace);
-        let observations = &mut self.worker.records.observations;
-        if let Some(lane) = traced.filter(|_| observations.len() <= limits::TRACE_LINES) {
+        let trace_lines = &mut self.worker.records.trace_lines;
+        if let Some(lane) = traced.filter(|_| trace_lines.len() <= limits::TRACE_LINES) {
             let shown = values.iter().map(|&(scalar, number)| {
                 show(self.registers.get(scalar, lane).value, scalar.width, number)
             });
-            observations.push(Observation {
+            trace_lines.push(TraceLine {
                 site: self.site,
                 values: shown.collect::<Vec<_>>().join(", "),
             });

@@ -18,7 +18,7 @@ use self::fit::Misfit;
 use self::grid::Grid;
 use super::access::{Target, memory_at};
 use super::batch::Run;
-use super::fault::Outcome;
+use super::fault::OrHalt;
 use super::lanes::{Chunk, Lanes};
 use super::race::{Kind, Touch};
 use super::registers::Tracked;
@@ -29,7 +29,7 @@ const TEXEL_RULE: &str =
 
 impl Run<'_, '_> {
     /// How a target reads its memory, if it is an image at all.
-    fn texture(&self, target: Target) -> Outcome<Option<Texture>> {
+    fn texture(&self, target: Target) -> OrHalt<Option<Texture>> {
         let texture = self.program.objects[target.id.index()]
             .texture
             .filter(|_| target.handle == target.id.handle());
@@ -39,7 +39,7 @@ impl Run<'_, '_> {
         Ok(texture)
     }
 
-    fn report_unbound(&self, lane: usize, id: ObjectId, what: &str) -> Outcome {
+    fn report_unbound(&self, lane: usize, id: ObjectId, what: &str) -> OrHalt {
         let rule =
             "a descriptor that is used must be bound, and be of the kind that the shader declares";
         self.report(FindingKind::OutOfBounds, lane, rule, || {
@@ -47,14 +47,14 @@ impl Run<'_, '_> {
         })
     }
 
-    fn report_misfit(&self, target: Target, Misfit { message, rule }: Misfit) -> Outcome {
+    fn report_misfit(&self, target: Target, Misfit { message, rule }: Misfit) -> OrHalt {
         let lane = target.lanes.first().unwrap_or(0);
         self.report(FindingKind::UndefinedOperation, lane, rule, || {
             (format!("{} {message}", self.name(target.id)), None)
         })
     }
 
-    fn codec(&self, target: Target, texture: Texture, taken_for: Channels) -> Outcome<Codec> {
+    fn codec(&self, target: Target, texture: Texture, taken_for: Channels) -> OrHalt<Codec> {
         let codec = Codec::new(texture.format);
         if let Some(misfit) = fit::channels(&codec, taken_for) {
             self.report_misfit(target, misfit)?;
@@ -63,7 +63,7 @@ impl Run<'_, '_> {
     }
 
     #[inline(always)]
-    pub(super) fn locate(&mut self, locate: &Locate) -> Outcome {
+    pub(super) fn locate(&mut self, locate: &Locate) -> OrHalt {
         let [x, y, z] = locate.texel;
         for register in [x, y, z, locate.layer, locate.level, locate.sample] {
             self.require(register, "the choice of a texel")?;
@@ -100,7 +100,7 @@ impl Run<'_, '_> {
     }
 
     #[inline(always)]
-    fn locate_in(&mut self, locate: &Locate, target: Target, grid: Grid) -> Outcome {
+    fn locate_in(&mut self, locate: &Locate, target: Target, grid: Grid) -> OrHalt {
         let inputs = [
             locate.texel[0],
             locate.texel[1],
@@ -160,7 +160,7 @@ impl Run<'_, '_> {
         id: ObjectId,
         shape: ImageShape,
         [x, y, z, layer, level, sample]: [i32; 6],
-    ) -> Outcome {
+    ) -> OrHalt {
         self.report_in((FindingKind::OutOfBounds, id), lane, TEXEL_RULE, || {
             let [width, height, depth] = shape.extent;
             let mut message = format!(
@@ -198,7 +198,7 @@ impl Run<'_, '_> {
     }
 
     #[inline(always)]
-    pub(super) fn read_texel(&mut self, texel: &Texel) -> Outcome {
+    pub(super) fn read_texel(&mut self, texel: &Texel) -> OrHalt {
         let mut rest = self.active;
         while let Some(target) = self.next_target(texel.image, &mut rest) {
             let Some(texture) = self.texture(target)? else {
@@ -246,7 +246,7 @@ impl Run<'_, '_> {
         Ok(())
     }
 
-    pub(super) fn write_texel(&mut self, texel: &Texel) -> Outcome {
+    pub(super) fn write_texel(&mut self, texel: &Texel) -> OrHalt {
         let mut rest = self.active;
         while let Some(target) = self.next_target(texel.image, &mut rest) {
             let Some(texture) = self.texture(target)? else {

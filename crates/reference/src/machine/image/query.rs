@@ -4,7 +4,7 @@ use numerics::texel::{Layout, Numeric, TexelFormat};
 
 use crate::ir::{Object, ObjectId, Property, Register, Storage};
 use crate::machine::batch::Run;
-use crate::machine::fault::Outcome;
+use crate::machine::fault::OrHalt;
 use crate::machine::registers::Tracked;
 
 impl Run<'_, '_> {
@@ -13,7 +13,7 @@ impl Run<'_, '_> {
         to: Register,
         handle: Register,
         property: Property,
-    ) -> Outcome {
+    ) -> OrHalt {
         self.require(handle, "the choice of an object")?;
         let mut rest = self.active;
         while let Some(target) = self.next_target(handle, &mut rest) {

@@ -8,14 +8,14 @@ use super::unit::Unit;
 use crate::ir::{Coherence, Register, Role, Sample, SampleOutput, Texture};
 use crate::machine::access::{Target, memory_at};
 use crate::machine::batch::Run;
-use crate::machine::fault::Outcome;
+use crate::machine::fault::OrHalt;
 use crate::machine::lanes::{CHUNK_LANES, Chunk, Lanes};
 use crate::machine::race::{Kind, Touch};
 use crate::machine::registers::Tracked;
 
 impl Run<'_, '_> {
     #[inline(always)]
-    pub(in crate::machine) fn sample(&mut self, sample: &Sample) -> Outcome {
+    pub(in crate::machine) fn sample(&mut self, sample: &Sample) -> OrHalt {
         self.targets(sample.sampler)?;
         let mut images = self.targets(sample.image)?;
         for to in sample.to {
@@ -69,7 +69,7 @@ impl Run<'_, '_> {
         target: Target,
         texture: Texture,
         sampler: Sampler,
-    ) -> Outcome {
+    ) -> OrHalt {
         let shape = texture.shape;
         if let Some(misfit) = fit::shape(sample, shape) {
             return self.report_misfit(target, misfit);

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 
 use super::graph::{Graph, Moment, Past};
 use crate::ir::Scope;
-use crate::machine::fault::Outcome;
+use crate::machine::fault::OrHalt;
 
 /// An operation that makes writes available to a scope, or visible from it. An access counts as
 /// one for its own location.
@@ -58,7 +58,7 @@ impl Flushes {
         (from, scope): (Moment, Scope),
         domain: Scope,
         to: &Flush,
-    ) -> Outcome<bool> {
+    ) -> OrHalt<bool> {
         if scope >= domain {
             return self.carry_in(graph, from, domain, to);
         }
@@ -73,13 +73,7 @@ impl Flushes {
         graph.require_kept(from).map(|()| false)
     }
 
-    fn carry_in(
-        &self,
-        graph: &mut Graph,
-        from: Moment,
-        domain: Scope,
-        to: &Flush,
-    ) -> Outcome<bool> {
+    fn carry_in(&self, graph: &mut Graph, from: Moment, domain: Scope, to: &Flush) -> OrHalt<bool> {
         // What does not happen before the end of a chain does not happen before its start.
         let is_before = graph.is_before(from, &to.past)?;
         if to.scope >= domain || !is_before {

@@ -10,7 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::ir::Scope;
 use crate::limits;
 use crate::machine::dispatch::detector_limit;
-use crate::machine::fault::Outcome;
+use crate::machine::fault::OrHalt;
 
 /// Counts what a thread does, in the order that it does it.
 #[derive(Default)]
@@ -181,7 +181,7 @@ impl Graph {
     }
 
     /// Whether what was done at a moment happens before another.
-    pub(super) fn is_before(&mut self, earlier: Moment, later: &Past) -> Outcome<bool> {
+    pub(super) fn is_before(&mut self, earlier: Moment, later: &Past) -> OrHalt<bool> {
         let [subgroup, group] = later.barriers;
         let bound = match earlier.distance(later.moment) {
             Scope::Invocation => later.moment.time,
@@ -197,7 +197,7 @@ impl Graph {
     }
 
     /// Fails if something that bears on a moment may have been dropped.
-    pub(super) fn require_kept(&self, moment: Moment) -> Outcome {
+    pub(super) fn require_kept(&self, moment: Moment) -> OrHalt {
         if moment.time < self.dropped_horizon {
             return Err(detector_limit(
                 "it has too many releases to tell whether two accesses were ordered",

@@ -11,7 +11,7 @@ use super::order::{Exchange, Order};
 use crate::ir::{Class, Coherence, Scope, Site};
 use crate::limits;
 use crate::machine::dispatch::detector_limit;
-use crate::machine::fault::Outcome;
+use crate::machine::fault::OrHalt;
 
 /// What a bundle costs beside its entries, in entries.
 const BUNDLE_COST: usize = 6;
@@ -118,7 +118,7 @@ impl Ledger {
         access: Access,
         leave: Leave,
         keep: impl FnOnce(&[Race]) -> bool,
-    ) -> Outcome<Vec<Race>> {
+    ) -> OrHalt<Vec<Race>> {
         let cell = self.cells.entry(cell).or_default();
         let kind = access.manner.kind;
         let changes = kind.writes && !(kind == Kind::WRITE && leave.agreeing && leave.unchanged);
@@ -168,7 +168,7 @@ impl Cell {
         access: Access,
         agreed: Option<u64>,
         leave: Leave,
-    ) -> Outcome<Vec<Race>> {
+    ) -> OrHalt<Vec<Race>> {
         let (manner, moment) = (access.manner, access.entry.moment);
         let mut races = Vec::new();
         for bundle in &self.bundles {
@@ -207,7 +207,7 @@ impl Cell {
         orders: &mut [Order; 3],
         (earlier, agreed): (Access, Option<u64>),
         later: Access,
-    ) -> Outcome<bool> {
+    ) -> OrHalt<bool> {
         let (first, last) = (earlier.entry.moment, later.entry.moment);
         for bundle in &self.bundles {
             let manner = bundle.manner;
@@ -288,7 +288,7 @@ impl Bundle {
 }
 
 /// Why one access is not location-ordered before another, which is being made now.
-fn clash(orders: &mut [Order; 3], earlier: Access, later: Access) -> Outcome<Option<Clash>> {
+fn clash(orders: &mut [Order; 3], earlier: Access, later: Access) -> OrHalt<Option<Clash>> {
     let (from, to) = (earlier.entry.moment, later.entry.moment);
     let domain = from.distance(to);
     if domain == Scope::Invocation {

@@ -27,7 +27,7 @@ use self::ledger::{Access, Entry, Leave, Manner, Race};
 use self::sieve::Cells;
 use self::suspicions::Loads;
 use super::batch::Run;
-use super::fault::{Halt, Outcome};
+use super::fault::{Halt, OrHalt};
 use super::lanes::Lanes;
 use super::placement::Watched;
 use crate::ir::{Cause, Coherence, ObjectId, Origin};
@@ -60,7 +60,7 @@ impl Run<'_, '_> {
     /// Checks an access against the history of its memory, and adds it. Returns the lanes whose
     /// load races, and so gives [`Self::racing_value`].
     #[inline(always)]
-    pub(super) fn touch(&mut self, id: ObjectId, touch: Touch) -> Outcome<Lanes> {
+    pub(super) fn touch(&mut self, id: ObjectId, touch: Touch) -> OrHalt<Lanes> {
         let placement = self.placement(id);
         if placement.guarded {
             self.guard(id, touch)?;
@@ -96,7 +96,7 @@ impl Run<'_, '_> {
 
     /// A texel is accessed whole, so its first byte stands for it, unless a buffer shares its memory.
     #[inline(never)]
-    pub(super) fn touch_texels(&mut self, id: ObjectId, touch: Touch) -> Outcome {
+    pub(super) fn touch_texels(&mut self, id: ObjectId, touch: Touch) -> OrHalt {
         if !touch.lanes.any() {
             return Ok(());
         }
@@ -134,7 +134,7 @@ impl Run<'_, '_> {
 
     /// Gives the ledger the accesses to suspected cells.
     #[inline(never)]
-    fn judge(&mut self, id: ObjectId, watched: Watched, touch: Touch) -> Outcome<Lanes> {
+    fn judge(&mut self, id: ObjectId, watched: Watched, touch: Touch) -> OrHalt<Lanes> {
         let suspects = self.worker.machine.focus.suspects[id.index()];
         let mut racing = Lanes::NONE;
         for lane in touch.lanes.iter() {
@@ -177,7 +177,7 @@ impl Run<'_, '_> {
     }
 
     /// Returns whether the lane's access is a load that races, and gives an undefined value for it.
-    fn judge_cell(&mut self, id: ObjectId, cell: u32, touch: Touch, lane: usize) -> Outcome<bool> {
+    fn judge_cell(&mut self, id: ObjectId, cell: u32, touch: Touch, lane: usize) -> OrHalt<bool> {
         let (machine, home) = (self.worker.machine, self.placement(id).home);
         let access = self.access_of(id, touch, lane);
         let leave = Leave {

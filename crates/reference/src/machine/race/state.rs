@@ -9,7 +9,7 @@ use super::sieve::{self, Phases, Sieve, Timeline};
 use super::suspicions::{Suspects, Suspicions};
 use crate::ir::{Class, Origin, Program, Scope};
 use crate::machine::dispatch::Machine;
-use crate::machine::fault::{Fault, Halt, Outcome};
+use crate::machine::fault::{Fault, Halt, OrHalt};
 use crate::machine::memory::Memory;
 use crate::machine::placement::{Home, Layout};
 
@@ -107,13 +107,13 @@ impl Doubts {
     }
 
     /// Something depends on an undefined value. Stops at the race behind it, if there is one.
-    pub(in crate::machine) fn require_no_race(&self, origin: Origin) -> Outcome {
+    pub(in crate::machine) fn require_no_race(&self, origin: Origin) -> OrHalt {
         let fault = self.racing_loads.get(&origin);
         fault.map_or(Ok(()), |fault| Err(Halt::Fault(Box::new(fault.clone()))))
     }
 
     /// Stops if a dispatch has left the value of a racing load in one of `memories`.
-    pub(in crate::machine) fn require_none_stored(&self, memories: &[&Memory]) -> Outcome {
+    pub(in crate::machine) fn require_none_stored(&self, memories: &[&Memory]) -> OrHalt {
         let memories = memories.iter().filter(|_| !self.racing_loads.is_empty());
         let mut runs = memories.flat_map(|memory| memory.undefined_runs());
         runs.try_for_each(|(_, origin)| self.require_no_race(origin))
@@ -193,7 +193,7 @@ impl GroupRaces {
         &mut self,
         device: &mut DeviceRaces,
         group: u32,
-    ) -> Outcome {
+    ) -> OrHalt {
         self.swap(device);
         let mut shared_with_others = self.phases[1..].iter_mut();
         shared_with_others.try_for_each(|phases| phases.resume(group))

@@ -6,7 +6,7 @@ use super::{Kind, Touch};
 use crate::ir::{Action, Atomic, Block, Class, Fence, ObjectId, Scope, Update};
 use crate::machine::batch::Run;
 use crate::machine::dispatch::Worker;
-use crate::machine::fault::Outcome;
+use crate::machine::fault::OrHalt;
 use crate::machine::lanes::{BATCH_LANES, Lanes};
 use crate::machine::placement::Home;
 
@@ -17,7 +17,7 @@ impl GroupRaces {
         worker: &mut Worker,
         block: &Block,
         fence: Fence,
-    ) -> Outcome {
+    ) -> OrHalt {
         let machine = worker.machine;
         let settled = Class::ALL.map(|class| settles(block, fence, class));
         for (phases, _) in self.phases.iter_mut().zip(settled).filter(|pair| pair.1) {
@@ -76,13 +76,13 @@ impl Run<'_, '_> {
         }
     }
 
-    pub(in crate::machine) fn fence(&mut self, fence: Fence, lanes: Lanes) -> Outcome {
+    pub(in crate::machine) fn fence(&mut self, fence: Fence, lanes: Lanes) -> OrHalt {
         self.group.guards.fence(self.base, lanes, fence);
         self.follow_fence(lanes, fence, |_| None);
         Ok(())
     }
 
-    pub(in crate::machine) fn subgroup_barrier(&mut self, fence: Fence) -> Outcome {
+    pub(in crate::machine) fn subgroup_barrier(&mut self, fence: Fence) -> OrHalt {
         self.group.guards.fence(self.base, self.active, fence);
         let shape = &self.program.shape;
         let (size, rest) = (shape.subgroup_size, shape.group_invocations() - self.base);
@@ -112,7 +112,7 @@ impl Run<'_, '_> {
         id: ObjectId,
         lanes: Lanes,
         wrote: Lanes,
-    ) -> Outcome {
+    ) -> OrHalt {
         let orders = self.placement(id).polled || atomic.fence.acquire || atomic.fence.release;
         if orders && self.worker.machine.focus.follows_order() {
             let mut lanes = lanes.iter();
@@ -129,7 +129,7 @@ impl Run<'_, '_> {
         id: ObjectId,
         lanes: Lanes,
         wrote: Lanes,
-    ) -> Outcome {
+    ) -> OrHalt {
         let scope = match atomic.fence.scope {
             Scope::Group if self.placement(id).class == Class::Shared => Scope::Device,
             scope => scope,
@@ -161,7 +161,7 @@ impl Run<'_, '_> {
     }
 
     #[inline(never)]
-    fn synchronize(&mut self, atomic: &Atomic, id: ObjectId, lane: usize, wrote: bool) -> Outcome {
+    fn synchronize(&mut self, atomic: &Atomic, id: ObjectId, lane: usize, wrote: bool) -> OrHalt {
         let (classes, placement) = (&self.worker.machine.focus.classes, self.placement(id));
         let (position, flag) = (self.base + lane as u32, self.flag(id, lane));
         let mut fence = match atomic.update {

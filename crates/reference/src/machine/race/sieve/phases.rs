@@ -3,7 +3,7 @@
 use super::present::Present;
 use crate::ir::Shape;
 use crate::machine::dispatch::detector_limit;
-use crate::machine::fault::Outcome;
+use crate::machine::fault::OrHalt;
 
 /// Groups take turns to hold the timeline of buffers and that of images.
 #[derive(Default)]
@@ -69,7 +69,7 @@ impl Phases {
     }
 
     /// Begins a group's turn on a timeline that others use too.
-    pub(in crate::machine) fn resume(&mut self, group: u32) -> Outcome {
+    pub(in crate::machine) fn resume(&mut self, group: u32) -> OrHalt {
         if self.timeline.holder.replace(group) != Some(group) {
             self.timeline.used |= self.timeline.now == 0;
             self.turn = self.tick()?;
@@ -78,7 +78,7 @@ impl Phases {
     }
 
     /// Returns a time that is after every access so far.
-    fn tick(&mut self) -> Outcome<u32> {
+    fn tick(&mut self) -> OrHalt<u32> {
         let timeline = &mut self.timeline;
         if std::mem::take(&mut timeline.used) {
             let next = timeline.now.checked_add(self.stride);
@@ -88,7 +88,7 @@ impl Phases {
         Ok(timeline.now)
     }
 
-    pub(in crate::machine) fn group_barrier(&mut self, flushes: bool) -> Outcome {
+    pub(in crate::machine) fn group_barrier(&mut self, flushes: bool) -> OrHalt {
         let now = self.tick()?;
         self.barriers[Trust::Any as usize] = now;
         if flushes {
@@ -99,7 +99,7 @@ impl Phases {
     }
 
     /// A barrier of the whole subgroup that holds a position.
-    pub(in crate::machine) fn subgroup_barrier(&mut self, position: u32) -> Outcome {
+    pub(in crate::machine) fn subgroup_barrier(&mut self, position: u32) -> OrHalt {
         let count = self.stride.div_ceil(self.subgroup_size);
         self.subgroup_barriers.resize(count as usize, 0);
         self.subgroup_barriers[(position / self.subgroup_size) as usize] = self.tick()?;
