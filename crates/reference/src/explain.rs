@@ -109,6 +109,7 @@ impl<'a> Context<'a> {
             place: dispatch.source.place(origin.site()),
             is_uninitialised: match origin.cause() {
                 Cause::Unwritten(_) => true,
+                Cause::Race => false,
                 Cause::Reason(reason) => dispatch.reasons[usize::from(reason)] == UNDEF,
             },
         }

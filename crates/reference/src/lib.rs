@@ -16,26 +16,13 @@ mod optimize;
 mod variations;
 
 pub use lower::{OperationSet, operations};
-use pipeline::device::{Api, Device, DeviceError, Execution, Options};
+use pipeline::device::{Api, Device, DeviceError, Execution, OPTIONAL_FEATURES, Options};
 use pipeline::job::Job;
 use pipeline::variation::Variation;
 
 /// The built-in device.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Reference;
-
-/// The names that the offload test suite has for what the device implements.
-const FEATURES: [&str; 9] = [
-    "Reference",
-    "Half",
-    "Int16",
-    "Int64",
-    "Double",
-    "Int64GroupSharedAtomics",
-    "Int64TypedResourceAtomics",
-    "VulkanInt64BufferAtomics",
-    "DerivativesInCompute",
-];
 
 impl Device for Reference {
     fn name(&self) -> &str {
@@ -52,7 +39,11 @@ impl Device for Reference {
             Api::Vulkan => &["Vulkan", "VK_KHR_shader_maximal_reconvergence"],
             Api::OpenCl => &["OpenCL"],
         };
-        let named = FEATURES.iter().chain(own).map(|&name| name.to_owned());
+        let named = ["Reference"]
+            .iter()
+            .chain(&OPTIONAL_FEATURES)
+            .chain(own)
+            .map(|&name| name.to_owned());
         let shader_models = (0..=8).map(|minor| format!("SM_6_{minor}"));
         let wave_sizes = (2..=7).map(|power| format!("WaveSize_{}", 1 << power));
         Ok(named.chain(shader_models).chain(wave_sizes).collect())
