@@ -32,6 +32,7 @@ mod sandbox;
 mod saved_files;
 mod short_form;
 mod stale;
+mod spoiling;
 mod tables;
 mod toolchain;
 mod valid_usage;
