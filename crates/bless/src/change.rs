@@ -4,7 +4,6 @@ use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use evaluate::golden::changed_lines;
 use files::{Draft, Sealed};
 use plan::goldens::{SUFFIX, read};
 use plan::shorten;
@@ -46,7 +45,7 @@ impl Change {
     /// The change as a unified diff.
     pub fn diff(&self) -> String {
         let [old, new] = [&self.old, &self.new].map(|text| text.as_deref().unwrap_or_default());
-        changed_lines(old, new).unwrap_or_default()
+        align::unified(old, new, &|| false)
     }
 
     fn prepare(&self, text: &str) -> io::Result<Sealed> {

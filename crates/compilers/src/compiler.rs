@@ -260,7 +260,14 @@ impl Compiler {
         let stem = file.rsplit_once('.').map_or(file, |(stem, _)| stem);
         let Entry { name, stage } = request.entry;
         let extension = self.definition.target.extension();
-        format!("{stem}.{name}.{}.{extension}", stage.name())
+        // One entry point has a module for each set of constants.
+        let bytes = (request.constants.iter())
+            .flat_map(|it| it.id.to_le_bytes().into_iter().chain(it.bytes.clone()));
+        let hash = bytes.fold(None, |hash: Option<u32>, byte| {
+            Some((hash.unwrap_or(0x811c_9dc5) ^ u32::from(byte)).wrapping_mul(0x0100_0193))
+        });
+        let constants = hash.map(|hash| format!(".{hash:08x}")).unwrap_or_default();
+        format!("{stem}.{name}.{}{constants}.{extension}", stage.name())
     }
 
     /// What a program that succeeded has written.

@@ -27,6 +27,6 @@ pub use identity::Identity;
 pub use locate::Missing;
 pub use output::{Compiled, Validation, Validator};
 pub use tools::Tools;
-pub use unread::{unread_check, unread_parts};
+pub use unread::{refuse_unread, unread_parts};
 pub use worker::serve;
 pub use workspace::{ToolError, Workspace, describe_exit};

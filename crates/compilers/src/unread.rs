@@ -4,30 +4,55 @@ use testfile::{Program, TestError, Variant};
 
 use crate::definition::Definition;
 
+/// Fails if none of `all` would read some part of a test, unless a `NOLINT:` line in its `text`
+/// accepts that. One of a table's tests is not `is_alone`, and may have parts that are for the others.
+pub fn refuse_unread(
+    program: &Program,
+    text: &str,
+    all: &[Definition],
+    is_alone: bool,
+) -> Result<(), TestError> {
+    // A source that others merely override would serve a compiler for one more target.
+    let suits = |compiler: &Definition, index: usize| {
+        compiler.choose(&[program.variants[index].kind()]).is_some()
+    };
+    let parts = if is_alone {
+        untaken(program, all, suits)
+    } else {
+        Vec::new()
+    };
+    let parts = parts.into_iter().map(|error| (error, "unused-part"));
+    let check = unread_check(program, all, is_alone).map(|error| (error, "unused-prefix"));
+    (parts.chain(check)).try_for_each(|(error, kind)| error.unless_accepted(kind, text))
+}
+
 /// Each source that none of `all` takes, and a pipeline that no source has. In a table, another
 /// test may be the one that needs them.
 pub fn unread_parts(program: &Program, all: &[Definition]) -> Vec<TestError> {
     let kinds = Vec::from_iter(program.variants.iter().map(Variant::kind));
-    let takes = |compiler: &&Definition, index| compiler.choose(&kinds) == Some(index);
-    let mut errors = Vec::new();
-    for (index, variant) in program.variants.iter().enumerate() {
-        if let (Some(source), false) = (
-            variant.sources.first(),
-            all.iter().any(|compiler| takes(&compiler, index)),
-        ) {
-            errors.push(TestError {
-                line: source.first_line.max(2) - 1,
-                message: format!("no compiler takes `{}`", source.file_name),
-            });
-        }
-    }
-    errors.extend(program.unused_pipeline());
-    errors
+    untaken(program, all, |compiler, index| {
+        compiler.choose(&kinds) == Some(index)
+    })
+}
+
+fn untaken(
+    program: &Program,
+    all: &[Definition],
+    takes: impl Fn(&Definition, usize) -> bool,
+) -> Vec<TestError> {
+    let variants = program.variants.iter().enumerate();
+    let untaken = variants.filter(|&(index, _)| !all.iter().any(|compiler| takes(compiler, index)));
+    let sources = untaken.filter_map(|(_, variant)| variant.sources.first());
+    let errors = sources.map(|source| TestError {
+        line: source.first_line.max(2) - 1,
+        message: format!("no compiler takes `{}`", source.file_name),
+    });
+    errors.chain(program.unused_pipeline()).collect()
 }
 
 /// The first check line whose prefix names the target of none of `all`. If `is_alone`, and so not
 /// one of a table's tests, the compiler must also take a source that the line is for.
-pub fn unread_check(program: &Program, all: &[Definition], is_alone: bool) -> Option<TestError> {
+fn unread_check(program: &Program, all: &[Definition], is_alone: bool) -> Option<TestError> {
     let kinds = Vec::from_iter(program.variants.iter().map(Variant::kind));
     let unread = program.target_checks.iter().find(|check| {
         let applies = |index: usize| {

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use evaluate::BackendName;
 use events::TestResult;
 use plan::expectations::Expectations;
-use process::{Exit, ForkServers, Limits};
+use process::{Exit, ForkServers, Limits, Obstacle, Output};
 use runner::schedule::{Case, Run};
 use script::{DirectiveError, Directives, NoHost, RunLine, Shell, Substitutions};
 use verdict::{Cause, End, Failure, Outcome, Stage};
@@ -45,11 +45,14 @@ pub(crate) struct Ending {
     pub(crate) stderr: String,
 }
 
-/// One run in the internal shell.
+/// One run of a script.
+#[derive(Default)]
 struct Ran {
     outcome: Outcome,
     /// Whether it ended at a command that could not be started.
     could_not_start: bool,
+    /// What about the machine kept a command from working, if anything did.
+    obstacle: Option<String>,
 }
 
 impl<'a> Executor<'a> {
@@ -101,6 +104,8 @@ impl<'a> Executor<'a> {
             retries: (directives.as_ref().ok().and_then(|d| d.allow_retries))
                 .unwrap_or(config.retries),
         };
+        // lit's own XFAIL lines keep lit's meaning, and absorb any failure.
+        let is_ruled = case.expected.rule.is_some() && case.expected.verdict != Expect::Pass;
         run.attempt(case, |stop, _| {
             let limits = Limits {
                 deadline: stop.deadline.into_iter().chain(self.end).min(),
@@ -110,7 +115,13 @@ impl<'a> Executor<'a> {
             let outcome = directives
                 .as_ref()
                 .map_err(String::clone)
-                .and_then(|d| self.attempt(test, d, &limits));
+                .and_then(|d| self.attempt(test, d, &limits))
+                .map(|mut ran| {
+                    if let Some(why) = ran.obstacle.filter(|_| is_ruled) {
+                        ran.outcome.end = End::Setup(why);
+                    }
+                    ran.outcome
+                });
             match outcome {
                 Ok(outcome) if outcome.end == End::TimedOut && !self.is_in_time() => {
                     End::Cancelled.into()
@@ -170,9 +181,9 @@ impl<'a> Executor<'a> {
         test: &Test<'_>,
         directives: &Directives,
         limits: &Limits,
-    ) -> Result<Outcome, String> {
+    ) -> Result<Ran, String> {
         if self.arguments.no_execute {
-            return Ok(Outcome::default());
+            return Ok(Ran::default());
         }
         let config = test.config;
         let built = test.suite.exec_root.join(test.path());
@@ -197,24 +208,33 @@ impl<'a> Executor<'a> {
         shell.env = config.env.clone();
         shell.env.set(TEST_VARIABLE, &test.name);
         shell.limits = limits.clone();
+        shell.scratch = output;
         shell.pipefail = config.pipefail;
         shell.external.clone_from(&self.arguments.external);
         shell.external.extend(test.own_tools().map(String::from));
         // An extra run would use up one of a flaky test's attempts.
         let may_repeat = directives.allow_retries.unwrap_or(config.retries) == 0;
         let Format::Script { external: true, .. } = config.format else {
-            return Ok(self.run_served(test, shell, &lines, may_repeat)?.outcome);
+            return self.run_served(test, shell, &lines, may_repeat);
         };
         if let Some(stand_in) = external::stand_in(&shell, &lines) {
             let ran = self.run_served(test, stand_in, &lines, may_repeat)?;
             // bash can also start a script that has no `#!` line.
             if !ran.could_not_start {
                 self.note_in_process([external::BASH]);
-                return Ok(ran.outcome);
+                return Ok(ran);
             }
         }
         let ending = external::run(self.bash, &shell, &lines, &temporary)?;
-        Ok(conclude(Outcome::default(), &ending, Stage::Script))
+        let obstacle = (ending.status != 0 && ending.limit.is_none()).then(|| {
+            let output = Output::new(ending.status, [], ending.stderr.as_str());
+            Obstacle::of(&output).or_else(|| Obstacle::in_folder(&shell.scratch))
+        });
+        Ok(Ran {
+            outcome: conclude(Outcome::default(), &ending, Stage::Script),
+            could_not_start: false,
+            obstacle: obstacle.flatten().map(|it| format!("a command {it}")),
+        })
     }
 
     /// A failure is never left to a fork server's word. It stands unless the test then keeps
@@ -306,6 +326,8 @@ impl<'a> Executor<'a> {
         Ok(Ran {
             outcome,
             could_not_start: status == script::CANNOT_RUN,
+            obstacle: (transcript.obstacle())
+                .map(|(command, it)| format!("`{}` {it}", command.argv[0])),
         })
     }
 }

@@ -20,6 +20,15 @@ pub struct Job {
     pub features: Vec<String>,
 }
 
+impl crate::Pipeline {
+    pub fn dispatches(&self) -> impl Iterator<Item = &Dispatch> {
+        self.steps.iter().filter_map(|step| match step {
+            Step::Dispatch(dispatch) => Some(&**dispatch),
+            _ => None,
+        })
+    }
+}
+
 impl Job {
     /// The first module that has the bytes of this one. A job repeats a module for each of its entry
     /// points, and OpenCL's kernels share the variables of their one program.
@@ -140,7 +149,7 @@ pub enum SubgroupChoice {
     Varying,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Specialization {
     pub id: u32,
     /// The value, in little-endian order. A boolean has four bytes.

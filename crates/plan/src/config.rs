@@ -7,6 +7,7 @@ use std::time::Duration;
 use compilers::{Definition, Settings};
 use evaluate::FixtureSettings;
 use globset::GlobSet;
+use pipeline::driver::DriverApi;
 use serde::Deserialize;
 use toml::Spanned;
 
@@ -61,13 +62,6 @@ impl Globs {
     pub(crate) fn matches_at_any_depth(&self, path: &Path) -> bool {
         self.matches(path) || path.file_name().is_some_and(|name| self.set.is_match(name))
     }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum DriverApi {
-    Vulkan,
-    OpenCl,
 }
 
 /// A `[device.NAME]` table, with its paths made absolute.

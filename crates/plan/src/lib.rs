@@ -17,7 +17,7 @@ mod subset;
 mod suite;
 mod tables;
 
-pub use config::{Config, DeviceSettings, DriverApi};
+pub use config::{Config, DeviceSettings};
 pub use devices::Devices;
 pub use discover::{Discovered, Found, Text, discover, survey};
 pub use document::{FileError, folder_of, literal_glob, path_globs, shorten};

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use compilers::{Compiler, Missing, Target, Tools, Validator};
 use evaluate::{Backend, BackendName};
 use regex::Regex;
-use testfile::Test;
+use testfile::{Body, Test};
 
 use crate::config::Config;
 use crate::devices::Devices;
@@ -249,7 +249,15 @@ impl Planned {
             .iter()
             .map(|backend| backend.compiler.as_ref());
         let languages = compilers.map(|it| Some(&it?.definition.language));
-        (self.found).load_for(languages.collect::<Option<Vec<_>>>().as_deref())
+        let languages = languages.collect::<Option<Vec<_>>>();
+        let (text, test) = self.found.load_for(languages.as_deref())?;
+        // A test that no compiler takes at all is told so when it is evaluated.
+        if let (Body::Program(program), Some(_)) = (&test.body, languages) {
+            let is_alone = self.found.own_file().is_some();
+            compilers::refuse_unread(program, &text, &self.suite.config.compilers, is_alone)
+                .map_err(|error| format!("{}:{}: {error}", self.found.shown(), error.line))?;
+        }
+        Ok((text, test))
     }
 
     /// Whether some other selection, or another machine, could give the test this backend.

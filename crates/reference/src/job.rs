@@ -263,7 +263,11 @@ impl<'a> JobRun<'a> {
             .lower(request)
             .and_then(|(draft, shape)| optimize::finish(draft, shape));
         let mut program = program.map_err(|error| error.explain(source))?;
-        (self.lasting).bind(dispatch.module, &mut program, &mut self.memories);
+        (self.lasting).bind(
+            self.job.original(dispatch.module),
+            &mut program,
+            &mut self.memories,
+        );
         let mut records = Records::default();
         let ending = run_dispatch(
             &program,

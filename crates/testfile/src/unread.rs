@@ -8,8 +8,6 @@ use slips::{Colon, Enabled, OWN_KEYWORDS, SlipKind, comments, prefix_of};
 use crate::TestError;
 
 const CHECK: &str = "CHECK";
-/// What a `NOLINT:` line names to accept a comment that only looks like a slip.
-const ACCEPTANCE: &str = "misspelt-directive";
 
 /// A check line for one target, as `CHECK-DXIL-NEXT:` is.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -46,15 +44,21 @@ pub(crate) fn refuse_slips(text: &str, targeted: &[TargetCheck]) -> Result<(), T
     let mut found = slips::in_keywords(text, &OWN_KEYWORDS, &enabled.prefixes);
     found.extend(slips::in_check_lines(text, &enabled));
     let misspelt = found.into_iter().filter(|it| it.kind == SlipKind::Misspelt);
-    match misspelt.min_by_key(|slip| slip.line) {
-        Some(slip) if !slips::accepted(text).any(|kind| kind == ACCEPTANCE) => {
-            let hint = format!("if it is only a remark, add the comment `NOLINT: {ACCEPTANCE}`");
-            Err(TestError::new(
-                slip.line,
-                format!("{}; {hint}", slip.message),
-            ))
+    misspelt
+        .min_by_key(|slip| slip.line)
+        .map_or(Ok(()), |slip| {
+            TestError::new(slip.line, slip.message).unless_accepted("misspelt-directive", text)
+        })
+}
+
+impl TestError {
+    /// This error, unless a `NOLINT:` line of the test's `text` names its `kind`.
+    pub fn unless_accepted(mut self, kind: &str, text: &str) -> Result<(), Self> {
+        if slips::accepted(text).any(|accepted| accepted == kind) {
+            return Ok(());
         }
-        _ => Ok(()),
+        self.message += &format!("; if that is as you mean it, add the comment `NOLINT: {kind}`");
+        Err(self)
     }
 }
 

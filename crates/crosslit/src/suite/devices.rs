@@ -7,7 +7,7 @@ use drivers::DeviceConfig;
 use evaluate::AssignedDevice;
 use pipeline::device::{Device, Options};
 use pipeline::variation::Variation;
-use plan::{DeviceSettings, Devices, DriverApi};
+use plan::{DeviceSettings, Devices};
 use verdict::attribution::Role;
 
 #[derive(clap::Args)]
@@ -98,10 +98,7 @@ impl Devices for Machine {
 
     fn configured(&self, name: &str, settings: &DeviceSettings) -> AssignedDevice {
         let config = DeviceConfig {
-            api: match settings.api {
-                DriverApi::Vulkan => drivers::DriverApi::Vulkan,
-                DriverApi::OpenCl => drivers::DriverApi::OpenCl,
-            },
+            api: settings.api,
             loader: settings.loader.clone(),
             env: settings.env.clone(),
             select: settings.select.clone(),

@@ -184,6 +184,24 @@ fn rules_and_reports_apply() {
 
 #[test]
 #[ignore = "needs the toolchain"]
+fn a_rule_does_not_absorb_a_missing_program() {
+    let suite = Suite::new(&[
+        ("ruled-missing", "RUN: no-such-program"),
+        ("ruled-failing", "RUN: false"),
+        ("own", "XFAIL: *\nRUN: no-such-program"),
+    ]);
+    let rule = "[[expect]]\ntests = '**/ruled-*'\nverdict = 'xfail'\nreason = 'x'";
+    suite.sandbox.file("rules.toml", rule);
+    for shell in ["", "-Dbash"] {
+        let run = suite.ours(&format!("--expectations rules.toml {shell}"));
+        run.exits(2).says("UNRESOLVED: demo :: ruled-missing");
+        run.says("XFAIL: demo :: ruled-failing")
+            .says("XFAIL: demo :: own");
+    }
+}
+
+#[test]
+#[ignore = "needs the toolchain"]
 fn a_config_that_raises_or_has_another_format_is_an_error() {
     let suite = Suite::new(&[("a", "RUN: true"), ("local/b", "RUN: true")]);
     let with_local = |text: &str| {

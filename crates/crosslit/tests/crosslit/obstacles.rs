@@ -33,3 +33,22 @@ fn only_a_compilers_own_failure_is_absorbed() {
         assert_eq!(is_absorbed(&sandbox), absorbed, "{command}");
     }
 }
+
+#[test]
+fn only_a_run_lines_own_failure_is_absorbed() {
+    for (line, absorbed) in [
+        ("sh -c 'exit 1'", true),
+        (
+            "echo command not found | FileCheck %s --check-prefix=OTHER\n# OTHER: found it",
+            true,
+        ),
+        ("no-such-tool", false),
+        ("not no-such-tool", false),
+        ("sh -c no-such-tool 2>&1 | count 5", false),
+        ("echo a > /dev/full", !cfg!(target_os = "linux")),
+    ] {
+        let sandbox = Sandbox::new();
+        sandbox.file("a.test", format!("# XFAIL: *\n# RUN: {line}\n"));
+        assert_eq!(is_absorbed(&sandbox), absorbed, "{line}");
+    }
+}

@@ -49,7 +49,7 @@ OpReturn
 OpFunctionEnd"#;
 
 const SHORT: &str = "// «ENTRY»«:¦¦ :» «main compute¦corner vertex¦paint fragment¦main fragment»
-// «CHECK»«:¦¦ :¦;» «OpIMul¦OpISub»
+// «CHECK»«:¦¦ :¦;» «OpIMul¦OpFAdd»
 «//--- ¦// --- ¦//-- ¦//---¦ //--- ¦// »«source».«wgsl»
 $WGSL
 // «CHECK-SPIRV»: «OpReturn¦OpKill»
@@ -100,7 +100,7 @@ DescriptorSets:
 # «CHECK»: Data: [ «=$OUT» ]
 ";
 
-const AMBER_SCRIPT: &str = "#!«amber»
+const AMBER_SCRIPT: &str = "#!«amber¦amer¦ amber¦Amber»
 SHADER «compute¦vertex¦fragment» s SPIRV-ASM
 $ASSEMBLY
 «END»
@@ -130,7 +130,7 @@ name = 'only'
 //--- «source».«wgsl»
 $WGSL
 // <% if n %>a remark<% endif %>
-// «CHECK-SPIRV»: «OpIMul¦OpISub»
+// «CHECK-SPIRV»: «OpIMul¦OpFAdd»
 // <% if not n %>COM:<% endif %>
 // «CHECK»: «OpReturn¦OpKill»
 //--- «pipeline».«yaml»

@@ -10,9 +10,8 @@ use crate::context::Context;
 
 /// How a source's check lines are read for one target.
 pub fn options(target: &Target) -> Options {
-    let target = target.name().to_uppercase();
     Options {
-        check_prefixes: vec!["CHECK".into(), format!("CHECK-{target}")],
+        check_prefixes: vec!["CHECK".into(), target.check_prefix()],
         allow_unused_prefixes: true,
         ..Options::default()
     }

@@ -5,6 +5,7 @@ pub(crate) mod check;
 mod execute;
 pub mod golden;
 mod inspect;
+mod modules;
 mod program;
 mod redact;
 mod script;

@@ -5,16 +5,15 @@ use std::sync::Arc;
 
 use compilers::{Compiled, Compiler, Needs, Request, Workspace};
 use globset::Glob;
-use pipeline::device::{Api, DeviceError};
-use pipeline::job::{self, Job, Step};
 use pipeline::{ParseError, Pipeline};
 use process::quote_all;
 use script::Directives;
-use testfile::{Entry, Language, PipelineSource, Program, ShaderStage, Source};
+use testfile::{Entry, Language, PipelineSource, Program, Source};
 use verdict::{End, Obligation, Outcome, Stage};
 
 use super::execute::Executor;
 use super::inspect::{Inspection, Validity};
+use super::modules::{self, Module};
 use super::{Reusable, check, golden, tool_failed};
 use crate::context::Context;
 use crate::recent::Key;
@@ -25,18 +24,6 @@ pub(super) struct Built {
     observation: Observation,
     modules: Vec<Module>,
     pipeline: Option<Result<Pipeline, ParseError>>,
-}
-
-struct Module {
-    /// An index into the variant's sources.
-    source: usize,
-    /// What the module is to have. None at all means `main`, or the only kernel.
-    entries: Vec<Entry>,
-    /// The compiler was told which entry point to compile.
-    is_for_one_entry: bool,
-    /// `None` if it did not compile.
-    compiled: Option<Arc<Compiled>>,
-    validity: Validity,
 }
 
 pub(super) fn run(
@@ -171,7 +158,8 @@ impl<'a> Builder<'a> {
         let pipeline =
             (self.program.pipeline_of(variant)).map(|it| it.load(self.context.subject.name));
         let sources = self.sources();
-        let mut modules = self.modules(&sources, pipeline.as_ref().and_then(|it| it.as_ref().ok()));
+        let parsed = pipeline.as_ref().and_then(|it| it.as_ref().ok());
+        let mut modules = modules::needed(self.compiler, &sources, parsed);
         let flags = flags(
             self.program,
             self.context.subject,
@@ -188,13 +176,14 @@ impl<'a> Builder<'a> {
         let entries: Vec<_> = (modules.iter())
             .map(|module| module.entries.first().unwrap_or(&main).clone())
             .collect();
-        let requests: Vec<_> = (modules.iter().zip(&entries))
-            .map(|(module, entry)| Request {
+        let constants = Vec::from_iter(modules.iter().map(|module| module.constants.clone()));
+        let requests: Vec<_> = (modules.iter().zip(&entries).zip(&constants))
+            .map(|((module, entry), constants)| Request {
                 source: &sources[module.source],
                 entry,
                 flags: &flags,
                 needs,
-                constants: &[],
+                constants,
             })
             .collect();
         for (module, request) in modules.iter_mut().zip(&requests) {
@@ -268,36 +257,6 @@ impl<'a> Builder<'a> {
             _ => Cow::Borrowed(source),
         };
         sources.map(versioned).collect()
-    }
-
-    fn modules(&self, sources: &[Cow<'_, Source>], pipeline: Option<&Pipeline>) -> Vec<Module> {
-        let mut modules = Vec::new();
-        for (index, source) in sources.iter().enumerate() {
-            let mut entries = source.entries.clone();
-            if entries.is_empty() && sources.len() == 1 {
-                // With no ENTRY line, the pipeline may say what it needs.
-                for name in pipeline.iter().flat_map(|it| it.entries()).flatten() {
-                    let (name, stage) = (name.clone(), ShaderStage::Compute);
-                    if !entries.iter().any(|known| known.name == name) {
-                        entries.push(Entry { name, stage });
-                    }
-                }
-            }
-            let splits = self.compiler.definition.takes_an_entry()
-                && source.language != Language::SPIRV_ASSEMBLY;
-            let groups = match splits && !entries.is_empty() {
-                true => entries.into_iter().map(|entry| vec![entry]).collect(),
-                false => vec![entries],
-            };
-            modules.extend(groups.into_iter().map(|entries| Module {
-                source: index,
-                entries,
-                is_for_one_entry: splits,
-                compiled: None,
-                validity: Validity::Unchecked,
-            }));
-        }
-        modules
     }
 
     fn compile(&mut self, request: &Request<'_>) -> Option<Arc<Compiled>> {
@@ -395,9 +354,6 @@ fn needs(directives: &Directives) -> Needs {
     needs
 }
 
-/// For each module of a pipeline: the compiled module, and the entry point to ask it for.
-type Assignment<'a> = Vec<(&'a Module, Option<&'a str>)>;
-
 impl Built {
     fn execute(&self, executor: &Executor<'_>, pipeline: &Pipeline, observation: &mut Observation) {
         let (
@@ -409,101 +365,28 @@ impl Built {
                 ..
             },
         ) = (executor.context, observation);
-        let assignments = self.assignments(pipeline).unwrap_or_else(|message| {
+        let assignments = modules::assignments(&self.modules, pipeline).unwrap_or_else(|message| {
             outcome.end = End::Unresolved(format!("{}: {message}", context.subject.name));
             Vec::new()
         });
         for assignment in assignments {
-            let outputs = assignment.iter().map(|(module, _)| module.usable());
-            let (Some(outputs), true) = (outputs.collect::<Option<Vec<_>>>(), outcome.goes_on())
-            else {
+            let outputs = Option::<Vec<_>>::from_iter(assignment.modules().map(Module::usable));
+            let (Some(outputs), true) = (outputs, outcome.goes_on()) else {
                 continue;
             };
             if (artifacts.files.iter()).any(|(name, _)| name.as_os_str() == "pipeline.yaml") {
-                let files = outputs.iter().map(|output| output.file_name.clone());
+                let named = outputs.iter().take(pipeline.entries().len());
+                let files = named.map(|output| output.file_name.clone());
                 let words = context.offloader().into_iter();
                 let words = words.chain(["pipeline.yaml".into()]).chain(files);
                 artifacts.commands.push(quote_all(words));
             }
-            let validity = assignment.iter().map(|(module, _)| module.validity).max();
-            let job = |pipeline: &Pipeline| job(pipeline, executor.api, &assignment, &outputs);
+            let validity = assignment.modules().map(|module| module.validity).max();
+            let job = |pipeline: &Pipeline| assignment.job(pipeline, executor.api, &outputs);
             let validity = validity.unwrap_or(Validity::Valid);
             let (executed, part) = executor.run(pipeline, job, validity, executions);
             executions.push(executed);
             outcome.absorb(&part);
         }
     }
-
-    /// A pipeline that names no entry point runs once for each compute entry point.
-    fn assignments<'a>(&'a self, pipeline: &'a Pipeline) -> Result<Vec<Assignment<'a>>, String> {
-        let wanted = pipeline.entries();
-        if self.modules.iter().any(|module| module.source > 0) {
-            let names = wanted.iter().map(Option::as_deref);
-            return Ok(vec![self.modules.iter().zip(names).collect()]);
-        }
-        let mut computes: Assignment<'_> = Vec::new();
-        for module in &self.modules {
-            let entries = module.entries.iter();
-            let names = entries.filter(|entry| entry.stage == ShaderStage::Compute);
-            computes.extend(names.map(|entry| (module, Some(entry.name.as_str()))));
-            computes.extend(module.entries.is_empty().then_some((module, None)));
-        }
-        let find = |name: &'a Option<String>, default| match name {
-            None => Ok(default),
-            Some(name) => (computes.iter().copied())
-                .find(|(_, own)| *own == Some(name))
-                .ok_or(format!(
-                    "the pipeline runs `{name}`, which no ENTRY line names"
-                )),
-        };
-        let runs = if wanted.contains(&None) {
-            computes.len()
-        } else {
-            1
-        };
-        (computes.iter().take(runs))
-            .map(|&default| wanted.iter().map(|name| find(name, default)).collect())
-            .collect()
-    }
-}
-
-impl Module {
-    fn usable(&self) -> Option<&Compiled> {
-        (self.compiled.as_deref()).filter(|_| self.validity != Validity::Damaged)
-    }
-}
-
-fn job(
-    pipeline: &Pipeline,
-    api: Api,
-    assignment: &Assignment<'_>,
-    outputs: &[&Compiled],
-) -> Result<Job, DeviceError> {
-    let modules = outputs.iter().map(|output| job::Module {
-        target: match api {
-            Api::DirectX => job::Target::Dxil,
-            Api::Vulkan | Api::OpenCl => job::Target::SpirV,
-        },
-        bytes: output.bytes.clone(),
-    });
-    let mut job = pipeline.job(api, modules.collect())?;
-    for step in &mut job.steps {
-        let Step::Dispatch(dispatch) = step else {
-            continue;
-        };
-        let (module, name) = assignment[dispatch.module.0];
-        let name = name.or(dispatch.entry.as_deref());
-        let declared: Vec<_> = match &outputs[dispatch.module.0].spirv {
-            Some(Ok(module)) => module.entry_points().map(|entry| entry.name).collect(),
-            _ => Vec::new(),
-        };
-        // A compiler may rename the one entry point that it was asked for.
-        let is_renamed = |name: &&str| {
-            declared.len() <= 1
-                && !declared.iter().any(|own| own == name)
-                && (module.is_for_one_entry || *name == "main")
-        };
-        dispatch.entry = name.filter(|name| !is_renamed(name)).map(String::from);
-    }
-    Ok(job)
 }

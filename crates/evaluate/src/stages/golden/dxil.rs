@@ -8,9 +8,8 @@
 use std::collections::{HashMap, HashSet};
 use std::fmt::Write;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
-use std::ops::Range;
 
-use imara_diff::{Algorithm, Diff, InternedInput};
+use align::Stop;
 
 const LABEL: &str = "; <label>:";
 
@@ -33,14 +32,14 @@ impl<'a> Line<'a> {
     }
 }
 
-pub(super) fn normalise(listing: &str, previous: &str) -> String {
+pub(super) fn normalise(listing: &str, previous: &str, stop: Stop<'_>) -> String {
     let (old, new) = (parse(previous), parse(listing));
     let defined: HashSet<_> = new.iter().filter_map(Line::definition).collect();
     // Parameters and the first block have no line of their own, and come before all that has one.
     let implicit = names(&new).filter(|name| !defined.contains(name));
     let mut numbers: HashMap<Name<'_>, u64> = implicit.map(|name| (name, name.1)).collect();
     let mut taken: HashSet<_> = numbers.keys().copied().collect();
-    for (before, after) in line_up(&old, &new) {
+    for (before, after) in line_up(&old, &new, stop) {
         if let (Some(was), Some(name)) = (old[before].definition(), new[after].definition())
             && !numbers.contains_key(&name)
             && taken.insert((name.0, was.1))
@@ -144,24 +143,19 @@ fn parse_line<'a>(text: &'a str, function: &'a str) -> Line<'a> {
 }
 
 /// Pairs lines that are alike: first those whose operands are alike too, and then the rest.
-fn line_up(old: &[Line<'_>], new: &[Line<'_>]) -> Vec<(usize, usize)> {
+fn line_up(old: &[Line<'_>], new: &[Line<'_>], stop: Stop<'_>) -> Vec<(usize, usize)> {
     let (old, new) = (keys(old), keys(new));
     let mut pairs = Vec::new();
     let mut gaps = vec![(0..old[0].len(), 0..new[0].len())];
     for (old, new) in old.iter().zip(&new) {
-        for (mut before, mut after) in std::mem::take(&mut gaps) {
-            let mut input = InternedInput::default();
-            input.update_before(old[before.clone()].iter().copied());
-            input.update_after(new[after.clone()].iter().copied());
-            let (old_start, new_start) = (before.start, after.start);
-            let shift = |range: Range<u32>, by| range.start as usize + by..range.end as usize + by;
-            for hunk in Diff::compute(Algorithm::Myers, &input).hunks() {
-                let gap = (shift(hunk.before, old_start), shift(hunk.after, new_start));
-                pairs.extend((before.start..gap.0.start).zip(after.start..));
-                (before.start, after.start) = (gap.0.end, gap.1.end);
-                gaps.push(gap);
+        for (before, after) in std::mem::take(&mut gaps) {
+            let common = align::common(&old[before.clone()], &new[after.clone()], stop);
+            let shift = |a, b| (before.start + a, after.start + b);
+            pairs.extend(common.iter().map(|&(a, b)| shift(a, b)));
+            for [a, b] in align::gaps(&common, (before.len(), after.len())) {
+                let (start, end) = (shift(a.start, b.start), shift(a.end, b.end));
+                gaps.push((start.0..end.0, start.1..end.1));
             }
-            pairs.extend(before.zip(after));
         }
     }
     pairs
@@ -189,7 +183,9 @@ fn hash(value: impl Hash) -> u64 {
 
 #[cfg(test)]
 mod tests {
-    use super::normalise;
+    fn normalise(listing: &str, previous: &str) -> String {
+        super::normalise(listing, previous, &|| false)
+    }
 
     const BEFORE: &str = "\
 ; shader hash: 1234

@@ -5,8 +5,9 @@
 
 mod dxil;
 
+use align::Stop;
 use compilers::{Compiled, Compiler, Target, ToolError, Workspace};
-use imara_diff::{Algorithm, BasicLineDiffPrinter, Diff, InternedInput, UnifiedDiffConfig};
+use process::Exit;
 use spirv::Module;
 use verdict::{Cause, End, Failure, Obligation, Outcome, Stage};
 
@@ -89,13 +90,26 @@ pub(super) fn run(
             outcome.failures[first..].rotate_right(1);
         }
     };
+    let stop = || workspace.limits.reached().is_some();
+    let compare = |stored: &String| golden.difference_until(&plain(stored), &stop);
     match text {
         Err(error) => outcome.end = End::Unresolved(format!("cannot read {name}: {error}")),
         Ok(None) => fail(
             Cause::MissingGolden,
             format!("there is no such golden; write it with `{bless}`"),
         ),
-        Ok(Some(stored)) => match golden.difference(&plain(stored)) {
+        Ok(Some(stored)) => match compare(stored) {
+            // A difference that was found in haste may be none.
+            Some(_) if stop() => {
+                let error = ToolError::from_exit(
+                    "the comparison with the golden",
+                    workspace.limits.reached().unwrap_or(Exit::TimedOut),
+                    &[],
+                    None,
+                );
+                tool_failed(outcome, Stage::Golden, error, describe);
+                return None;
+            }
             Some(difference) => fail(
                 Cause::Mismatch,
                 format!(
@@ -112,11 +126,15 @@ pub(super) fn run(
 impl Golden {
     /// How the output differs from a golden's text, if it does.
     pub fn difference(&self, stored: &str) -> Option<String> {
+        self.difference_until(stored, &|| false)
+    }
+
+    fn difference_until(&self, stored: &str, stop: Stop<'_>) -> Option<String> {
         let stored = self.split(stored);
         let mut text = String::new();
         for (name, content) in &self.parts {
             let difference = match stored.iter().find(|(own, _)| own == name) {
-                Some((_, old)) => content.difference(old),
+                Some((_, old)) => content.difference(old, stop),
                 None => Some("this module is new\n".into()),
             };
             match difference {
@@ -205,32 +223,25 @@ impl Content {
 
     fn text(&self, old: Option<&str>) -> String {
         match (self, old) {
-            (_, Some(old)) if self.difference(old).is_none() => old.to_owned(),
+            (_, Some(old)) if self.difference(old, &|| false).is_none() => old.to_owned(),
             (Self::SpirV(module), _) => spirv::golden::write(module, old),
-            (Self::Dxil(listing), _) => dxil::normalise(listing, old.unwrap_or_default()),
+            (Self::Dxil(listing), _) => {
+                dxil::normalise(listing, old.unwrap_or_default(), &|| false)
+            }
             (Self::Text(text), _) => text.clone(),
         }
     }
 
-    fn difference(&self, old: &str) -> Option<String> {
+    fn difference(&self, old: &str, stop: Stop<'_>) -> Option<String> {
+        let changed_lines = |new: &str| (old != new).then(|| align::unified(old, new, stop));
         match self {
             Self::SpirV(new) => match spirv::golden::read(old) {
-                Ok(old) => spirv::diff::diff(&old, new).map(|difference| difference.to_string()),
+                Ok(old) => spirv::diff::diff_until(&old, new, stop)
+                    .map(|difference| difference.to_string()),
                 Err(error) => Some(format!("the golden does not assemble: line {error}\n")),
             },
-            Self::Dxil(listing) => changed_lines(old, &dxil::normalise(listing, old)),
-            Self::Text(new) => changed_lines(old, new),
+            Self::Dxil(listing) => changed_lines(&dxil::normalise(listing, old, stop)),
+            Self::Text(new) => changed_lines(new),
         }
     }
-}
-
-/// A unified diff, unless the texts are equal.
-pub fn changed_lines(old: &str, new: &str) -> Option<String> {
-    (old != new).then(|| {
-        let input = InternedInput::new(old, new);
-        let mut diff = Diff::compute(Algorithm::Myers, &input);
-        diff.postprocess_lines(&input);
-        let printer = BasicLineDiffPrinter(&input.interner);
-        (diff.unified_diff(&printer, UnifiedDiffConfig::default(), &input)).to_string()
-    })
 }

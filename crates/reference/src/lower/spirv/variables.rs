@@ -80,7 +80,8 @@ impl Lowering<'_> {
     /// Each then has the same handle in every dispatch, so a pointer to one may last too.
     pub(super) fn define_program_variables(&mut self) -> Result<()> {
         let (module, request) = (self.module, self.request);
-        let same_module = |step: &&Step| matches!(step, Step::Dispatch(other) if other.module == request.dispatch.module);
+        let original = |module| request.job.original(module);
+        let same_module = |step: &&Step| matches!(step, Step::Dispatch(other) if original(other.module) == original(request.dispatch.module));
         if !self.declared.is_kernel
             || request
                 .job

@@ -1,0 +1,202 @@
+//! Which modules a test's sources become, and which of them each dispatch runs.
+
+use std::borrow::Cow;
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use compilers::{Compiled, Compiler};
+use pipeline::Pipeline;
+use pipeline::device::{Api, DeviceError};
+use pipeline::job::{self, Job, ModuleId, Specialization, Step};
+use testfile::{Entry, Language, ShaderStage, Source};
+
+use super::inspect::Validity;
+
+pub(super) struct Module {
+    /// An index into the variant's sources.
+    pub(super) source: usize,
+    /// What the module is to have. None at all means `main`, or the only kernel.
+    pub(super) entries: Vec<Entry>,
+    /// The values that are compiled in, if the compiler takes them.
+    pub(super) constants: Vec<Specialization>,
+    /// It differs from the module before it only in `constants`.
+    is_sibling: bool,
+    /// The compiler was told which entry point to compile.
+    is_for_one_entry: bool,
+    /// `None` if it did not compile.
+    pub(super) compiled: Option<Arc<Compiled>>,
+    pub(super) validity: Validity,
+}
+
+impl Module {
+    pub(super) fn usable(&self) -> Option<&Compiled> {
+        (self.compiled.as_deref()).filter(|_| self.validity != Validity::Damaged)
+    }
+}
+
+/// The modules to compile.
+pub(super) fn needed(
+    compiler: &Compiler,
+    sources: &[Cow<'_, Source>],
+    pipeline: Option<&Pipeline>,
+) -> Vec<Module> {
+    let mut modules = Vec::new();
+    for (index, source) in sources.iter().enumerate() {
+        let mut entries = source.entries.clone();
+        if entries.is_empty() && sources.len() == 1 {
+            // With no ENTRY line, the pipeline may say what it needs.
+            for name in pipeline.iter().flat_map(|it| it.entries()).flatten() {
+                let (name, stage) = (name.clone(), ShaderStage::Compute);
+                if !entries.iter().any(|known| known.name == name) {
+                    entries.push(Entry { name, stage });
+                }
+            }
+        }
+        let splits =
+            compiler.definition.takes_an_entry() && source.language != Language::SPIRV_ASSEMBLY;
+        let groups = match splits && !entries.is_empty() {
+            true => entries.into_iter().map(|entry| vec![entry]).collect(),
+            false => vec![entries],
+        };
+        for entries in groups {
+            let pipeline = pipeline.filter(|_| compiler.definition.takes_constants());
+            let sets = constant_sets(pipeline, entries.first())
+                .into_iter()
+                .enumerate();
+            modules.extend(sets.map(|(number, constants)| Module {
+                source: index,
+                entries: entries.clone(),
+                constants: constants.to_vec(),
+                is_sibling: number > 0,
+                is_for_one_entry: splits,
+                compiled: None,
+                validity: Validity::Unchecked,
+            }));
+        }
+    }
+    modules
+}
+
+/// Each different set of constants with which an entry point is dispatched. There is at least one.
+fn constant_sets<'a>(
+    pipeline: Option<&'a Pipeline>,
+    entry: Option<&Entry>,
+) -> Vec<&'a [Specialization]> {
+    let dispatches = pipeline.into_iter().flat_map(Pipeline::dispatches);
+    let own = dispatches.filter(|dispatch| {
+        let named = dispatch.entry.as_ref().zip(entry);
+        named.is_none_or(|(name, entry)| *name == entry.name)
+    });
+    let mut seen = HashSet::new();
+    let mut sets = Vec::from_iter(
+        own.map(|it| &it.specialization[..])
+            .filter(|it| seen.insert(*it)),
+    );
+    if sets.is_empty() {
+        sets.push(&[]);
+    }
+    sets
+}
+
+/// A module with its siblings, and the entry point to ask it for.
+type Choice<'a> = (&'a [Module], Option<&'a str>);
+
+/// One execution of a pipeline: a choice for each of its modules.
+pub(super) struct Assignment<'a>(Vec<Choice<'a>>);
+
+/// A pipeline that names no entry point runs once for each compute entry point.
+pub(super) fn assignments<'a>(
+    modules: &'a [Module],
+    pipeline: &'a Pipeline,
+) -> Result<Vec<Assignment<'a>>, String> {
+    let wanted = pipeline.entries();
+    let families = modules.chunk_by(|_, next| next.is_sibling);
+    if modules.iter().any(|module| module.source > 0) {
+        let names = wanted.iter().map(Option::as_deref);
+        return Ok(vec![Assignment(families.zip(names).collect())]);
+    }
+    let mut computes: Vec<Choice<'_>> = Vec::new();
+    for family in families {
+        let entries = &family[0].entries;
+        let names = (entries.iter()).filter(|entry| entry.stage == ShaderStage::Compute);
+        computes.extend(names.map(|entry| (family, Some(entry.name.as_str()))));
+        computes.extend(entries.is_empty().then_some((family, None)));
+    }
+    let find = |name: &'a Option<String>, default| match name {
+        None => Ok(default),
+        Some(name) => (computes.iter().copied())
+            .find(|(_, own)| *own == Some(name))
+            .ok_or(format!(
+                "the pipeline runs `{name}`, which no ENTRY line names"
+            )),
+    };
+    let runs = if wanted.contains(&None) {
+        computes.len()
+    } else {
+        1
+    };
+    let assign = |&default| {
+        let choices = wanted.iter().map(|name| find(name, default));
+        choices.collect::<Result<_, _>>().map(Assignment)
+    };
+    computes.iter().take(runs).map(assign).collect()
+}
+
+impl<'a> Assignment<'a> {
+    /// Those of the job: one for each of the pipeline's, and then their siblings.
+    pub(super) fn modules(&self) -> impl Iterator<Item = &'a Module> {
+        let firsts = self.0.iter().map(|(family, _)| &family[0]);
+        firsts.chain(self.0.iter().flat_map(|(family, _)| &family[1..]))
+    }
+
+    /// `outputs` are those of [`Self::modules`].
+    pub(super) fn job(
+        &self,
+        pipeline: &Pipeline,
+        api: Api,
+        outputs: &[&Compiled],
+    ) -> Result<Job, DeviceError> {
+        let mut modules = outputs.iter().map(|output| job::Module {
+            target: match api {
+                Api::DirectX => job::Target::Dxil,
+                Api::Vulkan | Api::OpenCl => job::Target::SpirV,
+            },
+            bytes: output.bytes.clone(),
+        });
+        let mut job = pipeline.job(api, modules.by_ref().take(self.0.len()).collect())?;
+        job.modules.extend(modules);
+        for step in &mut job.steps {
+            let Step::Dispatch(dispatch) = step else {
+                continue;
+            };
+            let (family, name) = self.0[dispatch.module.0];
+            let name = name.or(dispatch.entry.as_deref());
+            let declared: Vec<_> = match &outputs[dispatch.module.0].spirv {
+                Some(Ok(module)) => module.entry_points().map(|entry| entry.name).collect(),
+                _ => Vec::new(),
+            };
+            // A compiler may rename the one entry point that it was asked for.
+            let is_renamed = |name: &&str| {
+                declared.len() <= 1
+                    && !declared.iter().any(|own| own == name)
+                    && (family[0].is_for_one_entry || *name == "main")
+            };
+            dispatch.entry = name.filter(|name| !is_renamed(name)).map(String::from);
+            if let Some(own) = family
+                .iter()
+                .find(|it| it.constants == dispatch.specialization)
+            {
+                // The values are in the module, and no device need take them.
+                dispatch.specialization.clear();
+                if own.is_sibling {
+                    let place = self.modules().position(|it| std::ptr::eq(it, own));
+                    dispatch.module = place.map_or(dispatch.module, ModuleId);
+                }
+            }
+        }
+        for (index, output) in outputs.iter().enumerate() {
+            output.complete(&mut job, ModuleId(index));
+        }
+        Ok(job)
+    }
+}
