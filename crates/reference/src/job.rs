@@ -263,11 +263,8 @@ impl<'a> JobRun<'a> {
             .lower(request)
             .and_then(|(draft, shape)| optimize::finish(draft, shape));
         let mut program = program.map_err(|error| error.explain(source))?;
-        (self.lasting).bind(
-            self.job.original(dispatch.module),
-            &mut program,
-            &mut self.memories,
-        );
+        let original = self.job.original(dispatch.module);
+        (self.lasting).bind(original, &mut program, &mut self.memories);
         let mut records = Records::default();
         let ending = run_dispatch(
             &program,

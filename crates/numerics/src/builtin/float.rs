@@ -125,13 +125,11 @@ fn formula(name: &str, overload: Overload, m: Arithmetic) -> Option<Operation> {
         }),
         "fmod" => modulo(f64::trunc),
         "mod" => modulo(f64::floor),
-        "fma" if is_opencl || m.language == Language::Hlsl => {
-            each(overload, [Moderate; 3], move |[a, b, c]| match m.format {
-                DOUBLE => libm::fma(a, b, c).into(),
-                SINGLE => f64::from(libm::fmaf(a as f32, b as f32, c as f32)).into(),
-                _ => m.round(Interval::from(a * b) + c.into()),
-            })
-        }
+        "fma" if is_opencl => each(overload, [Moderate; 3], move |[a, b, c]| match m.format {
+            DOUBLE => libm::fma(a, b, c).into(),
+            SINGLE => f64::from(libm::fmaf(a as f32, b as f32, c as f32)).into(),
+            _ => m.round(Interval::from(a * b) + c.into()),
+        }),
         "fma" | "mad" => inherited([Moderate; 3], |m, [a, b, c]| m.add(m.mul(a, b), c), None),
         "mix" => {
             let rule = |m: Arithmetic, [x, y, a]: [Interval; 3]| {

@@ -116,12 +116,7 @@ impl Inexact {
             false => width.float(operands[1]),
         };
         let model = Model { accuracy, width };
-        // The APIs prescribe the results at zeros and infinities, and the powers of one.
-        let is_special = !model.is_normal(x)
-            || !model.is_normal(result)
-            || function.is_binary() && !model.is_normal(y)
-            || function == Function::Math(MathOp::Pow) && x == 1.0;
-        if is_special {
+        if model.is_prescribed(function, [x, y], result) {
             return nearest;
         }
         let ends = (model.formula(function, [x, y]))
@@ -153,6 +148,14 @@ impl Model {
         value.is_finite() && value.abs() >= self.format().smallest_normal()
     }
 
+    /// The APIs prescribe the results at zeros and infinities, and the powers of one.
+    fn is_prescribed(self, function: Function, [x, y]: [f64; 2], result: f64) -> bool {
+        !self.is_normal(x)
+            || !self.is_normal(result)
+            || function.is_binary() && !self.is_normal(y)
+            || function == Function::Math(MathOp::Pow) && x == 1.0
+    }
+
     fn by_width<T>(self, half: T, single: T, double: T) -> T {
         match self.width {
             Width::HALF => half,
@@ -178,6 +181,8 @@ impl Model {
                 let relative = exact * 0.5_f64.powi(21);
                 Some(self.vulkan_error(function, x, exact)?.min(relative))
             }
+            // Compilers build `atan2` on it, which must meet the whole bound.
+            (Accuracy::Direct3d, Function::Math(MathOp::Atan)) => Some(2048.0 * ulp),
             (Accuracy::Direct3d, _) => self.vulkan_error(function, x, exact),
             (Accuracy::OpenClFast, _) if self.width == Width::WORD => Some(8191.0 * ulp),
             (Accuracy::OpenCl | Accuracy::OpenClFast, _) => Some(self.opencl_ulps(function)? * ulp),
@@ -232,6 +237,9 @@ impl Model {
         corners(x, y, |x, y| {
             let exact = function.exact(x, y);
             let nearest = self.format().rounded(exact, Rounding::NearestEven);
+            if self.is_prescribed(function, [x, y], nearest) {
+                return [nearest; 2];
+            }
             let error = self.error(function, [x, y], exact).unwrap_or(0.0);
             let ends = [
                 (self.format().rounded(exact - error, Rounding::Up)).min(nearest),
@@ -335,6 +343,7 @@ mod tests {
             (Accuracy::Vulkan, Function::Divide, 0.0, 3.0),
             (Accuracy::Vulkan, Function::Divide, 3.0, 0.0),
             (Accuracy::Vulkan, Function::Sqrt, -1.0, 0.0),
+            (Accuracy::Vulkan, Function::Math(MathOp::Acos), -1.0, 0.0),
             (Accuracy::OpenCl, Function::Math(MathOp::Cos), 0.0, 0.0),
             (Accuracy::OpenCl, Function::Math(MathOp::Pow), 1.0, 7.5),
             (Accuracy::OpenCl, Function::Math(MathOp::Pow), 7.5, 0.0),

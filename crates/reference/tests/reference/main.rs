@@ -10,3 +10,4 @@ mod page;
 mod races;
 mod schedules;
 mod undefined;
+mod variations;

@@ -10,26 +10,18 @@ use crate::lower::{Error, Result};
 
 pub(super) fn recipe(op: Op) -> Option<Recipe> {
     Some(Recipe::Whole(match op {
-        _ if combination(op).is_some() => |l, node| {
-            let operand = l.scalar(node, 3)?;
-            l.atomic(
-                node,
-                combination(node.opcode).map_or(Update::Exchange, Update::Combine),
-                operand,
-            )
+        _ if op == Op::AtomicExchange || combination(op).is_some() => |l, node| {
+            let update = combination(node.opcode).map_or(Update::Exchange, Update::Combine);
+            // A vector of halves is updated a component at a time.
+            let operands = l.value(node, 3)?.parts;
+            (operands.iter().enumerate())
+                .map(|(index, &operand)| l.atomic_component(node, index, update, operand))
+                .collect()
         },
         Op::AtomicLoad => |l, node| l.atomic(node, Update::Load, l.b.constant(node.ty.width()?, 0)),
-        Op::AtomicStore | Op::AtomicExchange => |l, node| {
+        Op::AtomicStore => |l, node| {
             let operand = l.scalar(node, 3)?;
-            l.atomic(
-                node,
-                if node.opcode == Op::AtomicStore {
-                    Update::Store
-                } else {
-                    Update::Exchange
-                },
-                operand,
-            )
+            l.atomic(node, Update::Store, operand)
         },
         Op::AtomicCompareExchange | Op::AtomicCompareExchangeWeak => |l, node| {
             let (operand, expected) = (l.scalar(node, 4)?, l.scalar(node, 5)?);
@@ -159,9 +151,23 @@ impl Lowering<'_> {
     }
 
     fn atomic(&mut self, node: &Node, update: Update, operand: Scalar) -> Result<Parts> {
+        Ok(vec![self.atomic_component(node, 0, update, operand)?])
+    }
+
+    fn atomic_component(
+        &mut self,
+        node: &Node,
+        index: usize,
+        update: Update,
+        operand: Scalar,
+    ) -> Result<Scalar> {
         let (pointer, fence) = (self.value(node, 0)?, self.fence(node, 1)?);
         let mut place = self.place(&pointer, &node.ty, &mut &[][..])?;
         place.coherence = self.coherence(true, Some(fence.scope));
+        if index > 0 {
+            let (index, size) = (self.b.word(index as u32), operand.width.bytes());
+            place.pointer = self.b.advance(place.pointer, index, size.into());
+        }
         let mut fences = [fence; 2];
         if let Update::CompareExchange(_) = update {
             fences[1] = self.semantics(node, 3, fence.scope)?;
@@ -179,6 +185,6 @@ impl Lowering<'_> {
         {
             self.check_declared_format(pointer.parts[0]);
         }
-        Ok(vec![self.b.atomic(place, update, operand, fences)])
+        Ok(self.b.atomic(place, update, operand, fences))
     }
 }

@@ -131,8 +131,7 @@ impl Lowering<'_> {
         let (b, count, list) = (self.b, self.scalar(node, 1)?, self.scalar(node, 2)?);
         self.meet(node, &[count])?;
         let all = [b.like(count, 0), count, b.like(count, 1)];
-        let pointer = self.value(node, 2)?;
-        let size = self.pointee(&pointer.ty)?.size;
+        let size = if self.declared.narrow_pointers { 4 } else { 8 };
         let event = |index| {
             b.load(
                 Place::aligned(b.advance(list, index, size), 4),

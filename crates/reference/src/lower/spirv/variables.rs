@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use pipeline::job::{Access, Binding, BindingKind, Step};
+use pipeline::job::{Access, Binding, BindingKind, ModuleId, Step};
 use spirv::{BuiltIn, Decoration, Dim, Op, StorageClass};
 
 use super::types::{ImageType, Kind, MatrixLayout, Type};
@@ -80,17 +80,13 @@ impl Lowering<'_> {
     /// Each then has the same handle in every dispatch, so a pointer to one may last too.
     pub(super) fn define_program_variables(&mut self) -> Result<()> {
         let (module, request) = (self.module, self.request);
-        let original = |module| request.job.original(module);
-        let same_module = |step: &&Step| matches!(step, Step::Dispatch(other) if original(other.module) == original(request.dispatch.module));
-        if !self.declared.is_kernel
-            || request
-                .job
-                .steps
-                .iter()
-                .filter(same_module)
-                .nth(1)
-                .is_none()
-        {
+        let own = request.dispatch.module;
+        let bytes = |module: ModuleId| &request.job.modules[module.0].bytes;
+        let mut dispatches = request.job.steps.iter().filter(|step| match step {
+            Step::Dispatch(other) => other.module == own || bytes(other.module) == bytes(own),
+            _ => false,
+        });
+        if !self.declared.is_kernel || dispatches.nth(1).is_none() {
             return Ok(());
         }
         let declared = self.declared;

@@ -69,6 +69,7 @@ impl<'m> Lowering<'m> {
         let stride = node
             .result
             .and_then(|id| declared.decoration(id, None, Decoration::ArrayStride));
+        let pointer_size = if declared.narrow_pointers { 4 } else { 8 };
         let handle = |kind| Type::scalar(kind, Number::Unsigned, Width::WORD, 4);
         let number = |number, bits| match bits {
             8 | 16 | 32 | 64 => Type::scalar(Kind::Number, number, Width(bits), bits / 8),
@@ -162,12 +163,7 @@ impl<'m> Lowering<'m> {
                     pointee: node.operands.get(1).copied(),
                     stride,
                 };
-                Type::scalar(
-                    kind,
-                    Number::Unsigned,
-                    Width::LONG,
-                    if declared.narrow_pointers { 4 } else { 8 },
-                )
+                Type::scalar(kind, Number::Unsigned, Width::LONG, pointer_size)
             }
             Op::TypeImage => handle(Kind::Image(ImageType {
                 number: (self.type_by_id(node.word(0)?)?.component).map(|(number, _)| number),
@@ -178,7 +174,8 @@ impl<'m> Lowering<'m> {
                 format: TexelFormat::from_spirv_name(&ImageFormat(node.word(6)?).to_string()),
             })),
             Op::TypeSampler => handle(Kind::Sampler),
-            Op::TypeEvent => handle(Kind::Event),
+            // LLVM gives an event the room of a pointer, and indexes arrays of them by bytes.
+            Op::TypeEvent => Type::scalar(Kind::Event, Number::Unsigned, Width::WORD, pointer_size),
             Op::TypeSampledImage => match self.type_by_id(node.word(0)?)?.kind {
                 Kind::Image(image) => Type::sampled_image(image),
                 _ => return Err(Error::invalid("a sampled image needs an image type")),
