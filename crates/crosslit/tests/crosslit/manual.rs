@@ -34,6 +34,7 @@ fn pages_that_need_real_compilers() {
         "configuration",
         "offload",
         "reference",
+        "races",
         "pipelines",
         "amber",
         "lit",
