@@ -322,8 +322,7 @@ impl Flow {
         }
         run.worker.poll()?;
         let spinning = run.spun & run.active;
-        // A batch that pauses at each atomic has no need to yield.
-        if !spinning.any() || run.group.pauses {
+        if !spinning.any() {
             return Ok(Lanes::NONE);
         }
         run.spun &= !spinning;

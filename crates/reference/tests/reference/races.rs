@@ -1,4 +1,5 @@
-//! The race detector against a search of every pair of accesses.
+//! The race detector on large groups, and against a search of every pair of accesses. `ordering`
+//! has the whole memory model.
 
 use std::collections::HashMap;
 
@@ -246,4 +247,68 @@ fn reading_back_what_all_have_stored_is_no_race() {
     assert!(execute(
         "OpStore %out %group\n%x = OpLoad %u32 %out\nOpStore %out %device"
     ));
+}
+
+#[test]
+fn a_store_that_agrees_must_follow_the_stores_that_do_not() {
+    let execute = |body: &str| {
+        let body = format!(
+            "%is_first = OpIEqual %bool %id %first
+            OpBranchConditional %is_first %detour %both
+            %detour = OpLabel
+            {body}
+            OpBranch %both
+            %both = OpLabel
+            OpStore %out %group
+            %x = OpLoad %u32 %out"
+        );
+        let declarations = format!("%first = OpConstant %u64 0{SYNCHRONIZATION}");
+        let text = kernel(["u32"; 3], "u32", &declarations, &body);
+        is_race(run(&job(&text, [4; 4].map(|size| vec![0; size]), [3, 1])))
+    };
+    assert!(!execute("OpStore %out %group"));
+    assert!(execute("OpStore %out %device"));
+}
+
+/// Every invocation reads `%out` twice, and then counts itself, with a release unless its id
+/// is the one in the first buffer. The last one overwrites `%out`.
+const CROWD: &str = "
+    %n = OpUConvert %u32 %id
+    %a = OpLoad %u32 %out
+    OpControlBarrier %group %group %relaxed
+    %b = OpLoad %u32 %out
+    %careless = OpLoad %u32 %in0
+    %forgets = OpIEqual %bool %n %careless
+    OpBranchConditional %forgets %count %release
+    %release = OpLabel
+    OpMemoryBarrier %device %global
+    OpBranch %count
+    %count = OpLabel
+    %before = OpAtomicIAdd %u32 %in1 %device %relaxed %device
+    %is_last = OpIEqual %bool %before %last
+    OpBranchConditional %is_last %write %end
+    %write = OpLabel
+    OpMemoryBarrier %device %global
+    OpStore %out %device
+    OpBranch %end
+    %end = OpLabel
+";
+
+#[test]
+fn no_reader_in_a_crowd_is_forgotten() {
+    let declarations = format!("%last = OpConstant %u32 999{SYNCHRONIZATION}");
+    let text = kernel(["u32"; 3], "u32", &declarations, CROWD);
+    let unreleased_reader = |careless: u32| {
+        let buffers = [careless, 0, 0, 0].map(|word| word.to_le_bytes().into());
+        match run(&job(&text, buffers, [10, 100])) {
+            Ok(_) => None,
+            Err(DeviceError::Finding(finding)) => finding.related?.place.invocation,
+            Err(other) => panic!("{other}"),
+        }
+        .map(|reader| 100 * reader.group[0] + reader.local[0])
+    };
+    assert_eq!(unreleased_reader(1000), None);
+    for careless in [0, 1, 63, 64, 437, 998] {
+        assert_eq!(unreleased_reader(careless), Some(careless));
+    }
 }

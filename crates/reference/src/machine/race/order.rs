@@ -179,10 +179,11 @@ impl Order {
             self.make_available(clock, position, fence);
         }
         let now = clock.tick();
+        let is_closed = self.class == Class::Shared || !self.habits.polls;
         match meeting {
             None => self.acquire_and_release(members, fence, now),
             // Nothing from outside the group can be known, and the barrier says all the rest.
-            Some(meeting) if meeting.settles == Scope::Group && !self.habits.polls => {
+            Some(meeting) if meeting.settles == Scope::Group && is_closed => {
                 self.barrier = now;
                 self.knowledge.clear();
             }
