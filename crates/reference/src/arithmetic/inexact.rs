@@ -101,7 +101,7 @@ impl Accuracy {
             accuracy: self,
             width,
         };
-        model.error(function, [3.0; 2], 3.0).is_some()
+        model.error(function, [2.5; 2], 3.0).is_some()
             || model.formula(function, [0.5; 2]).is_some()
     }
 }
@@ -177,11 +177,12 @@ impl Model {
             (Accuracy::Direct3d, _) if self.width != Width::WORD => None,
             (Accuracy::Direct3d, Function::Divide) if y == 1.0 => None,
             (Accuracy::Direct3d, Function::Divide | Function::Sqrt) => Some(ulp),
-            (Accuracy::Direct3d, Function::Math(MathOp::Exp2)) => {
-                let relative = exact * 0.5_f64.powi(21);
-                Some(self.vulkan_error(function, x, exact)?.min(relative))
+            // Compilers build `ldexp`, `exp`, `log` and `atan2` on these, which leaves less room.
+            (Accuracy::Direct3d, Function::Math(MathOp::Exp2)) if x.fract() == 0.0 => None,
+            (Accuracy::Direct3d, Function::Math(MathOp::Exp2)) => Some(3.0 * ulp),
+            (Accuracy::Direct3d, Function::Math(MathOp::Log2)) if !(0.5..=2.0).contains(&x) => {
+                Some(ulp)
             }
-            // Compilers build `atan2` on it, which must meet the whole bound.
             (Accuracy::Direct3d, Function::Math(MathOp::Atan)) => Some(2048.0 * ulp),
             (Accuracy::Direct3d, _) => self.vulkan_error(function, x, exact),
             (Accuracy::OpenClFast, _) if self.width == Width::WORD => Some(8191.0 * ulp),
@@ -333,7 +334,8 @@ mod tests {
         assert_eq!(divide(Accuracy::OpenCl, 4.0, 2.0), [-2, 1]);
         let exp2 = Function::Math(MathOp::Exp2);
         assert_eq!(steps(Accuracy::Vulkan, exp2, 4.0, 0.0), [-11, 5]);
-        assert_eq!(steps(Accuracy::Direct3d, exp2, 4.0, 0.0), [-8, 4]);
+        assert_eq!(steps(Accuracy::Direct3d, exp2, 4.0, 0.0), [0, 0]);
+        assert_eq!(steps(Accuracy::Direct3d, exp2, 0.5, 0.0), [-2, 3]);
     }
 
     #[test]

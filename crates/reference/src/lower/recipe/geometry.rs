@@ -116,7 +116,11 @@ impl Builder {
     pub(in crate::lower) fn inverse(&self, matrix: &[Scalar], size: usize) -> Vec<Scalar> {
         let determinant = self.determinant(matrix, size);
         let singular = self.feq(determinant, self.float(determinant, 0.0));
-        let element = |n| self.fdiv(self.cofactor(matrix, size, n % size, n / size), determinant);
+        // Vulkan states no precision, but its conformance tests want nearly the rounded quotient.
+        let element = |n| {
+            let cofactor = self.cofactor(matrix, size, n % size, n / size);
+            self.unvaried(|| self.fdiv(cofactor, determinant))
+        };
         (0..size * size)
             .map(|n| self.undefined_if(singular, element(n), "a singular matrix is inverted"))
             .collect()
