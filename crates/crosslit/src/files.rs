@@ -32,6 +32,15 @@ pub(crate) fn check_outputs<'a>(
     )?)
 }
 
+/// The same for reports. `--json *.test` names a test that is not among the inputs.
+pub(crate) fn check_reports<'a>(
+    reports: impl IntoIterator<Item = &'a PathBuf> + Clone,
+    inputs: impl IntoIterator<Item = &'a PathBuf>,
+) -> Result<()> {
+    check_outputs(reports.clone(), inputs)?;
+    Ok((reports.into_iter()).try_for_each(|file| report::check_replaceable(file))?)
+}
+
 /// Writes a file, even one named `-`, and makes its folder if need be.
 pub(crate) fn create(path: &Path, bytes: &[u8]) -> Result<()> {
     ::files::write(path, bytes).with_context(|| format!("cannot write {}", path.display()))

@@ -241,3 +241,21 @@ impl Summary {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_status_is_that_of_the_worst_that_happened() {
+        let mut summary = Summary::default();
+        summary.verdicts.insert(Verdict::XFail, 2);
+        assert_eq!(summary.status(), Status::AsExpected);
+        summary.verdicts.insert(Verdict::Fail, 1);
+        assert_eq!(summary.status(), Status::Unexpected);
+        summary.errors.push("a tool is missing".into());
+        assert_eq!(summary.status(), Status::SetupError);
+        summary.interrupted = true;
+        assert_eq!(summary.status(), Status::Interrupted);
+    }
+}

@@ -2,7 +2,8 @@
 //! test is still in the module, and was not folded away or left out of the source.
 
 use crate::Pipeline;
-use crate::device::{Contents, DeviceError, Execution};
+use crate::device::{Contents, DeviceError, Execution, Options};
+use crate::finding::FindingKind;
 use crate::job::{Job, ResourceId};
 
 #[derive(Clone, Debug)]
@@ -21,6 +22,15 @@ const CHANGES: [fn(&mut [u8]); 3] = [
     |bytes| bytes.rotate_left(bytes.len() / 16 * 8),
     |bytes| bytes.iter_mut().for_each(|byte| *byte = !*byte),
     |bytes| bytes.fill(0),
+];
+
+/// A changed input may break these rules elsewhere in the program. That must not hide the output.
+const HARMLESS: [FindingKind; 5] = [
+    FindingKind::DataRace,
+    FindingKind::NonUniformIndex,
+    FindingKind::OutOfBounds,
+    FindingKind::UndefinedOperation,
+    FindingKind::UndefinedValue,
 ];
 
 /// What came of changing the input of one `Affects`.
@@ -47,16 +57,18 @@ impl Pipeline {
         &self,
         job: &Job,
         first: &Execution,
-        execute: impl Fn(&Job) -> Result<Execution, DeviceError>,
+        options: &Options,
+        execute: impl Fn(&Job, &Options) -> Result<Execution, DeviceError>,
     ) -> Vec<Influence> {
         let influence = |dependence: &Dependence| {
-            let mut error = None;
+            let (mut error, mut options) = (None, options.clone());
+            options.allow.extend(HARMLESS.map(Into::into));
             for change in CHANGES {
                 let mut changed = job.clone();
                 for id in &dependence.resources {
                     change(&mut changed.resources[id.0].bytes);
                 }
-                match execute(&changed) {
+                match execute(&changed, &options) {
                     Ok(again) if dependence.differs(first, &again) => return Influence::Shown,
                     Ok(_) => {}
                     Err(cause) => error = Some(cause),

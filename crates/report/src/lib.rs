@@ -18,6 +18,6 @@ mod wording;
 pub use baseline::compare;
 pub use json::{ReadError, Results};
 pub use merge::Merged;
-pub use options::Reports;
+pub use options::{Reports, check_replaceable};
 pub use terminal::{Detail, Terminal};
 pub use text::{counted, printable};

@@ -56,15 +56,9 @@ impl Reports {
     /// Fails if a report would replace one of `inputs`, another report, or what is plainly no report.
     /// `--html *.test` names a test that is not among the inputs.
     pub fn check<'a>(&self, inputs: impl IntoIterator<Item = &'a PathBuf>) -> io::Result<()> {
-        let refuse = |why: String| io::Error::new(io::ErrorKind::InvalidInput, why);
-        files::check_outputs(self.files(), inputs).map_err(|clash| refuse(clash.to_string()))?;
-        match self.files().find(|file| !may_be_replaced(file)) {
-            Some(file) => Err(refuse(format!(
-                "a report would replace {}, which is no report; name another file, or remove it first",
-                file.display()
-            ))),
-            None => Ok(()),
-        }
+        let checked = files::check_outputs(self.files(), inputs);
+        checked.map_err(|clash| io::Error::new(io::ErrorKind::InvalidInput, clash))?;
+        self.files().try_for_each(|file| check_replaceable(file))
     }
 
     /// Does a command's `work`. An earlier run's results must not pass for those of one that did
@@ -128,10 +122,22 @@ impl Reports {
     }
 }
 
+/// Fails if a file is there, and is plainly no report.
+pub fn check_replaceable(path: &Path) -> io::Result<()> {
+    if may_be_replaced(path) {
+        return Ok(());
+    }
+    let why = format!(
+        "a report would replace {}, which is no report; name another file, or remove it first",
+        path.display()
+    );
+    Err(io::Error::new(io::ErrorKind::InvalidInput, why))
+}
+
 /// Whether a file is missing or empty, starts as one of our reports does, or is named as a report is
 /// and has no RUN line.
 fn may_be_replaced(path: &Path) -> bool {
-    const STARTS: [&str; 4] = ["{\"format\": ", "<?xml ", "<!doctype html>", "## crosslit"];
+    const STARTS: [&str; 4] = ["{", "<?xml ", "<!doctype html>", "## crosslit"];
     const EXTENSIONS: [&str; 5] = ["json", "xml", "html", "htm", "md"];
     let mut start = Vec::new();
     // A pipe or a device must not be read.

@@ -285,16 +285,6 @@ mod tests {
     }
 
     #[test]
-    fn the_status_is_that_of_the_worst_result() {
-        let status = |fails| verdicts(Schedule::default(), 2, |case, _| fails_if(case < fails)).1;
-        assert_eq!(status(0).status(), Status::AsExpected);
-        let mut summary = status(1);
-        assert_eq!(summary.status(), Status::Unexpected);
-        summary.errors.push("a tool is missing".into());
-        assert_eq!(summary.status(), Status::SetupError);
-    }
-
-    #[test]
     fn a_shards_summary_says_which_it_is() {
         let (schedule, shard) = (Schedule::default(), Shard::new(2, 3, ["a"].into_iter()));
         let mut nobody = Vec::<Box<dyn Reporter>>::new();

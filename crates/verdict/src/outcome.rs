@@ -139,10 +139,10 @@ impl Outcome {
         *known = progress.max(known.clone());
     }
 
-    /// An obligation that no stage has dealt with.
-    pub fn overlooked(&self) -> Option<Obligation> {
-        let mut all = self.obligations.iter();
-        all.find_map(|(&it, progress)| (*progress == Progress::Owed).then_some(it))
+    /// The obligations that no stage has dealt with.
+    pub fn overlooked(&self) -> impl Iterator<Item = Obligation> {
+        let all = self.obligations.iter();
+        all.filter_map(|(&it, progress)| (*progress == Progress::Owed).then_some(it))
     }
 
     pub fn is_out_of_reach(&self, obligation: Obligation) -> bool {
@@ -166,7 +166,7 @@ impl Outcome {
         match &self.end {
             End::Unsupported(why) | End::Unresolved(why) | End::Setup(why) => Some(why.clone()),
             _ if !self.failures.is_empty() => None,
-            _ => (self.overlooked())
+            _ => (self.overlooked().next())
                 .map(|obligation| format!("nothing evaluated {obligation}"))
                 .or(self.out_of_reach().map(String::from)),
         }

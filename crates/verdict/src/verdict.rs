@@ -137,7 +137,7 @@ pub fn decide(outcome: &Outcome, expected: &Expected) -> Verdict {
         (_, Expect::XFail) if named && !outcome.failures.is_empty() => Verdict::XFail,
         _ if !outcome.failures.is_empty() => Verdict::Fail,
         (End::Unsupported(_), _) => Verdict::Unsupported,
-        _ if outcome.overlooked().is_some() => Verdict::Unresolved,
+        _ if outcome.overlooked().next().is_some() => Verdict::Unresolved,
         _ if outcome.out_of_reach().is_some() => Verdict::Unsupported,
         (End::Finished, Expect::XFail | Expect::Timeout)
             if expected.was_put_to_the_test(outcome) =>

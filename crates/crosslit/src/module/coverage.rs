@@ -66,7 +66,7 @@ impl Tally {
 
 pub(super) fn run(arguments: &Arguments) -> Result<ExitCode> {
     let reports = || arguments.json.iter().chain(&arguments.markdown);
-    files::check_outputs(reports(), arguments.tests.paths())?;
+    files::check_reports(reports(), arguments.tests.paths())?;
     input::spare(reports())?;
     let _warden = crate::suite::warden()?;
     let state = Mutex::new(Tally {

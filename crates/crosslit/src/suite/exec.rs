@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, bail};
 use evaluate::offloader::{Arguments, Inputs};
 use events::Status;
+use pipeline::Influence;
 use pipeline::device::{Device, DeviceError, Execution, Options, Stop};
 use pipeline::finding::Allowed;
 use plan::{Config, Devices};
@@ -51,6 +52,17 @@ fn invocation(text: &str) -> Result<[u32; 3], &'static str> {
 
 impl Exec {
     pub(super) fn run(self) -> anyhow::Result<ExitCode> {
+        let Arguments {
+            pipeline,
+            modules,
+            output,
+            ..
+        } = &self.offloader;
+        let given = Vec::from_iter(modules.iter().chain([pipeline]).map(PathBuf::from));
+        files::check_outputs(
+            &output.as_ref().map(PathBuf::from),
+            given.iter().chain(&self.configs),
+        )?;
         let read = |file: &str| files::read(file.as_ref());
         let inputs = match self.offloader.load(read, |_| None) {
             Ok(inputs) => inputs,
@@ -126,13 +138,21 @@ fn execute(
     options: &Options,
 ) -> Result<Execution, DeviceError> {
     let on = |device: &dyn Device, pipeline: &pipeline::Pipeline| {
-        let execution =
-            device.execute(&pipeline.job(inputs.api, inputs.modules.clone())?, options)?;
+        let job = pipeline.job(inputs.api, inputs.modules.clone())?;
+        let execution = device.execute(&job, options)?;
         let comparison = pipeline.compare(&execution, &options.allow);
         let undefined = comparison.undefined.iter().map(ToString::to_string);
-        let faults: Vec<_> = undefined
+        let mut faults: Vec<_> = undefined
             .chain(comparison.mismatches.iter().map(ToString::to_string))
             .collect();
+        if device.name() == reference.name() {
+            let execute = |job: &_, options: &_| device.execute(job, options);
+            for influence in pipeline.influences(&job, &execution, options, execute) {
+                if let Influence::Absent(message) | Influence::Unknown { message, .. } = influence {
+                    faults.push(message);
+                }
+            }
+        }
         match faults.is_empty() {
             true => Ok(execution),
             false => Err(DeviceError::Failed(faults.join("\n"))),

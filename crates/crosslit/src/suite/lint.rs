@@ -32,6 +32,13 @@ pub(crate) struct Lint {
 
 impl Lint {
     pub(super) fn run(self) -> anyhow::Result<ExitCode> {
+        files::check_reports(
+            &self.json,
+            self.paths
+                .iter()
+                .chain(&self.configs)
+                .chain(&self.expectations),
+        )?;
         let selection = Selection {
             paths: self.paths,
             configs: self.configs,

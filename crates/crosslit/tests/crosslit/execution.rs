@@ -191,6 +191,17 @@ fn exec_has_offloaders_arguments_and_output() {
     exec("wrong.yaml module.spvasm")
         .exits(1)
         .says("expected 6, actual 5");
+    exec("right.yaml module.spvasm -o right.yaml")
+        .exits(2)
+        .says("is an input");
+    let idle = pipeline(5).replace(
+        "}]",
+        "}, { Name: a, Format: Int32, Data: [1], Affects: r }]",
+    );
+    sandbox.file("idle.yaml", idle);
+    exec("idle.yaml module.spvasm")
+        .exits(1)
+        .says("does not depend");
     exec("right.yaml cut.spv")
         .exits(2)
         .says("cut.spv: the module is truncated");

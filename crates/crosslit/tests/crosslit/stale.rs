@@ -109,6 +109,12 @@ fn a_report_replaces_no_test_and_no_input() {
             .crosslit(&format!("run --html {file} b.test"))
             .exits(2)
             .says(file);
+        for command in ["lint", "coverage"] {
+            sandbox
+                .crosslit(&format!("{command} --json {file} b.test"))
+                .exits(2)
+                .says(file);
+        }
         assert_eq!(sandbox.read(file), old);
     }
     // Whatever its name, a report of ours may be replaced.

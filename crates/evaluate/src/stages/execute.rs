@@ -5,7 +5,7 @@ use std::fmt::Display;
 use std::sync::Arc;
 
 use pipeline::device::{Api, Device, DeviceError, Execution, Options};
-use pipeline::finding::{Finding, FindingKind};
+use pipeline::finding::Finding;
 use pipeline::job::Job;
 use pipeline::{Distance, Influence, Mismatch, Pipeline};
 use verdict::attribution::Values;
@@ -79,7 +79,9 @@ impl Executor<'_> {
             self.compare(&standard, &execution, &mut executed, &mut outcome);
             // Only the reference device is given changed inputs, which may be anything at all.
             if self.context.backend.is_reference() {
-                let influences = influences(self.device, pipeline, &job, &execution, options);
+                let influences = pipeline.influences(&job, &execution, &options, |job, options| {
+                    self.device.execute(job, options)
+                });
                 judge_influences(influences, &mut executed.values, &mut outcome);
             }
             executed.execution = Some(execution);
@@ -259,26 +261,6 @@ impl Standard<'_> {
         }
         outcome.log.extend([&note, "\n"]);
     }
-}
-
-fn influences(
-    device: &dyn Device,
-    pipeline: &Pipeline,
-    job: &Job,
-    execution: &Execution,
-    mut options: Options,
-) -> Vec<Influence> {
-    use FindingKind::{DataRace, NonUniformIndex, OutOfBounds, UndefinedOperation, UndefinedValue};
-    // A changed input may break the rules elsewhere in the program. That must not hide the output.
-    let harmless = [
-        DataRace,
-        NonUniformIndex,
-        OutOfBounds,
-        UndefinedOperation,
-        UndefinedValue,
-    ];
-    options.allow.extend(harmless.map(Into::into));
-    pipeline.influences(job, execution, |job| device.execute(job, &options))
 }
 
 fn judge_influences(influences: Vec<Influence>, values: &mut Values, outcome: &mut Outcome) {

@@ -1,10 +1,9 @@
 //! The stages that judge a module without a device.
 
-use crosslit_evaluate::StoredGolden;
 use verdict::attribution::Party;
 use verdict::{Cause, End};
 
-use crate::{ASSEMBLER, Machine, ONE, Results, SOURCE, test};
+use crate::{ASSEMBLER, Machine, ONE, Results, SOURCE, missing_golden, test};
 
 /// A compiler that copies its source.
 const COPY: &str = "language = 'txt'\ntarget = 'text'\ncommand = 'cat {source}'\n";
@@ -98,12 +97,7 @@ fn a_golden_is_missed_only_while_the_module_is_right() {
         (&[Ok(2), Ok(2)], &[Ok(1)], ["FAIL compare", "UNSUPPORTED"]),
     ] {
         let mut machine = Machine::answering(reference, driver);
-        machine.goldens = vec![StoredGolden {
-            compiler: "c0".into(),
-            name: "a.golden".into(),
-            text: Ok(None),
-            bless: String::new(),
-        }];
+        machine.goldens = vec![missing_golden()];
         let results = machine.run(&test("", ONE));
         assert_eq!(results.verdicts(), verdicts);
         assert_eq!(

@@ -3,6 +3,7 @@
 
 mod executing;
 mod inspecting;
+mod owing;
 mod polling;
 mod varying;
 
@@ -47,6 +48,16 @@ fn test(directives: &str, keys: &str) -> String {
 fn copier(number: usize) -> String {
     let dashes = " -u".repeat(number);
     format!("language = 'spvasm'\ntarget = 'spirv'\ncommand = 'cat{dashes} {{source}}'")
+}
+
+/// The first compiler is to have a golden, and has none yet.
+fn missing_golden() -> StoredGolden {
+    StoredGolden {
+        compiler: "c0".into(),
+        name: "a.golden".into(),
+        text: Ok(None),
+        bless: String::new(),
+    }
 }
 
 /// The bytes of every buffer that is read back, from the lowest, or why there are none.
@@ -133,6 +144,7 @@ struct Machine {
     /// The backends that get no result.
     unwanted: &'static [&'static str],
     goldens: Vec<StoredGolden>,
+    waives_validation: bool,
     settings: Settings,
 }
 
@@ -190,6 +202,7 @@ impl Machine {
             compilers: vec![ASSEMBLER.into()],
             unwanted: &[],
             goldens: Vec::new(),
+            waives_validation: false,
             settings: Settings {
                 no_validate: true,
                 program: "crosslit".into(),
@@ -210,7 +223,8 @@ impl Machine {
     #[track_caller]
     fn run(self, text: &str) -> Results {
         let [reference, driver] = [self.reference, self.driver].map(Arc::new);
-        let setup = Setup::new(AssignedDevice::reference(reference.clone()));
+        let mut setup = Setup::new(AssignedDevice::reference(reference.clone()));
+        setup.waives_validation = self.waives_validation;
         let as_driver = AssignedDevice {
             device: driver.clone(),
             role: Role::Driver,

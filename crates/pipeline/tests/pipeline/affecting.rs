@@ -1,7 +1,7 @@
 //! `Affects`, on devices that are functions of the input's bytes.
 
 use crosslit_pipeline::Influence;
-use crosslit_pipeline::device::{Api, DeviceError};
+use crosslit_pipeline::device::{Api, DeviceError, Options};
 use crosslit_pipeline::job::Job;
 
 use crate::{buffer, job, parse, returning};
@@ -15,14 +15,15 @@ fn depends(device: impl Fn(&[u8]) -> Option<u8>) -> Option<bool> {
   - {{ Name: r, Format: UInt8, Size: 1 }}"
     ));
     let pipeline = pipeline.unwrap();
-    let execute = |job: &Job| {
+    let execute = |job: &Job, _: &Options| {
         let input = &job.resources[0].bytes;
         let output = device(input).ok_or(DeviceError::TimedOut)?;
         Ok(returning(&[&[output], input]))
     };
     assert!(pipeline.has_dependences() && !buffer("Format: UInt8, Size: 1").has_dependences());
     let job = job(&pipeline, Api::Vulkan);
-    match &pipeline.influences(&job, &execute(&job).unwrap(), execute)[..] {
+    let options = &Options::default();
+    match &pipeline.influences(&job, &execute(&job, options).unwrap(), options, execute)[..] {
         [Influence::Shown] => Some(true),
         [Influence::Absent(message)] => {
             assert!(message.starts_with("a.test:2: buffer r does not depend on buffer a"));

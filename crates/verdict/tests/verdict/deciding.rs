@@ -163,7 +163,7 @@ fn a_whole_has_what_its_parts_came_to() {
     assert_eq!(whole.ran, stages("compile validate:a execute compare"));
     assert_eq!(whole.failed_stages(), stages("validate:a compare"));
     assert!(whole.failed_at(&Stage::Validate) && !whole.failed_at(&Stage::Execute));
-    assert_eq!((&whole.end, whole.overlooked()), (&part.end, None));
+    assert_eq!((&whole.end, whole.overlooked().next()), (&part.end, None));
     assert_eq!((&whole.log, &whole.retried), (&part.log, &part.retried));
     assert_eq!(whole.validation_skipped, part.validation_skipped);
     assert_eq!(whole.remark().unwrap(), "no");
@@ -174,4 +174,35 @@ fn a_whole_has_what_its_parts_came_to() {
         (2, &End::TimedOut)
     );
     assert_eq!(whole.failures[2].cause, Cause::TimedOut);
+}
+
+#[test]
+fn a_verdict_says_whether_the_test_works_and_whether_that_was_expected() {
+    use Verdict::*;
+    let all = [
+        Pass,
+        FlakyPass,
+        XFail,
+        Unsupported,
+        Fail,
+        XPass,
+        Timeout,
+        Unresolved,
+    ];
+    let names = |holds: fn(Verdict) -> bool| {
+        Vec::from_iter(all.iter().filter(|it| holds(**it)).map(Verdict::to_string)).join(" ")
+    };
+    assert_eq!(names(Verdict::works), "PASS FLAKYPASS XPASS");
+    assert_eq!(
+        names(Verdict::is_unexpected),
+        "FAIL XPASS TIMEOUT UNRESOLVED"
+    );
+}
+
+#[test]
+fn a_directive_names_every_failure() {
+    let directive = Expected::by_directive(Expect::XFail, "a.test:1: XFAIL: *");
+    let failed = Outcome::from(Failure::new(Stage::Golden, Cause::Mismatch, "it changed"));
+    assert_eq!(decide(&failed, &directive), Verdict::XFail);
+    assert_eq!(directive.reason.unwrap(), "a.test:1: XFAIL: *");
 }
