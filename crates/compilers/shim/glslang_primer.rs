@@ -1,4 +1,4 @@
-//! Loaded into a fork server of glslang, this has the program's own library compile the shader in
+//! Preloaded into a fork server of glslang, this has the program's own library compile the shader in
 //! `CROSSLIT_PRIMER`, and keeps the tables of builtins that it makes on the way. In a program
 //! that is linked statically it finds no function, and does nothing.
 //!
@@ -43,14 +43,10 @@ unsafe extern "C" {
     fn getenv(name: *const c_char) -> *const c_char;
 }
 
-#[used]
-#[unsafe(link_section = ".init_array")]
-static ON_LOAD: unsafe extern "C" fn() = {
-    unsafe extern "C" fn on_load() {
-        prime();
-    }
-    on_load
-};
+#[unsafe(no_mangle)]
+unsafe extern "C" fn crosslit_prime() {
+    prime();
+}
 
 unsafe fn prime() -> Option<()> {
     let shader = Some(getenv(c"CROSSLIT_PRIMER".as_ptr())).filter(|text| !text.is_null())?;

@@ -140,23 +140,16 @@ impl Compiler {
             .arg(arguments::output_flag(family))
             .arg(&output);
         command.cwd.clone_from(&self.definition.folder);
-        let primed = match family {
-            Family::Glslang => self.tools.glslang.primed(&command, &request.source.text),
-            _ => None,
-        };
         let tool = &self.definition.name;
-        let printed = match primed.map(|primed| workspace.run(tool, &primed)) {
-            Some(Err(ToolError::Failed { message, .. } | ToolError::Setup { message, .. })) => {
-                // Only an ordinary start may make a test fail.
-                workspace.commands.pop();
-                let output = workspace.run(tool, &command)?;
-                workspace.retried = Some(format!("from a fork server: {message}"));
-                output
-            }
-            Some(ran) => ran?,
-            None => workspace.run(tool, &command)?,
+        let compile = |command: &Command<'_>, workspace: &mut Workspace| {
+            // An earlier run's output must not pass for this one's.
+            _ = std::fs::remove_file(&output);
+            let printed = workspace.run(tool, command)?;
+            self.read(&output, &printed, workspace)
         };
-        Ok(self.adopt(name, self.read(&output, &printed, workspace)?, &words))
+        let job = (&command, request.source.text.as_str());
+        let bytes = (self.tools.servers).compile((tool, family), job, workspace, &compile)?;
+        Ok(self.adopt(name, bytes, &words))
     }
 
     fn run_command(

@@ -6,13 +6,13 @@
 mod arguments;
 mod compiler;
 mod definition;
-mod glslang;
 mod identity;
 mod locate;
 mod naga;
 mod optimisation;
 mod output;
 mod preset;
+mod servers;
 mod shell;
 mod spirv_tools;
 mod template;

@@ -5,12 +5,12 @@ use std::sync::OnceLock;
 
 use process::{Command, Pool};
 
-use crate::glslang;
+use crate::servers::Servers;
 
 #[derive(Debug)]
 pub struct Tools {
     pub(crate) workers: Pool,
-    pub(crate) glslang: glslang::Servers,
+    pub(crate) servers: Servers,
     spirv_val: OnceLock<Option<PathBuf>>,
     pub(crate) spirv_library: OnceLock<Option<PathBuf>>,
     dxv: OnceLock<Option<PathBuf>>,
@@ -23,12 +23,18 @@ impl Tools {
     pub fn new(worker: Command<'static>) -> Self {
         Self {
             workers: Pool::new(worker),
-            glslang: glslang::Servers::default(),
+            servers: Servers::default(),
             spirv_val: OnceLock::new(),
             spirv_library: OnceLock::new(),
             dxv: OnceLock::new(),
             dxc: OnceLock::new(),
         }
+    }
+
+    /// `warn` is told when a fork server differs from an ordinary start, and is dropped.
+    pub fn warning_with(mut self, warn: fn(&str)) -> Self {
+        self.servers.warn = warn;
+        self
     }
 
     pub fn spirv_val(&self) -> Option<&Path> {

@@ -98,6 +98,8 @@ pub fn describe_exit(tool: &str, exit: Exit, streams: &[&Vec<u8>]) -> String {
 #[derive(Debug, Default)]
 pub struct Workspace {
     pub limits: Limits,
+    /// Whether a preset may start from a fork server.
+    pub uses_servers: bool,
     /// The time spent in tools.
     pub tool_time: Duration,
     /// Each command that ran, with files of the folder by their bare names.

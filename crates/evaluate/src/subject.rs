@@ -112,6 +112,8 @@ pub struct Settings {
     /// How many of the test's compilers may work at once. `None` is one.
     pub compilers_at_once: Option<NonZeroUsize>,
     pub no_validate: bool,
+    /// Start every compiler in the ordinary way, and none from a fork server.
+    pub cold: bool,
     pub spirv_version: Option<Version>,
     /// What each job starts from, its step limit and threads included. `stop` and `allow` are set
     /// for each test.

@@ -7,6 +7,7 @@
 //! | Request | Reply |
 //! |---|---|
 //! | `L` library | 0 once it is loaded |
+//! | `P` | 0 once a preloaded primer's `crosslit_prime` has returned |
 //! | `R` directory, report, `NAME=value`..., an empty string, argv... | the copy's process id |
 //!
 //! `R` comes with the copy's three streams. If `report` names a file, the copy lists there the
@@ -167,7 +168,12 @@ unsafe fn see_path(path: *const c_char) {
     let path = CStr::from_ptr(path).to_bytes();
     let is_under = |folder: &&str| path.starts_with(folder.as_bytes());
     let is_systems = ["/proc/", "/sys/", "/etc/"].iter().any(is_under);
-    let is_own = ["/proc/self/cmdline", "/proc/self/environ", "/proc/self/cwd", "/proc/self/fd"];
+    let is_own = [
+        "/proc/self/cmdline",
+        "/proc/self/environ",
+        "/proc/self/cwd",
+        "/proc/self/fd",
+    ];
     SAW_FILES |= !is_systems || is_own.iter().any(is_under);
 }
 
@@ -206,6 +212,9 @@ unsafe extern "C" fn serve(_: c_int, _: *mut *mut c_char, _: *mut *mut c_char) -
         } else if *request == b'L' as c_char {
             reply_whether(!dlopen(request.add(1), RTLD_NOW).is_null());
             continue;
+        } else if *request == b'P' as c_char {
+            reply_whether(prime());
+            continue;
         }
         // The copy is a child of our parent, which waits for it as for any other. The two
         // architectures take the id's address in different places.
@@ -219,6 +228,15 @@ unsafe extern "C" fn serve(_: c_int, _: *mut *mut c_char, _: *mut *mut c_char) -
             close(descriptor);
         }
     }
+}
+
+/// A primer answers for the files that it has the program read.
+unsafe fn prime() -> bool {
+    type Prime = Option<unsafe extern "C" fn()>;
+    let prime: Prime = transmute(dlsym(null_mut(), c"crosslit_prime".as_ptr()));
+    let is_primed = prime.map(|prime| prime()).is_some();
+    SAW_FILES = false;
+    is_primed
 }
 
 /// Makes this copy the process that was asked for, and calls the program's `main`.

@@ -22,8 +22,8 @@ impl ForkServers {
         Self::with(per_run, None)
     }
 
-    /// Each server loads the library `primer` (see [`shim::build`](crate::shim::build)), whose
-    /// constructor does once what every copy would otherwise do for itself.
+    /// Each server preloads the library `primer` (see [`shim::build`](crate::shim::build)), and calls
+    /// its function `crosslit_prime`, which does once what every copy would otherwise do for itself.
     pub fn primed(primer: &'static [u8]) -> Self {
         Self::with(&[], Some(primer))
     }

@@ -20,6 +20,9 @@ pub(crate) struct EvaluationArguments {
     /// Skip the `validate` stage
     #[arg(long)]
     pub(super) no_validate: bool,
+    /// Start every compiler in the ordinary way, and none from a fork server
+    #[arg(long)]
+    cold: bool,
     /// The version of modules that are written in SPIR-V assembly
     #[arg(long, value_name = "X.Y")]
     pub(crate) spirv_version: Option<spirv::Version>,
@@ -39,6 +42,7 @@ impl EvaluationArguments {
                 timeout: self.timeout,
                 cancelled: super::cancel_on_signal()?,
                 no_validate: self.no_validate,
+                cold: self.cold,
                 spirv_version: self.spirv_version,
                 device: self.devices.options(),
                 program: std::env::current_exe()?.display().to_string(),

@@ -127,5 +127,8 @@ fn worker(command: &str) -> anyhow::Result<process::Command<'static>> {
 }
 
 fn tools() -> anyhow::Result<Arc<Tools>> {
-    Ok(Arc::new(Tools::new(worker("compiler-worker")?)))
+    let warn = |text: &str| eprintln!("warning: {}", report::printable(text));
+    Ok(Arc::new(
+        Tools::new(worker("compiler-worker")?).warning_with(warn),
+    ))
 }

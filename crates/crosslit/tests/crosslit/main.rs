@@ -11,6 +11,7 @@ mod drivers;
 mod execution;
 mod expectations;
 mod faults;
+mod fork_servers;
 mod fuzz;
 mod goldens;
 mod hostile;

@@ -142,13 +142,16 @@ impl<'a> Builder<'a> {
     ) -> Self {
         let includes = program.includes.iter();
         let files = includes.map(|file| (file.name.clone(), file.text.clone()));
+        let mut workspace = Workspace::new(context.limits(), files.collect());
+        // Another attempt must not repeat a fault of the server's.
+        workspace.uses_servers = !context.settings.cold && !is_fresh;
         Self {
             context,
             program,
             compiler,
             // What is kept has the compiler's own command.
             is_fresh: is_fresh || context.settings.retain.artifacts,
-            workspace: Workspace::new(context.limits(), files.collect()),
+            workspace,
             outcome: Outcome::default(),
         }
     }

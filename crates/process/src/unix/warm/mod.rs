@@ -132,14 +132,17 @@ impl Servers {
     }
 
     fn serve(&self, start: &Start) -> Option<Server> {
-        let shim = self.shim.get_or_init(|| Shim::new().ok()).as_ref()?;
+        let shim = self
+            .shim
+            .get_or_init(|| Shim::new(self.primer).ok())
+            .as_ref()?;
         let libraries = safety::inspect_program(&start.file, self.created)?;
         if self.started.fetch_add(1, Ordering::Relaxed) >= SERVER_LIMIT {
             return None;
         }
         let server = Server::start(shim, start, libraries, self.created).ok()?;
-        if let Some(primer) = self.primer {
-            server.prime(primer).ok()?;
+        if self.primer.is_some() {
+            server.prime().ok()?;
         }
         Some(server)
     }

@@ -29,15 +29,19 @@ const REQUEST_LIMIT: usize = 64 << 10;
 /// How long a server may take to answer.
 const PATIENCE: Duration = Duration::from_secs(5);
 
-/// The server's library, in a file that exists only in memory.
+/// The server's library and any primer, in files that exist only in memory.
 #[derive(Debug)]
-pub(super) struct Shim(File);
+pub(super) struct Shim(Vec<File>);
 
 impl Shim {
-    /// A program that ignored the library would really run, so a harmless one tries it first.
-    pub(super) fn new() -> io::Result<Self> {
-        let mut shim = Self(memory_file()?);
-        shim.0.write_all(LIBRARY)?;
+    /// A program that ignored the libraries would really run, so a harmless one tries them first.
+    pub(super) fn new(primer: Option<&[u8]>) -> io::Result<Self> {
+        let load = |library: &[u8]| {
+            let mut file = memory_file()?;
+            file.write_all(library).map(|()| file)
+        };
+        let files = [LIBRARY].into_iter().chain(primer).map(load);
+        let shim = Self(files.collect::<io::Result<_>>()?);
         Server::launch(
             &shim,
             Command::new("true"),
@@ -84,7 +88,8 @@ impl Server {
         file: &Path,
         since: SystemTime,
     ) -> io::Result<Self> {
-        command.env.set("LD_PRELOAD", path_of(&shim.0));
+        let libraries = Vec::from_iter(shim.0.iter().map(path_of));
+        command.env.set("LD_PRELOAD", libraries.join(":"));
         // Symbols are then looked up once, and not in every copy.
         command.env.set("LD_BIND_NOW", "1");
         let (channel, theirs) = rustix::net::socketpair(
@@ -174,10 +179,9 @@ impl Server {
         self.require_plain()
     }
 
-    pub(super) fn prime(&self, library: &[u8]) -> io::Result<()> {
-        let mut file = memory_file()?;
-        file.write_all(library)?;
-        self.load(path_of(&file).as_bytes())?;
+    pub(super) fn prime(&self) -> io::Result<()> {
+        self.send(b"P", &[])?;
+        self.await_agreement()?;
         self.require_plain()
     }
 
