@@ -118,8 +118,8 @@ impl Ruler {
         let is_remnant = (actual == 0.0 || wanted == 0.0) && error <= allowance * allowance;
         if !wanted.is_finite() {
             match self.api {
-                Api::OpenCl if !(wanted.is_nan() && actual.is_nan()) => Distance::Far,
-                _ => Distance::NotFinite,
+                Api::OpenCl => Distance::Far,
+                Api::Vulkan | Api::DirectX => Distance::NotFinite,
             }
         } else if error <= allowance * size || is_remnant {
             Distance::Rounding

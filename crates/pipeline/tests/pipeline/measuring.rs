@@ -1,8 +1,11 @@
 //! How far a wrong value is from a right one.
 
 use crosslit_pipeline::Distance::{self, *};
-use crosslit_pipeline::Pipeline;
 use crosslit_pipeline::device::Api;
+use crosslit_pipeline::expectation::{Accept, Expectation, Rule, Tolerance};
+use crosslit_pipeline::resource::Resource;
+use crosslit_pipeline::scalar::{Class, Scalar};
+use crosslit_pipeline::{Builder, Pipeline};
 
 use crate::{buffer, parse, returning};
 
@@ -66,4 +69,54 @@ fn only_a_shader_may_assume_that_it_meets_no_infinity() {
     let is_infinite = is_infinite.unwrap();
     assert_eq!(distance(&is_infinite, Api::Vulkan, &[0; 4]), NotFinite);
     assert_eq!(distance(&is_infinite, Api::OpenCl, &[0; 4]), Far);
+}
+
+#[test]
+fn the_poison_of_a_result_is_no_input() {
+    // No finite value is rejected here, so the buffer starts as NaNs.
+    let pipeline = buffer("Format: Float32, Expect: [{ Min: -inf, Max: inf }, 1]");
+    assert_eq!(distance(&pipeline, Api::Vulkan, &bytes(&[0.0, 2.0])), Far);
+}
+
+#[test]
+fn another_buffer_or_an_interval_is_measured_like_a_value() {
+    let near = Accept::Near {
+        value: 1000.0,
+        distance: 100.0,
+    };
+    for (accept, actual, wanted) in [
+        (None, 1000.25, Rounding),
+        (None, 1001.0, Far),
+        (Some(&near), 1100.25, Rounding),
+        (Some(&near), 899.75, Rounding),
+        (Some(&near), 1101.0, Far),
+    ] {
+        let mut builder = Builder::new("a.test");
+        let [actual_buffer, other] = [true, false].map(|poisoned| {
+            let resource = Resource {
+                bytes: bytes(&[1000.0]),
+                poisoned,
+                ..Resource::default()
+            };
+            let id = builder.add_resource(resource).unwrap();
+            builder.snapshot(id).unwrap()
+        });
+        let tolerance = Tolerance::Exact;
+        builder.expect(Expectation {
+            label: None,
+            line: 1,
+            actual: actual_buffer,
+            scalar: Scalar::new(Class::Float, 4),
+            rule: match accept {
+                Some(accept) => Rule::Values {
+                    offset: 0,
+                    values: vec![accept.clone()],
+                    tolerance,
+                },
+                None => Rule::SameAs(other, tolerance),
+            },
+        });
+        let found = distance(&builder.finish(Vec::new()), Api::Vulkan, &bytes(&[actual]));
+        assert_eq!(found, wanted, "{actual}");
+    }
 }
