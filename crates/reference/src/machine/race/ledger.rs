@@ -201,7 +201,7 @@ impl Cell {
     }
 
     /// Whether some access in between is ordered after `earlier` and before `later`, and is a write
-    /// or is by the invocation of `later`. That one has taken the place of `earlier`.
+    /// that has taken the place of `earlier`, or a read that has made it visible to `later`.
     fn is_bridged(
         &self,
         orders: &mut [Order; 3],
@@ -209,6 +209,7 @@ impl Cell {
         later: Access,
     ) -> OrHalt<bool> {
         let (first, last) = (earlier.entry.moment, later.entry.moment);
+        let rereads = later.manner.kind.reads && later.manner.coherence != Coherence::Private;
         for bundle in &self.bundles {
             let manner = bundle.manner;
             let agrees = agreed.is_some() && agreed == bundle.agreed;
@@ -221,7 +222,8 @@ impl Cell {
                         && !agrees
                         && !manner.is_beside(earlier.manner, distance);
                 if follows
-                    && (manner.kind.writes || entry.moment.distance(last) == Scope::Invocation)
+                    && (manner.kind.writes
+                        || rereads && entry.moment.distance(last) == Scope::Invocation)
                     && clash(orders, Access { manner, entry }, later)?.is_none()
                 {
                     return Ok(true);

@@ -373,13 +373,17 @@ impl Execution<'_> {
             && !self.mutually_ordered(a, b)
     }
 
-    /// A later write, or a later read by the invocation of `b`, has taken the place of `a`.
+    /// A later write has taken the place of `a`, or a read by the invocation of `b` has seen it.
     fn is_bridged(&self, before: &Relation, a: usize, b: usize) -> bool {
+        let rereads = self.operations[b]
+            .access()
+            .is_some_and(|it| it.reads && it.flush.is_some());
         self.all().any(|z| {
             self.same_location(a, z)
                 && before[a][z]
                 && (self.program_order(a, z) || self.conflict(a, z))
-                && (self.operations[z].access().unwrap().writes || self.program_order(z, b))
+                && (self.operations[z].access().unwrap().writes
+                    || rereads && self.program_order(z, b))
                 && self.location_ordered(before, z, b)
         })
     }
