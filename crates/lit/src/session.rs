@@ -39,7 +39,6 @@ pub(crate) fn run<'a>(
         timeout: timeout(arguments, found.timeout),
         max_failures: arguments.max_failures,
         cancelled,
-        ..Schedule::default()
     };
     let progress = Progress::new(&arguments.display, tests.len());
     let mut reporters = arguments.reports.with_screen(progress);
