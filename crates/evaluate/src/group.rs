@@ -202,7 +202,7 @@ impl<'a> Group<'a> {
             if varies && is_settled && seen.values() == Values::Right {
                 seen = self.unless_lucky(seen, &terms, poll);
             }
-            has_wrong_module = self.shows_a_wrong_module(backend, &seen.outcome);
+            has_wrong_module = self.shows_a_wrong_module(&seen.outcome);
             if has_wrong_module {
                 excuse_missing_golden(&mut seen.outcome);
             }
@@ -322,10 +322,10 @@ impl<'a> Group<'a> {
         choices
     }
 
-    /// Whether the compiler's output has failed, and not just some driver.
-    fn shows_a_wrong_module(&self, backend: &Backend, outcome: &Outcome) -> bool {
-        let reference =
-            (self.results.iter()).find(|it| it.backend.is_reference() && !backend.is_reference());
+    /// Whether the compiler's output has failed, and not just some driver. The reference device's
+    /// result, if there is one, is in before any driver's.
+    fn shows_a_wrong_module(&self, outcome: &Outcome) -> bool {
+        let reference = (self.results.iter()).find(|it| it.backend.is_reference());
         match reference {
             Some(it) if it.has_wrong_module || it.observation.values() == Values::Right => {
                 it.has_wrong_module

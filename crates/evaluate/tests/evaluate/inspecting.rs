@@ -1,9 +1,9 @@
 //! The stages that judge a module without a device.
 
 use verdict::attribution::Party;
-use verdict::{Cause, End};
+use verdict::{Cause, End, Stage};
 
-use crate::{ASSEMBLER, Machine, ONE, Results, SOURCE, missing_golden, test};
+use crate::{ASSEMBLER, Machine, ONE, Results, SOURCE, lacks, missing_golden, test};
 
 /// A compiler that copies its source.
 const COPY: &str = "language = 'txt'\ntarget = 'text'\ncommand = 'cat {source}'\n";
@@ -95,11 +95,15 @@ fn a_golden_is_missed_only_while_the_module_is_right() {
             ["FAIL golden", "FAIL golden compare"],
         ),
         (&[Ok(2), Ok(2)], &[Ok(1)], ["FAIL compare", "UNSUPPORTED"]),
+        (&[lacks()], &[Ok(2), Ok(2)], ["FAIL golden", "FAIL compare"]),
     ] {
         let mut machine = Machine::answering(reference, driver);
         machine.goldens = vec![missing_golden()];
         let results = machine.run(&test("", ONE));
         assert_eq!(results.verdicts(), verdicts);
+        let ran = &results.all[1].outcome.ran;
+        assert_eq!(ran.contains(&Stage::Golden), verdicts[1].contains("golden"));
+        assert!(ran.contains(&Stage::Compile));
         assert_eq!(
             results.party(0) == Some(Party::Test),
             verdicts[0] == "FAIL golden"

@@ -3,6 +3,7 @@
 
 mod executing;
 mod inspecting;
+mod judging;
 mod owing;
 mod polling;
 mod varying;
@@ -12,15 +13,15 @@ use std::sync::{Arc, Mutex};
 
 use compilers::{Compiler, Definition, Target, Tools};
 use crosslit_evaluate::{
-    AssignedDevice, Backend, Settings, Setup, StoredGolden, Subject, Trial, evaluate,
+    AssignedDevice, Backend, BackendName, Settings, Setup, StoredGolden, Subject, Trial, evaluate,
 };
 use pipeline::device::{Api, Contents, Device, DeviceError, Execution, Options};
-use pipeline::finding::{Finding, FindingKind, Place};
+use pipeline::finding::{Finding, FindingKind, Place, Related};
 use pipeline::job::{Job, Step};
 use pipeline::variation::Variation;
-use testfile::Test;
+use testfile::{Body, Test, Variant};
 use verdict::attribution::{Attribution, Party, Role};
-use verdict::{Failure, Outcome, Verdict};
+use verdict::{Expect, Expected, Failure, Outcome, Stage, Verdict};
 
 /// A shader with the entry points `main` and `other`.
 const SOURCE: &str = r#";--- source.spvasm
@@ -64,11 +65,15 @@ fn missing_golden() -> StoredGolden {
 type Answer = Result<u32, DeviceError>;
 
 fn race() -> Answer {
+    finding(FindingKind::DataRace, None)
+}
+
+fn finding(kind: FindingKind, related: Option<Related>) -> Answer {
     Err(DeviceError::Finding(Box::new(Finding {
-        kind: FindingKind::DataRace,
+        kind,
         message: String::new(),
         place: Place::default(),
-        related: None,
+        related,
         rule: String::new(),
     })))
 }
@@ -135,7 +140,8 @@ impl Device for Scripted {
     }
 }
 
-/// Each compiler runs on `reference` and then on `driver`, if the test has a pipeline.
+/// Each compiler runs on `reference` and then on `driver`, if the test has a pipeline. A script
+/// runs on the host, and on `driver`.
 struct Machine {
     reference: Scripted,
     driver: Scripted,
@@ -144,6 +150,8 @@ struct Machine {
     /// The backends that get no result.
     unwanted: &'static [&'static str],
     goldens: Vec<StoredGolden>,
+    /// A rule expects a failure at this stage.
+    expected_stage: Option<Stage>,
     waives_validation: bool,
     settings: Settings,
 }
@@ -158,6 +166,7 @@ struct Results {
     all: Vec<Judged>,
     reference: Vec<Options>,
     driver: Vec<Options>,
+    voters: Vec<String>,
 }
 
 impl Results {
@@ -181,6 +190,10 @@ impl Results {
         self.all[index].attribution.as_ref().map(|it| it.party)
     }
 
+    fn evidence(&self, index: usize) -> &str {
+        (self.all[index].attribution.as_ref()).map_or("", |it| &it.evidence)
+    }
+
     fn message(&self, index: usize) -> String {
         let outcome = &self.all[index].outcome;
         let failures = outcome.failures.iter().map(|it| it.message.clone());
@@ -202,6 +215,7 @@ impl Machine {
             compilers: vec![ASSEMBLER.into()],
             unwanted: &[],
             goldens: Vec::new(),
+            expected_stage: None,
             waives_validation: false,
             settings: Settings {
                 no_validate: true,
@@ -230,9 +244,23 @@ impl Machine {
             role: Role::Driver,
             environment: vec![("KEY".into(), "madeup123".into())],
         };
-        let mut backends = Vec::new();
+        let test = Test::parse(text, "a.test").unwrap();
+        let (kinds, mut backends) = match &test.body {
+            Body::Program(program) => (
+                program.variants.iter().map(Variant::kind).collect(),
+                Vec::new(),
+            ),
+            Body::Script(_) => (
+                Vec::new(),
+                vec![
+                    Backend::new(None, None, 0, None),
+                    Backend::new(None, Some(as_driver.clone()), 0, None),
+                ],
+            ),
+        };
         for (index, table) in self.compilers.iter().enumerate() {
             let compiler = Self::compiler(index, table);
+            let variant = compiler.definition.choose(&kinds).unwrap_or(0);
             let api = (compiler.definition.target == Target::SpirV).then_some(Api::Vulkan);
             let devices =
                 match api.is_some() && text.contains("pipeline.yaml") && !text.contains("fragment")
@@ -243,15 +271,23 @@ impl Machine {
             backends.extend(
                 devices
                     .into_iter()
-                    .map(|it| Backend::new(Some(compiler.clone()), it, 0, api)),
+                    .map(|it| Backend::new(Some(compiler.clone()), it, variant, api)),
             );
         }
         let trials = Vec::from_iter(backends.iter().map(|backend| Trial {
             backend,
             is_wanted: !self.unwanted.contains(&&*backend.name.to_string()),
         }));
-        let test = Test::parse(text, "a.test").unwrap();
+        let rules = |_: &BackendName, own| match self.expected_stage.clone() {
+            Some(stage) => Expected {
+                verdict: Expect::XFail,
+                stages: vec![stage],
+                ..own
+            },
+            None => own,
+        };
         let subject = Subject {
+            rules: &rules,
             goldens: &self.goldens,
             ..Subject::new(&test, text, "a.test")
         };
@@ -267,6 +303,7 @@ impl Machine {
             });
         let results = Results {
             all: all.collect(),
+            voters: evaluation.voters().map(String::from).collect(),
             reference: reference.options.lock().unwrap().clone(),
             driver: driver.options.lock().unwrap().clone(),
         };

@@ -52,7 +52,9 @@ fn the_majority_gives_the_values_whatever_the_order() {
 fn a_compiler_that_is_not_wanted_still_votes() {
     let mut machine = with_compilers(&[0, 1], &[Ok(7), Ok(7)]);
     machine.unwanted = &["c0/reference", "c0/driver", "c1/driver"];
-    assert_eq!(machine.run(&test("", KEYS)).verdicts(), ["PASS"]);
+    let results = machine.run(&test("", KEYS));
+    assert_eq!(results.verdicts(), ["PASS"]);
+    assert_eq!(results.voters, ["c0/reference", "c1/reference"]);
 }
 
 #[test]
@@ -118,5 +120,17 @@ fn an_element_that_varies_is_not_held_against_a_driver() {
                 .log
                 .contains("differ between legal results")
         );
+    }
+}
+
+#[test]
+fn values_are_varied_once_they_are_known_and_only_on_request() {
+    for (vary, reference, verdict) in [
+        (false, &[Ok(7)][..], "PASS"),
+        (true, &[Ok(7), Ok(7)], "PASS"),
+    ] {
+        let mut machine = Machine::answering(reference, &[Ok(7)]);
+        (machine.settings.vary, machine.reference.variations) = (vary, vec![Variation::Fused]);
+        assert_eq!(machine.run(&test("", KEYS)).verdicts(), [verdict; 2]);
     }
 }

@@ -97,3 +97,26 @@ fn a_failure_under_a_chosen_variation_is_compared_with_the_usual_choice() {
     assert_eq!(results.all[0].outcome.failures[0].variation, Some(Backward));
     assert_eq!(tried(&results), [Some(Backward), Some(Backward), None]);
 }
+
+#[test]
+fn a_failure_that_needs_no_variation_is_not_put_down_to_one() {
+    let checked = test("", ONE).replace(";--- pipeline", "; CHECK: absent\n;--- pipeline");
+    for (test, reference, verdict) in [
+        (checked, &[Ok(1), Ok(1)][..], "FAIL check"),
+        // Here the variation is tried only to find the party.
+        (test("", ONE), &[Ok(2), Ok(2)], "FAIL compare"),
+    ] {
+        let mut machine = feeling(&[Fused], reference, &[]);
+        (machine.settings.vary, machine.unwanted) = (true, &["c0/driver"]);
+        let results = machine.run(&test);
+        assert_eq!(results.verdicts(), [verdict]);
+        assert!(!results.message(0).contains("--variation"));
+    }
+}
+
+#[test]
+fn a_variation_that_the_device_refuses_is_no_evidence_either_way() {
+    let mut machine = feeling(&[Fused], &[Ok(1), lacks()], &[Ok(2), Ok(2)]);
+    machine.unwanted = &["c0/reference"];
+    assert_eq!(machine.run(&test("", ONE)).party(0), Some(Party::Driver));
+}
