@@ -15,6 +15,7 @@ from typing import Any
 
 Result = dict[str, Any]
 WORKS = ("PASS", "FLAKYPASS", "XPASS")
+BUILDING = {"compile", "validate", "capabilities"}
 
 
 def halves(result: Result) -> tuple[str, str]:
@@ -27,7 +28,13 @@ def is_on_a_driver(result: Result) -> bool:
 
 
 def is_right(result: Result) -> bool:
-    return "compare" in result["ran"] and not {"execute", "compare"} & set(result["stages"])
+    return "compare" in result["ran"] and not {"execute", "compare"} & set(
+        result["stages"]
+    )
+
+
+def is_built(result: Result) -> bool:
+    return "execute" in result["ran"] and not BUILDING & set(result["stages"])
 
 
 def second_source(result: Result, others: list[Result]) -> str | None:
@@ -42,12 +49,23 @@ def second_source(result: Result, others: list[Result]) -> str | None:
         if any(other["verdict"] in WORKS for other in foreign):
             return "the test passes through another compiler"
     elif stages & {"compile", "check"}:
-        if len({halves(other)[0] for other in foreign if other["verdict"] in WORKS}) > 1:
+        if (
+            len({halves(other)[0] for other in foreign if other["verdict"] in WORKS})
+            > 1
+        ):
             return "the test passes through two other compilers"
-    elif any(is_on_a_driver(other) and "compare" in other["stages"] for other in [result, *own]):
+    elif any(
+        is_on_a_driver(other) and "compare" in other["stages"]
+        for other in [result, *own]
+    ):
         return "the module is wrong on a driver too"
     elif any(is_on_a_driver(other) and is_right(other) for other in foreign):
         return "another compiler's module is right on a driver"
+    if (
+        stages & BUILDING
+        and len({halves(other)[0] for other in foreign if is_built(other)}) > 1
+    ):
+        return "two other compilers make a valid module of the source"
     return "a rule traces it" if result["verdict"] == "XFAIL" else None
 
 
@@ -62,11 +80,16 @@ def main() -> int:
         for result in (it for it in results if "attribution" in it):
             party, source = result["attribution"]["party"], ""
             if party in ("compiler", "driver"):
-                source = second_source(result, [it for it in results if it is not result]) or "NONE"
+                source = (
+                    second_source(result, [it for it in results if it is not result])
+                    or "NONE"
+                )
             counts[party, source] += 1
             if source == "NONE":
                 unconfirmed += 1
-                print(f"{result['id']} [{result['backend']}]: {party}: {result['attribution']['evidence']}")
+                print(
+                    f"{result['id']} [{result['backend']}]: {party}: {result['attribution']['evidence']}"
+                )
     print(f"{sum(map(len, tests.values()))} results of {len(tests)} tests")
     for (party, source), count in sorted(counts.items()):
         print(f"{count:7} {party}{source and ': '}{source}")

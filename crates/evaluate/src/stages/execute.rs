@@ -104,7 +104,7 @@ impl Executor<'_> {
             pipeline: Cow::Borrowed(pipeline),
             known: None,
             is_tied: false,
-            is_alone: false,
+            is_alone: pipeline.needs_reference(),
             excused: 0,
             unordered: Vec::new(),
         };
@@ -112,11 +112,7 @@ impl Executor<'_> {
             return Some(as_written);
         }
         let Some(count) = poll.count(pipeline, polled) else {
-            let is_alone = true;
-            return (backend.is_reference()).then_some(Standard {
-                is_alone,
-                ..as_written
-            });
+            return backend.is_reference().then_some(as_written);
         };
         let (values, own) = (&count.vote.values, poll.own_ballot(polled));
         let plain = own.map_or(values, |own| own);

@@ -6,11 +6,12 @@ use std::process::Command;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
+use pipeline::device::DeviceError;
 use pipeline::finding::{FindingKind, Place, Related};
 use tempfile::TempDir;
 use verdict::attribution::Party;
 
-use crate::{ASSEMBLER, Answer, Machine, ONE, SOURCE, copier, finding, race, test};
+use crate::{ASSEMBLER, Answer, Machine, ONE, SOURCE, copier, finding, missing_golden, race, test};
 
 const DRIVERS: &[&str] = &["c0/driver", "c1/driver"];
 
@@ -109,8 +110,14 @@ fn another_compiler_clears_a_source_of_a_race_but_not_of_an_uninitialised_variab
         is_uninitialised: true,
     };
     let unset = finding(FindingKind::UndefinedValue, Some(related));
-    let results = machine(&[&copier(0), ASSEMBLER], &[unset, Ok(1)]).run(&test("", ONE));
+    let results = machine(&[&copier(0), ASSEMBLER], &[unset.clone(), Ok(1)]).run(&test("", ONE));
     assert_eq!(results.party(0), Some(Party::UndefinedBehaviour));
+
+    // WGSL has no uninitialised variables, so one in a module is its compiler's.
+    let of_wgsl = copier(0).replace("spvasm", "wgsl");
+    let results = machine(&[&of_wgsl, ASSEMBLER], &[unset, Ok(1), Ok(1)]).run(&test("", ONE));
+    assert_eq!(results.party(0), Some(Party::Compiler));
+
     let results = machine(&[&copier(0), ASSEMBLER], &[race(), Ok(1), Ok(1)]).run(&test("", ONE));
     assert_eq!(results.party(0), Some(Party::Compiler));
 }
@@ -134,6 +141,10 @@ fn witnesses_are_told_apart_by_program_source_and_target() {
     let (plain, wrong) = (test("", ONE), vec![Ok(2); 4]);
     assert_eq!(party(&[&first, &second], &wrong, &plain), Some(Party::Test));
     assert_eq!(
+        party(&[&first, &second], &[Ok(2), Ok(3), Ok(2), Ok(3)], &plain),
+        Some(Party::Unknown)
+    );
+    assert_eq!(
         party(&[&first, &first], &wrong, &plain),
         Some(Party::Unknown)
     );
@@ -153,6 +164,17 @@ fn witnesses_are_told_apart_by_program_source_and_target() {
     let undeclared = SOURCE.replace("%void =", "%long = OpTypeInt 64 0\n%void =");
     assert_eq!(party(&[ASSEMBLER], &[], &undeclared), Some(Party::Test));
     assert_eq!(party(&[&first], &[], &undeclared), Some(Party::Compiler));
+}
+
+#[test]
+fn an_input_that_has_no_effect_counts_as_a_wrong_value() {
+    let affects = test("", ONE) + "  - { Name: a, Format: UInt8, Data: [1], Affects: r }";
+    let results = machine(&[&copier(0), &copier(1)], &vec![Ok(1); 16]).run(&affects);
+    assert_eq!(results.party(0), Some(Party::Test));
+
+    let interrupted = [Ok(1), Ok(1), Ok(1), Err(DeviceError::Cancelled)];
+    let results = machine(&[ASSEMBLER], &interrupted).run(&affects);
+    assert!(results.all.is_empty());
 }
 
 #[test]
@@ -178,7 +200,7 @@ fn no_party_is_named_on_the_host_or_for_an_unresolved_test() {
         [0, 1].map(|at| results.party(at)),
         [None, Some(Party::Unknown)]
     );
-    let gap = Err(pipeline::device::DeviceError::Unresolved("a gap".into()));
+    let gap = Err(DeviceError::Unresolved("a gap".into()));
     let checked = test("", ONE).replace(";--- pipeline", "; CHECK: absent\n;--- pipeline");
     let results = machine(&[ASSEMBLER], &[gap]).run(&checked);
     assert_eq!(
@@ -220,4 +242,19 @@ fn a_panic_is_a_fault_of_ours() {
         results.message(0),
         "crosslit panicked: an execution too many"
     );
+}
+
+#[test]
+fn an_observation_has_the_module_its_golden_and_its_files() {
+    let dxc = Dxc::new();
+    let mut machine = machine(&[&dxc.table()], &[]);
+    machine.goldens = vec![missing_golden()];
+    machine.settings.retain.artifacts = true;
+    machine.settings.spirv_version = Some("1.1".parse().unwrap());
+    // The flags are for HLSL. Assembly takes the version of the run.
+    let flagged = format!("; FLAGS(*): --target-env spv1.4\n{SOURCE}");
+    let seen = machine.run(&flagged).observations.remove(0);
+    assert_eq!(seen.modules[0].bytes[4..8], [0, 1, 1, 0]);
+    assert!(seen.golden.is_some());
+    assert!(!seen.artifacts.files.is_empty());
 }

@@ -13,7 +13,8 @@ use std::sync::{Arc, Mutex};
 
 use compilers::{Compiler, Definition, Target, Tools};
 use crosslit_evaluate::{
-    AssignedDevice, Backend, BackendName, Settings, Setup, StoredGolden, Subject, Trial, evaluate,
+    AssignedDevice, Backend, BackendName, Observation, Settings, Setup, StoredGolden, Subject,
+    Trial, evaluate,
 };
 use pipeline::device::{Api, Contents, Device, DeviceError, Execution, Options};
 use pipeline::finding::{Finding, FindingKind, Place, Related};
@@ -167,6 +168,7 @@ struct Results {
     reference: Vec<Options>,
     driver: Vec<Options>,
     voters: Vec<String>,
+    observations: Vec<Observation>,
 }
 
 impl Results {
@@ -303,6 +305,7 @@ impl Machine {
             });
         let results = Results {
             all: all.collect(),
+            observations: Vec::from_iter(evaluation.results().map(|it| it.observation.clone())),
             voters: evaluation.voters().map(String::from).collect(),
             reference: reference.options.lock().unwrap().clone(),
             driver: driver.options.lock().unwrap().clone(),
