@@ -12,7 +12,7 @@ pub fn refuse_unread(
     all: &[Definition],
     is_alone: bool,
 ) -> Result<(), TestError> {
-    // A source that others merely override would serve a compiler for one more target.
+    // A source or a pipeline that others merely override would serve one more target or language.
     let suits = |compiler: &Definition, index: usize| {
         compiler.choose(&[program.variants[index].kind()]).is_some()
     };
@@ -30,9 +30,11 @@ pub fn refuse_unread(
 /// test may be the one that needs them.
 pub fn unread_parts(program: &Program, all: &[Definition]) -> Vec<TestError> {
     let kinds = Vec::from_iter(program.variants.iter().map(Variant::kind));
-    untaken(program, all, |compiler, index| {
+    let mut parts = untaken(program, all, |compiler, index| {
         compiler.choose(&kinds) == Some(index)
-    })
+    });
+    parts.extend(program.unused_pipeline());
+    parts
 }
 
 fn untaken(
@@ -47,7 +49,7 @@ fn untaken(
         line: source.first_line.max(2) - 1,
         message: format!("no compiler takes `{}`", source.file_name),
     });
-    errors.chain(program.unused_pipeline()).collect()
+    errors.collect()
 }
 
 /// The first check line whose prefix names the target of none of `all`. If `is_alone`, and so not

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use compilers::Definition;
-use testfile::Language;
+use testfile::{Body, Language};
 use verdict::attribution::{
     Accused, Answer, Attribution, Question, Testimony, Topic, Witness, attribute,
 };
@@ -11,7 +11,7 @@ use verdict::{Failure, Verdict};
 
 use crate::group::Group;
 use crate::poll::Poll;
-use crate::{Evaluated, Evaluation, Observation};
+use crate::{Evaluated, Evaluation, Observation, stages};
 
 /// The most that one question may take: about an unexpected failure, and about an expected one.
 const PATIENCE: Duration = Duration::from_secs(20);
@@ -100,9 +100,15 @@ impl Evaluation<'_> {
             .results
             .iter()
             .filter(|it| it.backend.device.is_some() && !it.backend.is_reference());
+        let subject = &self.premises.subject;
+        let flags = match &subject.test.body {
+            Body::Program(program) => stages::flags(program, subject, &backend.name).ok(),
+            Body::Script(_) => None,
+        };
         Testimony {
             program: self.program_of(backend),
             source: backend.variant,
+            flags: flags.unwrap_or_default(),
             api: backend.api,
             is_assembler: definition.is_some_and(Definition::is_assembler),
             initialises_variables: definition.is_some_and(|it| it.language == Language::WGSL),

@@ -21,6 +21,7 @@ use verdict::{Cause, End, Failure, Outcome, Stage};
 use crate::Observation;
 use crate::context::Context;
 pub(crate) use execute::cannot_start;
+pub(crate) use program::flags;
 
 /// The compiles that one compiler's backends do once between them.
 #[derive(Default)]

@@ -316,7 +316,7 @@ impl<'a> Builder<'a> {
 }
 
 /// The words of the `FLAGS` lines that are for a backend's compiler.
-fn flags(
+pub(crate) fn flags(
     program: &Program,
     subject: &Subject<'_>,
     backend: &BackendName,

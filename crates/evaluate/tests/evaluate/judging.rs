@@ -178,6 +178,16 @@ fn an_input_that_has_no_effect_counts_as_a_wrong_value() {
 }
 
 #[test]
+fn a_compiler_that_was_given_other_flags_is_no_witness() {
+    let (dxc, refuses) = (Dxc::new(), "preset = 'dxc-spirv'\nprogram = 'false'");
+    for (given_to, party) in [("*", Party::Compiler), ("c1", Party::Unknown)] {
+        let test = format!("; FLAGS({given_to}): -T cs_6_6\n{SOURCE}").replace("spvasm", "hlsl");
+        let results = machine(&[refuses, &dxc.table()], &[]).run(&test);
+        assert_eq!(results.party(0), Some(party));
+    }
+}
+
+#[test]
 fn a_driver_that_is_right_speaks_for_a_module() {
     let results = Machine::answering(&[Ok(2), Ok(2)], &[Ok(1)]).run(&test("", ONE));
     assert!(results.evidence(0).ends_with("but right on c0/driver"));

@@ -9,9 +9,13 @@ pub(super) fn attribute(accused: &Accused<'_>, all: &[Testimony]) -> Judgement {
     // Check lines are written for one target, so only that target's compilers can bear them out.
     let can_speak =
         |peer: &Attested<'_>| *stage == Stage::Compile || peer.facts().api == own.facts().api;
-    let mut agreeing = None;
+    let (mut agreeing, mut with_other_flags) = (None, None);
     for peer in own.peers().filter(can_speak) {
         match compiled(peer)? {
+            // The test may have asked one compiler for a later shader model, and not the other.
+            Some(it) if it.passed(stage) && peer.facts().flags != own.facts().flags => {
+                with_other_flags = Some(it)
+            }
             Some(it) if it.passed(stage) => {
                 let evidence = format!("the same source passes `{stage}` on {}", it.name);
                 return blame(Party::Compiler, evidence);
@@ -23,6 +27,14 @@ pub(super) fn attribute(accused: &Accused<'_>, all: &[Testimony]) -> Judgement {
     match (stage, accused.failure.cause, agreeing) {
         (Stage::Compile, Cause::Signal(_), _) => blame(Party::Compiler, "it crashed"),
         (Stage::Compile, Cause::TimedOut, _) => blame(Party::Compiler, "it hung"),
+        _ if let Some(it) = with_other_flags => blame(
+            Party::Unknown,
+            format!(
+                "the compiler or the test: the same source passes `{stage}` on {}, but with other \
+                 FLAGS",
+                it.name
+            ),
+        ),
         (.., Some(it)) => {
             let evidence = format!("the same source fails at `{stage}` on {} too", it.name);
             blame(Party::Test, evidence)

@@ -62,6 +62,8 @@ pub struct Testimony {
     pub program: usize,
     /// Equal for two compilers that are given the same source text.
     pub source: usize,
+    /// What the test's `FLAGS` lines give it.
+    pub flags: Vec<String>,
     pub api: Option<Api>,
     pub is_assembler: bool,
     /// The language gives every variable a first value, as WGSL does.
@@ -139,9 +141,24 @@ impl<'a> Attested<'a> {
         all.filter(move |other| other.index != self.index && !other.facts().is_copy)
     }
 
-    /// The other compilers that were given the same source text.
+    /// The other compilers that were given the same source text, and the same macros.
     pub(super) fn peers(self) -> impl Iterator<Item = Self> {
-        (self.others()).filter(move |other| other.facts().source == self.facts().source)
+        (self.others()).filter(move |other| {
+            other.facts().source == self.facts().source && other.macros() == self.macros()
+        })
+    }
+
+    /// Those that its flags define, as `-DNAME` or as `-D NAME`.
+    fn macros(self) -> Vec<&'a str> {
+        let mut words = self.facts().flags.iter();
+        let mut macros = Vec::new();
+        while let Some(word) = words.next() {
+            match word.strip_prefix("-D") {
+                Some("") => macros.extend(words.next().map(String::as_str)),
+                definition => macros.extend(definition),
+            }
+        }
+        macros
     }
 
     pub(super) fn is_independent_of(self, other: Self) -> bool {

@@ -162,6 +162,31 @@ fn only_a_compiler_of_the_same_source_speaks_on_a_compile() {
         };
         let passes = compiler(1, right(), &[]);
         case(passes.clone(), Compiler, "passes");
+        for (flags, words) in [
+            ("-T cs_6_6", "other FLAGS"),
+            ("-DN=4", "would decide"),
+            ("-D N=4", "would decide"),
+        ] {
+            let flags = Vec::from_iter(flags.split(' ').map(String::from));
+            case(
+                with(passes.clone(), |it| it.flags = flags.clone()),
+                Unknown,
+                words,
+            );
+        }
+        let defining = |it: Testimony, flags: &[&str]| {
+            with(it, |it| {
+                it.flags = flags.iter().map(|&it| it.into()).collect()
+            })
+        };
+        for (flags, words) in [
+            (["-D", "N=4"], "other FLAGS"),
+            (["-D", "N=5"], "would decide"),
+        ] {
+            let own = defining(compiler(0, failed.clone(), &[]), &["-DN=4"]);
+            let all = [own, defining(passes.clone(), &flags)];
+            assert_blames(&failed, &all, Unknown, words);
+        }
         case(
             with(passes.clone(), |it| it.source = 1),
             Unknown,
