@@ -7,7 +7,7 @@
 # docs/performance.md says what CORPUS holds. Run it on an idle machine.
 set -uo pipefail
 sections=(reference offload lit filecheck lint drivers runner commands spirv builtins report
-  bad_input bad_modules every_compiler)
+  bad_input bad_modules every_compiler blame)
 
 corpus=$(realpath -e "${1:?usage: benches/all.sh CORPUS [SECTION...]}") || exit 2
 shift
@@ -68,6 +68,7 @@ section_drivers() {
 section_runner() {
   benches/overhead.py "$corpus/offload"
   benches/scale.py
+  taskset -c 0 cargo bench -q -p crosslit --bench evaluate
 }
 
 section_commands() {
@@ -134,6 +135,18 @@ section_bad_modules() {
 section_every_compiler() {
   verdicts suite/builtins --backend={clang-spirv,slang-spirv}/{reference,lavapipe} \
     --backend={slang-dxil,clang-opencl}/reference
+}
+
+section_blame() {
+  local run=("$CROSSLIT" run -q --config "$devices" --config .ci/crosslit.toml) name
+  for name in smoke direct3d findings spirv resources checks samplers; do
+    "${run[@]}" "suite/$name" --json "$work/$name.json"
+  done >/dev/null
+  "${run[@]}" suite/builtins --json "$work/builtins.json" >/dev/null
+  for name in offload amber; do
+    "${run[@]}" "$corpus/$name" --expectations "conformance/$name.toml" --json "$work/$name.json"
+  done >/dev/null
+  benches/blame.py "$work"/*.json
 }
 
 (($#)) || set -- "${sections[@]}"

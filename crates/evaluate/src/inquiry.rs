@@ -96,10 +96,7 @@ impl Evaluation<'_> {
     fn testimony(&self, group: &Group<'_>) -> Testimony {
         let backend = group.first;
         let definition = backend.compiler.as_ref().map(|it| &it.definition);
-        let elsewhere = group
-            .results
-            .iter()
-            .filter(|it| it.backend.device.is_some() && !it.backend.is_reference());
+        let elsewhere = group.results.iter().filter(|it| !it.backend.is_reference());
         let subject = &self.premises.subject;
         let flags = match &subject.test.body {
             Body::Program(program) => stages::flags(program, subject, &backend.name).ok(),

@@ -170,7 +170,7 @@ fn a_missing_section_is_the_tests_fault_and_not_the_compilers() {
 }
 
 #[test]
-fn a_glslang_that_fails_only_once_does_not_simply_pass() {
+fn a_failure_that_no_fork_server_had_a_part_in_stands() {
     let sandbox = Sandbox::new();
     sandbox
         .validator()
@@ -181,5 +181,7 @@ fn a_glslang_that_fails_only_once_does_not_simply_pass() {
             "cd \"$SANDBOX\"; test -e .ran || { : >.ran; exit 1; }\n\
              for last; do :; done; cp .module \"$last\"",
         );
-    sandbox.run("").gives(&["a.test glslang-spirv FLAKYPASS"]);
+    sandbox
+        .run("")
+        .gives(&["a.test glslang-spirv FAIL compile"]);
 }

@@ -4,7 +4,7 @@
 use crate::sandbox::{EMPTY_MODULE, Sandbox, assemble};
 
 /// Stands in for clang. It logs whether it is a copy, and from its `FAULTY`th run on a copy writes
-/// another module. Its last argument is the output.
+/// another module, or under `FAILS` fails. Its last argument is the output.
 const MOCK: &str = r#"
 #include <stdio.h>
 #include <stdlib.h>
@@ -16,6 +16,7 @@ int main(int argc, char **argv) {
     FILE *log = fopen(".log", "a"), *in = fopen(".module", "r"), *out = fopen(argv[argc - 1], "w");
     fputc(is_copy ? 'c' : 'o', log);
     int is_faulty = is_copy && ftell(log) >= atoi(getenv("FAULTY"));
+    if (is_faulty && getenv("FAILS")) return 1;
     /* Byte 8 is in the generator's number. */
     for (int c, at = 0; (c = fgetc(in)) != EOF; at++) fputc(at == 8 ? is_faulty : c, out);
 }"#;
@@ -56,6 +57,11 @@ fn a_server_is_spot_checked_and_dropped_if_it_differs() {
         assert_eq!(run.exits(0).text.contains("wrote other bytes"), is_dropped);
         assert_eq!(sandbox.read(".log"), starts);
     }
+
+    let mut command = sandbox.file(".log", "").command(crate::sandbox::CROSSLIT);
+    (command.args(["run", "-j1"])).envs([("FAULTY", "20"), ("FAILS", "1")]);
+    let run = sandbox.finished(command.output().unwrap());
+    run.exits(0).says("54 PASS, 1 FLAKYPASS");
 }
 
 #[test]

@@ -125,11 +125,11 @@ fn another_compiler_clears_a_source_of_a_race_but_not_of_an_uninitialised_variab
 #[test]
 fn a_retry_compiles_again_but_another_device_does_not() {
     let dxc = Dxc::new();
-    let mut machine = Machine::answering(&[Ok(2), Ok(1)], &[Ok(1)]);
+    let mut machine = Machine::answering(&[Ok(2), Ok(2), Ok(1)], &[Ok(1)]);
     machine.compilers = vec![dxc.table()];
-    let results = machine.run(&hlsl("; ALLOW_RETRIES: 1"));
+    let results = machine.run(&hlsl("; ALLOW_RETRIES: 2"));
     assert_eq!(results.verdicts(), ["FLAKYPASS", "PASS"]);
-    assert_eq!(dxc.calls().len(), 2);
+    assert_eq!(dxc.calls().len(), 3);
 }
 
 #[test]
@@ -227,13 +227,26 @@ fn a_question_is_asked_once_and_has_a_short_time_limit() {
             Machine::answering(&[Ok(2)], &vec![Ok(2); if is_expected { 1 } else { 4 }]);
         (machine.unwanted, machine.settings.inquire_into_all) = (&["c0/reference"], true);
         let started = Instant::now();
-        let deadline = machine.run(&test(directives, ONE)).reference[0]
-            .stop
-            .deadline
-            .unwrap();
+        let asked = machine.run(&test(directives, ONE)).reference;
+        assert_eq!(asked.len(), 1);
+        let deadline = asked[0].stop.deadline.unwrap();
         let patience = Duration::from_secs(if is_expected { 2 } else { 20 });
         assert!((started + patience..=Instant::now() + patience).contains(&deadline));
     }
+}
+
+#[test]
+fn an_unexpected_failure_is_looked_into_before_an_expected_one() {
+    let mut machine = Machine::answering(&vec![Ok(2); 2], &vec![Ok(2); 3]);
+    machine.compilers = vec![copier(0), copier(1)];
+    machine.unwanted = &["c0/reference", "c1/reference"];
+    machine.settings.inquire_into_all = true;
+    let started = Instant::now();
+    let results = machine.run(&test("; XFAIL: c0", ONE));
+    assert_eq!(results.verdicts(), ["XFAIL compare", "FAIL compare"]);
+    // Both need both answers, so each question had the longer limit.
+    let mut deadlines = results.reference.iter().map(|it| it.stop.deadline.unwrap());
+    assert!(deadlines.all(|it| it >= started + Duration::from_secs(20)));
 }
 
 #[test]

@@ -93,6 +93,13 @@ fn nothing_passes_if_the_reference_has_no_values() {
 }
 
 #[test]
+fn no_variation_is_tried_while_a_driver_agrees() {
+    let mut machine = Machine::answering(&[Ok(0x0201)], &[Ok(0x0201)]);
+    machine.reference.variations = vec![Variation::Fused];
+    assert_eq!(machine.run(&test("", KEYS)).reference.len(), 1);
+}
+
+#[test]
 fn an_element_that_varies_is_not_held_against_a_driver() {
     use Variation::{Backward, Fused};
     for (variation, varied, driver, verdicts, party) in [
