@@ -232,8 +232,9 @@ impl RuleFile {
     ) -> Vec<(&Rule, &str)> {
         let mut matched = vec![false; self.rule_of_glob.len()];
         for test in tests {
-            let bases = test.ancestors().skip(1);
-            let bases = bases.filter(|base| is_given || *base == self.folder);
+            let above = is_given.then(|| test.ancestors().skip(1));
+            let own = (!is_given).then_some(&*self.folder);
+            let bases = above.into_iter().flatten().chain(own);
             for relative in bases.filter_map(|base| test.strip_prefix(base).ok()) {
                 for glob in self.globs.matches(relative) {
                     matched[glob] = true;

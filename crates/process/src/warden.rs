@@ -19,13 +19,20 @@ pub struct Warden {
 }
 
 impl Warden {
-    /// `command`'s program must call [`Warden::serve`]. If it cannot start, we go on without it.
+    /// `command`'s program must call [`Warden::serve`]. It starts just before the first other
+    /// program does. If it cannot start, we go on without it.
     #[cfg_attr(not(target_os = "linux"), expect(unused_variables))]
     pub fn start(command: &Command<'_>) -> Self {
         Self {
             #[cfg(target_os = "linux")]
             _watch: crate::platform::warden::Watch::begin(command).ok(),
         }
+    }
+
+    /// Starts it now. Call this before you start a program other than through this crate.
+    pub fn wake() {
+        #[cfg(target_os = "linux")]
+        crate::platform::warden::wake();
     }
 
     /// The body of the warden's process.

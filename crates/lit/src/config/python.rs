@@ -45,6 +45,7 @@ impl Python {
             program: interpreter[0].display().to_string(),
             cause,
         };
+        process::Warden::wake();
         let child = Command::new(&interpreter[0])
             .args(&interpreter[1..])
             .args(["-c", BOOTSTRAP])

@@ -36,6 +36,7 @@ impl Group {
         file: &Path,
         streams: [OwnedFd; 3],
     ) -> io::Result<Self> {
+        crate::Warden::wake();
         let [stdin, stdout, stderr] = streams;
         let child = command
             .standard(file)

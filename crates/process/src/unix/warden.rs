@@ -6,6 +6,7 @@ use std::io::{self, PipeWriter};
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Stdio};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use rustix::io::FdFlags;
 use rustix::process::Pid;
@@ -18,37 +19,67 @@ const MARK_VARIABLE: &str = "CROSSLIT_WARDEN_MARK";
 /// Above the descriptors that shell scripts choose for themselves.
 const LOWEST_MARK: i32 = 47;
 
-#[derive(Debug)]
-pub(crate) struct Watch {
-    /// The mark, and then the pipe's writing end. They close in this order, so that the warden does
-    /// not take us for one of our descendants.
-    ends: Option<(OwnedFd, PipeWriter)>,
-    warden: Child,
+enum State {
+    Off,
+    /// A command that starts no program needs no warden.
+    Wanted(std::process::Command),
+    Running {
+        /// The mark, and then the pipe's writing end. They close in this order, so that the warden
+        /// does not take us for one of our descendants.
+        ends: (OwnedFd, PipeWriter),
+        warden: Child,
+    },
 }
+
+static STATE: Mutex<State> = Mutex::new(State::Off);
+
+fn state() -> MutexGuard<'static, State> {
+    STATE.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+#[derive(Debug)]
+pub(crate) struct Watch(());
 
 impl Watch {
     pub(crate) fn begin(command: &Command<'_>) -> io::Result<Self> {
-        let (reader, writer) = io::pipe()?;
-        let mark = rustix::io::fcntl_dupfd_cloexec(&reader, LOWEST_MARK)?;
-        let warden = (command.standard(&command.locate().map_err(io::Error::other)?))
-            .env(MARK_VARIABLE, mark.as_raw_fd().to_string())
-            // A signal to our whole group must spare it.
-            .process_group(0)
-            .stdin(reader)
-            .stdout(Stdio::null())
-            .stderr(Stdio::null())
-            .spawn()?;
-        rustix::io::fcntl_setfd(&mark, FdFlags::empty())?;
-        let ends = Some((mark, writer));
-        Ok(Self { ends, warden })
+        let file = command.locate().map_err(io::Error::other)?;
+        *state() = State::Wanted(command.standard(&file));
+        Ok(Self(()))
     }
 }
 
 impl Drop for Watch {
     fn drop(&mut self) {
-        self.ends = None;
-        _ = self.warden.wait();
+        let last = std::mem::replace(&mut *state(), State::Off);
+        if let State::Running { ends, mut warden } = last {
+            drop(ends);
+            _ = warden.wait();
+        }
     }
+}
+
+/// Starts the warden if it is wanted. This must come before the start of any other program.
+pub(crate) fn wake() {
+    let mut state = state();
+    if let State::Wanted(command) = &mut *state {
+        *state = start(command).unwrap_or(State::Off);
+    }
+}
+
+fn start(command: &mut std::process::Command) -> io::Result<State> {
+    let (reader, writer) = io::pipe()?;
+    let mark = rustix::io::fcntl_dupfd_cloexec(&reader, LOWEST_MARK)?;
+    let warden = command
+        .env(MARK_VARIABLE, mark.as_raw_fd().to_string())
+        // A signal to our whole group must spare it.
+        .process_group(0)
+        .stdin(reader)
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .spawn()?;
+    rustix::io::fcntl_setfd(&mark, FdFlags::empty())?;
+    let ends = (mark, writer);
+    Ok(State::Running { ends, warden })
 }
 
 pub(crate) fn serve() -> io::Result<()> {
