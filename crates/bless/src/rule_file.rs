@@ -18,8 +18,8 @@ const BOM: char = '\u{feff}';
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct NewRule {
     pub(crate) backends: Vec<String>,
-    /// Its compilers adjust presets, so it goes after the new rules for those.
-    pub(crate) is_for_copies: bool,
+    /// How many other compilers' rules reach its own. It goes after the new rules for those.
+    pub(crate) generation: usize,
     pub(crate) verdict: Expect,
     pub(crate) stages: Vec<Stage>,
     pub(crate) finding: Option<FindingKind>,
@@ -157,7 +157,7 @@ impl FileEdits {
         document.insert(RULES, Item::ArrayOfTables(kept));
         let mut text = document.to_string();
         let mut added = Vec::from_iter(&self.added);
-        added.sort_by_key(|(rule, _)| rule.is_for_copies);
+        added.sort_by_key(|(rule, _)| rule.generation);
         for (rule, tests) in added {
             text.truncate(text.trim_end().len());
             text += if text.is_empty() { "" } else { "\n\n" };
@@ -235,7 +235,7 @@ impl NewRule {
         let is_excused = expected.verdict != Expect::Pass;
         Self {
             backends: Vec::new(),
-            is_for_copies: false,
+            generation: 0,
             verdict: expected.verdict,
             stages: expected.stages.clone(),
             finding: expected.finding,
@@ -247,10 +247,10 @@ impl NewRule {
     }
 
     pub(crate) fn expects_as(&self, other: &Self) -> bool {
-        let (backends, is_for_copies) = (other.backends.clone(), other.is_for_copies);
+        let (backends, generation) = (other.backends.clone(), other.generation);
         Self {
             backends,
-            is_for_copies,
+            generation,
             ..self.clone()
         } == *other
     }

@@ -5,6 +5,8 @@
 
 use std::path::{Path, PathBuf};
 
+use std::collections::BTreeSet;
+
 use evaluate::BackendName;
 use plan::expectations::{FILE_NAME, Rule, resolve_among};
 use plan::pattern::{BackendPattern, NamePattern};
@@ -31,14 +33,11 @@ impl Reviser<'_> {
             })
         });
         let mut wanted: Vec<_> = wanted.collect();
-        // A new rule for a preset also reaches its adjusted copies, which must not change with it.
+        // A new rule for a preset also reaches its adjusted copies and its chains, which must not change with it.
         for (index, result) in results.iter().enumerate() {
             let mut others = results.iter().zip(&wanted);
-            let is_reached = others.any(|(other, wanted)| {
-                wanted.is_some()
-                    && other.backend.compiler.as_deref() == adjusted_preset(result)
-                    && other.backend.compiler.is_some()
-            });
+            let is_reached =
+                others.any(|(other, wanted)| wanted.is_some() && inherits(result, other));
             if is_reached && result.own.verdict != Expect::Unsupported {
                 wanted[index].get_or_insert_with(|| NewRule::like(&now(result), &result.own));
             }
@@ -86,19 +85,14 @@ fn absent(planned: &Planned) -> Vec<BackendName> {
         suite.missing.iter().any(|(name, _)| *name == compiler.name)
             && planned.axes.pairs_with(compiler)
     });
-    let name = |compiler: &str| BackendName {
-        compiler: Some(compiler.into()),
-        ..BackendName::default()
-    };
-    absent.map(|compiler| name(&compiler.name)).collect()
+    absent.map(BackendName::of).collect()
 }
 
-/// The preset of a compiler that adjusts one under a name of its own.
-fn adjusted_preset(result: &Settlement) -> Option<&str> {
-    let BackendName {
-        compiler, preset, ..
-    } = &result.backend;
-    preset.as_deref().filter(|_| preset != compiler)
+/// Whether the rules for the compiler of `other` reach `result` too, as a preset's reach an adjusted
+/// copy of it.
+fn inherits(result: &Settlement, other: &Settlement) -> bool {
+    let name = other.backend.compiler.as_deref();
+    (result.backend.inherits.iter()).any(|it| Some(it.as_str()) == name)
 }
 
 /// What is to be expected of a result in future, unless that stays as it is.
@@ -216,9 +210,10 @@ impl Revision<'_> {
             let Some(backend) = backends.find(|backend| pattern.selects(backend)) else {
                 return false;
             };
-            let is_name = |half: &Option<NamePattern>| matches!(half, Some(NamePattern::Name(_)));
-            let one_compiler = is_name(&pattern.compiler) || backend.compiler.is_none();
-            let one_device = is_name(&pattern.device) || backend.device.is_none();
+            let one_compiler = (pattern.compiler.as_ref()).is_some_and(|it| it.name().is_some())
+                || backend.compiler.is_none();
+            let one_device =
+                matches!(pattern.device, Some(NamePattern::Name(_))) || backend.device.is_none();
             // A test that now passes on every device that ran is promoted on them all.
             let mut own = self
                 .results
@@ -279,10 +274,14 @@ impl Revision<'_> {
     }
 
     /// A rule for each distinct thing that is wanted and does not hold yet. Those for adjusted
-    /// presets come last, as they may have to override those for the presets.
+    /// presets and for chains come after the ones that they may have to override.
     fn additions(&self) -> Vec<NewRule> {
         let mut rules = Vec::new();
-        for is_for_copies in [false, true] {
+        let generation_of = |result: &Settlement| {
+            let ancestors = self.results.iter().filter(|other| inherits(result, other));
+            BTreeSet::from_iter(ancestors.map(|it| &it.backend.compiler)).len()
+        };
+        for generation in BTreeSet::from_iter(self.results.iter().map(generation_of)) {
             let wanted = self
                 .results
                 .iter()
@@ -290,7 +289,7 @@ impl Revision<'_> {
                 .filter_map(|(result, wanted)| {
                     let is_lacking = |wanted: &&NewRule| !self.holds(wanted, result, &rules);
                     let wanted = wanted.as_ref().filter(is_lacking)?;
-                    (adjusted_preset(result).is_some() == is_for_copies).then_some((result, wanted))
+                    (generation_of(result) == generation).then_some((result, wanted))
                 });
             let lacking: Vec<_> = wanted.collect();
             let first = rules.len();
@@ -304,7 +303,7 @@ impl Revision<'_> {
                     Some(known) => known.backends.push(name),
                     None => rules.push(NewRule {
                         backends: vec![name],
-                        is_for_copies,
+                        generation,
                         ..rule.clone()
                     }),
                 }
@@ -314,13 +313,15 @@ impl Revision<'_> {
     }
 
     fn holds(&self, wanted: &NewRule, result: &Settlement, added: &[NewRule]) -> bool {
-        let preset = adjusted_preset(result).unwrap_or_default();
         let device = result.backend.device.as_deref().unwrap_or_default();
-        let names = [
-            preset.into(),
-            format!("{preset}/*"),
-            format!("{preset}/{device}"),
-        ];
+        let spellings = |name: &String| {
+            [
+                name.clone(),
+                format!("{name}/*"),
+                format!("{name}/{device}"),
+            ]
+        };
+        let names = Vec::from_iter(result.backend.inherits.iter().flat_map(spellings));
         match added
             .iter()
             .rfind(|rule| rule.backends.iter().any(|it| names.contains(it)))

@@ -128,11 +128,11 @@ impl Area<'_> {
         // Of `a.test.x.y.golden`, the compiler may be `x.y` or `y`.
         let readings = suite.config.compilers.iter().filter_map(|compiler| {
             let stem = Path::new(name.strip_suffix(&compiler.name)?.strip_suffix('.')?);
-            Some((stem, &compiler.name))
+            Some((stem, compiler))
         });
-        let is_orphan = |(stem, compiler): (&Path, &String)| {
+        let is_orphan = |(stem, compiler): (&Path, &compilers::Definition)| {
             let takers = self.compilers.get(stem);
-            let is_in_use = takers.map_or_else(|| stem.exists(), |it| it.contains(compiler));
+            let is_in_use = takers.map_or_else(|| stem.exists(), |it| it.contains(&compiler.name));
             suite.rank(compiler).is_some() && !is_in_use
         };
         let mut readings = readings.peekable();

@@ -2,12 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use spirv::Version;
+use spirv::{Capability, Decoration, Module, Op, Version};
 use testfile::{Entry, ShaderStage};
 
-use crate::compiler::{Needs, Request};
-use crate::definition::Target;
-use crate::preset::Family;
+use crate::input::Input;
+use crate::preset::{Family, Method, Translator};
+use crate::{Link, Needs, Target};
 
 /// The environment of a shader when nothing names another.
 pub(crate) const DEFAULT_ENVIRONMENT: &str = "vulkan1.3";
@@ -31,38 +31,36 @@ pub(crate) fn for_target(family: Family, target: &Target, program: &Path) -> Vec
     arguments
 }
 
-/// The arguments that a source needs. The user's own flags will follow these.
+/// The arguments that a source needs. The user's own `flags` will follow these.
 pub(crate) fn for_source(
+    link: &Link,
     family: Family,
-    target: &Target,
-    request: &Request<'_>,
-    dxc: Option<&Path>,
+    input: &Input<'_>,
+    flags: &[String],
 ) -> Vec<String> {
-    let Request {
-        source,
-        entry,
-        flags,
-        ..
-    } = request;
+    let (target, entry) = (&link.definition.target, &input.entry);
     let has_flag = |start: &str| flags.iter().any(|flag| flag.starts_with(start));
-    let version = source.spirv_version.filter(|_| *target == Target::SpirV);
-    let (name, profile) = (entry.name.as_str(), profile(entry, request.needs));
+    let version = input.spirv_version.filter(|_| *target == Target::SpirV);
+    let (name, profile) = (entry.name.as_str(), profile(entry, input.needs));
     let mut arguments = Vec::new();
     let mut add = |words: &[&str]| arguments.extend(words.iter().map(|&word| word.to_owned()));
     match family {
-        Family::Assembler => {}
-        Family::Dxc | Family::ClangHlsl | Family::Naga => {
+        Family::Assembler | Family::Naga => {}
+        Family::Dxc | Family::ClangHlsl => {
             add(&["-T", &profile, "-E", name]);
-            if family == Family::Naga {
+            if family == Family::Dxc && input.is_from_naga() {
                 // naga writes that version, in which `?:` takes vectors.
                 add(&["-HV", "2018"]);
             }
-            if request.needs.sixteen_bit_types {
+            if input.needs.sixteen_bit_types {
                 add(&["-enable-16bit-types"]);
             }
             if let Some(version) = version {
                 let environment = environment_for(version).replace("spv", "spirv");
                 add(&[&format!("-fspv-target-env={environment}")]);
+            }
+            if *target == Target::SpirV && family == Family::Dxc && name != input.test_entry {
+                add(&[&format!("-fspv-entrypoint-name={}", input.test_entry)]);
             }
         }
         Family::Slang => {
@@ -75,8 +73,7 @@ pub(crate) fn for_source(
                 add(&["-stage", stage, "-fvk-use-entrypoint-name"]);
                 // The warning is for a register with no Vulkan binding beside it.
                 add(&["-warnings-disable", "39029"]);
-                // Some builds lack the optimiser.
-                if !has_flag("-O") {
+                if !has_flag("-O") && !link.has_optimiser() {
                     add(&["-O0"]);
                 }
                 if let Some(Version { major, minor }) = version {
@@ -86,7 +83,7 @@ pub(crate) fn for_source(
                 if !has_flag("-profile") {
                     add(&["-profile", &profile]);
                 }
-                if let Some(folder) = dxc.and_then(dxc_library_folder) {
+                if let Some(folder) = link.tools.dxc().and_then(dxc_library_folder) {
                     add(&["-dxc-path", &folder.to_string_lossy()]);
                 }
             }
@@ -115,14 +112,14 @@ pub(crate) fn for_source(
                         ShaderStage::Task => "amplification",
                         stage => stage.name(),
                     };
-                    let model = shader_model(request.needs);
+                    let model = shader_model(input.needs);
                     ("dxil", format!("dxil-pc-shadermodel6.{model}-{stage}"))
                 }
-                _ if source.is_kernel() => ("spirv", "spirv64v1.2-unknown-unknown".into()),
+                _ if input.is_kernel() => ("spirv", "spirv64v1.2-unknown-unknown".into()),
                 _ => ("spirv", "spirv1.6-unknown-vulkan1.3-compute".into()),
             };
             let own = format!("target triple = \"{architecture}");
-            if !has_flag("-mtriple") && !has_flag("--mtriple") && !source.text.contains(&own) {
+            if !has_flag("-mtriple") && !has_flag("--mtriple") && !input.text().contains(&own) {
                 add(&[&format!("-mtriple={triple}")]);
             }
         }
@@ -130,11 +127,119 @@ pub(crate) fn for_source(
     arguments
 }
 
-pub(crate) fn output_flag(family: Family) -> &'static str {
-    match family {
-        Family::Dxc | Family::ClangHlsl | Family::Naga => "-Fo",
+/// The arguments that a module needs. The link's own `args` will follow these.
+pub(crate) fn for_module(link: &Link, translator: Translator, input: &Input<'_>) -> Vec<String> {
+    let (definition, module) = (&link.definition, input.module());
+    let mut arguments = Vec::new();
+    let mut add = |words: &[&str]| arguments.extend(words.iter().map(|&word| word.to_owned()));
+    if translator == Translator::SpirvOpt {
+        // It validates its input, and must do so by the rules that we use.
+        let environment = input
+            .before
+            .map_or(DEFAULT_ENVIRONMENT, |it| &it.environment);
+        add(&[
+            &format!("--target-env={environment}"),
+            "--scalar-block-layout",
+        ]);
+        if definition.args.is_empty() {
+            add(&["-O"]);
+        }
+        return arguments;
+    }
+    let Entry { name, stage } = &input.entry;
+    let entries = Vec::from_iter(module.into_iter().flat_map(Module::entry_points));
+    if entries.len() > 1 {
+        add(&["--entry", name]);
+        if entries.iter().filter(|it| it.name == *name).count() > 1 {
+            add(&["--stage", glsl_stage(*stage)]);
+        }
+    }
+    match definition.target.name() {
+        "glsl" => add(&["--vulkan-semantics", "--no-es", "--version", "460"]),
+        "hlsl" => {
+            add(&[
+                "--hlsl",
+                "--shader-model",
+                &format!("6{}", shader_model(input.needs)),
+            ]);
+            // Without this flag it loads and stores only 32-bit types.
+            let is_wide = |it| matches!(it, Capability::Int64 | Capability::Float64);
+            if input.needs.sixteen_bit_types
+                || module.is_some_and(|it| it.capabilities().any(is_wide))
+            {
+                add(&["--hlsl-enable-16bit-types"]);
+            }
+        }
+        _ => {
+            add(&["--msl", "--msl-version", "30000"]);
+            // Metal has no sets, so two of them would share numbers.
+            if module.is_some_and(has_only_set_zero) {
+                add(&["--msl-decoration-binding"]);
+            }
+        }
+    }
+    arguments
+}
+
+fn has_only_set_zero(module: &Module) -> bool {
+    !module
+        .instructions()
+        .any(|it| match (it.opcode, it.operands) {
+            (Op::Decorate, &[_, decoration, set]) => {
+                Decoration(decoration) == Decoration::DescriptorSet && set != 0
+            }
+            _ => false,
+        })
+}
+
+impl Needs {
+    /// Adds what HLSL needs to say all that a module does.
+    pub(crate) fn with_those_of(mut self, module: &Module) -> Self {
+        for capability in module.capabilities() {
+            match capability {
+                Capability::Float16
+                | Capability::Int16
+                | Capability::StorageBuffer16BitAccess
+                | Capability::UniformAndStorageBuffer16BitAccess
+                | Capability::StoragePushConstant16 => self.sixteen_bit_types = true,
+                Capability::Int64Atomics => self.shader_model = self.shader_model.max(6),
+                _ => {}
+            }
+        }
+        self
+    }
+}
+
+pub(crate) fn output_flag(method: &Method) -> &'static str {
+    match method {
+        Method::Family(Family::Dxc | Family::ClangHlsl) => "-Fo",
+        Method::Translator(Translator::SpirvCross) => "--output",
         _ => "-o",
     }
+}
+
+/// What DXC's arguments ask for, for the links that follow a RUN line's compile.
+pub fn asked_of_dxc(arguments: &[String]) -> (Entry, Needs) {
+    let value = |letter: &str| {
+        let is_it = |word: &&String| word.strip_prefix(['-', '/']) == Some(letter);
+        let apart = arguments.iter().skip_while(|word| !is_it(word)).nth(1);
+        let joined =
+            || (arguments.iter()).find_map(|it| it.strip_prefix('-')?.strip_prefix(letter));
+        apart.map(String::as_str).or_else(joined)
+    };
+    let (stage, minor) = value("T").and_then(|it| it.split_once("_6_")).unzip();
+    let stage = (ShaderStage::ALL.into_iter()).find(|it| Some(profile_stage(*it)) == stage);
+    let entry = Entry {
+        name: value("E").unwrap_or("main").into(),
+        stage: stage.unwrap_or(ShaderStage::Compute),
+    };
+    let needs = Needs {
+        sixteen_bit_types: arguments
+            .iter()
+            .any(|it| it.ends_with("enable-16bit-types")),
+        shader_model: minor.and_then(|it| it.parse().ok()).unwrap_or(0),
+    };
+    (entry, needs)
 }
 
 /// The oldest Vulkan that takes a version of SPIR-V, as spirv-val names it.
@@ -175,8 +280,13 @@ fn shader_model(needs: Needs) -> u8 {
     needs.shader_model.max(DEFAULT_SHADER_MODEL)
 }
 
-fn profile(entry: &Entry, needs: Needs) -> String {
-    let stage = match entry.stage {
+/// Such as `cs_6_5`.
+pub(crate) fn profile(entry: &Entry, needs: Needs) -> String {
+    format!("{}_6_{}", profile_stage(entry.stage), shader_model(needs))
+}
+
+fn profile_stage(stage: ShaderStage) -> &'static str {
+    match stage {
         ShaderStage::Compute => "cs",
         ShaderStage::Vertex => "vs",
         ShaderStage::Fragment => "ps",
@@ -185,8 +295,7 @@ fn profile(entry: &Entry, needs: Needs) -> String {
         ShaderStage::Domain => "ds",
         ShaderStage::Mesh => "ms",
         ShaderStage::Task => "as",
-    };
-    format!("{stage}_6_{}", shader_model(needs))
+    }
 }
 
 fn glsl_stage(stage: ShaderStage) -> &'static str {

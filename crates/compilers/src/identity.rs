@@ -5,10 +5,10 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
-use crate::compiler::Compiler;
-use crate::definition::{Method, Target};
-use crate::preset::Family;
-use crate::shell::tool_commands;
+use template::tool_commands;
+
+use crate::preset::{Family, Method};
+use crate::{Compiler, Link, Target};
 
 /// How much of each end of a program is read to tell it from others.
 const SAMPLE_BYTES: u64 = 64 << 10;
@@ -17,6 +17,7 @@ const WRAPPER_LIMIT: usize = 4;
 
 /// Equal for two compilers that give a source to one program, for one target, whatever their names
 /// and flags. A link to a program, a copy of it and a script that wraps it are all that program.
+/// Chains that start alike are equal, since a fault of their first link misleads them all.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Identity {
     reader: Code,
@@ -36,17 +37,25 @@ enum Code {
 impl Compiler {
     /// The first call reads the programs' files.
     pub fn identity(&self) -> &Identity {
-        self.identity.get_or_init(|| Identity {
-            reader: self.reader(&self.programs()),
-            target: self.definition.target.clone(),
-        })
+        self.identity.get_or_init(|| self.links[0].identity())
     }
 
     /// Whether the two share no code, so that one fault cannot mislead both. That asks more than a
     /// different [`Identity`]: two builds of DXC, or one for two targets, are not independent.
     pub fn is_independent_of(&self, other: &Self) -> bool {
-        let theirs = other.code();
-        !self.code().iter().any(|own| theirs.contains(own))
+        let code = |it: &Self| Vec::from_iter(it.links.iter().flat_map(Link::code));
+        let theirs = code(other);
+        !code(self).iter().any(|own| theirs.contains(own))
+    }
+}
+
+impl Link {
+    /// It reads the programs' files.
+    pub fn identity(&self) -> Identity {
+        Identity {
+            reader: self.reader(&self.programs()),
+            target: self.definition.target.clone(),
+        }
     }
 
     fn reader(&self, programs: &[PathBuf]) -> Code {
@@ -56,14 +65,15 @@ impl Compiler {
             }
             (_, Some(program)) => fingerprint(program),
             (Method::Command(template), None) => Code::Command(template.text().into()),
-            (Method::Family(family), None) => Code::Project(family.project()),
+            (method, None) => Code::Project(method.feature().unwrap_or_default()),
         }
     }
 
     fn code(&self) -> Vec<Code> {
         let (definition, programs) = (&self.definition, self.programs());
         let named = programs.iter().filter_map(|it| Family::of_program(it));
-        let mut families = Vec::from_iter(named.chain(definition.preset.map(|it| it.family)));
+        let mut families =
+            Vec::from_iter(named.chain(definition.preset.and_then(|it| it.method.family())));
         let ends_in_dxc = |family: &Family| matches!(family, Family::Naga | Family::Slang);
         if definition.target == Target::Dxil && families.iter().any(ends_in_dxc) {
             families.push(Family::Dxc);
@@ -80,7 +90,7 @@ impl Compiler {
     fn programs(&self) -> Vec<PathBuf> {
         let direct = match &self.definition.method {
             Method::Command(template) => template.programs(),
-            Method::Family(_) => Vec::from_iter(self.program.clone()),
+            Method::Family(_) | Method::Translator(_) => Vec::from_iter(self.program.clone()),
         };
         let real = |program| unwrap(program, WRAPPER_LIMIT);
         direct.into_iter().flat_map(real).collect()

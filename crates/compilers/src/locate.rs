@@ -7,11 +7,10 @@ use std::time::Duration;
 use process::{Command, Limits};
 use testfile::{Entry, Source};
 
-use crate::compiler::{Compiler, Needs, Request};
-use crate::definition::{Definition, Method};
-use crate::preset::Family;
-use crate::tools::Tools;
-use crate::workspace::{ToolError, Workspace};
+use crate::preset::{Family, Method, Translator};
+use crate::{
+    Compiler, Definition, Link, LinkDefinition, Needs, Request, ToolError, Tools, Workspace,
+};
 
 /// Distributions name LLVM's programs by version, as in `clang-22`.
 const LLVM_VERSIONS: std::ops::RangeInclusive<u32> = 19..=40;
@@ -23,16 +22,15 @@ const PROBE_TIME: Duration = Duration::from_secs(60);
 pub struct Missing {
     pub why: String,
     pub advice: Option<&'static str>,
+    /// The name of the link that is missing.
+    pub link: String,
 }
 
-impl Missing {
-    fn program(name: &str) -> Self {
-        let why = if name.contains(std::path::is_separator) {
-            format!("there is no program `{name}`")
-        } else {
-            format!("`{name}` is not on PATH")
-        };
-        Self { why, advice: None }
+fn no_program(name: &str) -> String {
+    if name.contains(std::path::is_separator) {
+        format!("there is no program `{name}`")
+    } else {
+        format!("`{name}` is not on PATH")
     }
 }
 
@@ -52,37 +50,56 @@ impl Definition {
 
     /// Runs nothing but a build of LLVM that was found on PATH, which may lack the target.
     pub fn locate(&self, tools: &Arc<Tools>) -> Result<Compiler, Missing> {
+        let links = self.links.iter().map(|link| link.locate(tools));
+        Ok(Compiler {
+            links: links.collect::<Result<_, _>>()?,
+            definition: self.clone(),
+            identity: Default::default(),
+        })
+    }
+}
+
+impl LinkDefinition {
+    pub fn locate(&self, tools: &Arc<Tools>) -> Result<Link, Missing> {
+        let missing = |name: &str| Missing {
+            why: no_program(name),
+            advice: None,
+            link: self.name.clone(),
+        };
         for (_, validator) in &self.validators {
-            validator.locate().map_err(Missing::program)?;
+            validator.locate().map_err(missing)?;
         }
-        let with = |program| Compiler {
+        let program = match (&self.method, &self.program) {
+            _ if self.is_built_in() => None,
+            (Method::Command(template), _) => Some(template.locate().map_err(missing)?),
+            (_, Some(program)) => {
+                Some(process::which(program).ok_or_else(|| missing(&program.to_string_lossy()))?)
+            }
+            (_, None) => Some(tools.search(self, || self.search(tools))?),
+        };
+        Ok(self.with_program(program, tools))
+    }
+
+    fn with_program(&self, program: Option<PathBuf>, tools: &Arc<Tools>) -> Link {
+        Link {
             definition: self.clone(),
             program,
             tools: tools.clone(),
             forbids_optimising: false,
-            identity: Default::default(),
-        };
-        let family = match (&self.method, &self.program) {
-            _ if self.is_built_in() => return Ok(with(None)),
-            (Method::Command(template), _) => {
-                return Ok(with(Some(template.locate().map_err(Missing::program)?)));
-            }
-            (_, Some(program)) => {
-                let missing = || Missing::program(&program.to_string_lossy());
-                return Ok(with(Some(process::which(program).ok_or_else(missing)?)));
-            }
-            (Method::Family(family), None) => *family,
-        };
+        }
+    }
+
+    /// The first program on PATH that will do.
+    fn search(&self, tools: &Arc<Tools>) -> Result<PathBuf, Missing> {
         let mut first_fault = None;
-        for program in candidates(family) {
-            let compiler = with(Some(program.clone()));
-            match try_out(&compiler, family) {
-                Ok(()) => return Ok(compiler),
+        for program in candidates(&self.method) {
+            match try_out(&self.with_program(Some(program.clone()), tools)) {
+                Ok(()) => return Ok(program),
                 Err(error) => first_fault.get_or_insert((program, error.to_string())),
             };
         }
         let why = match first_fault {
-            None => Missing::program(family.programs()[0]).why,
+            None => no_program(self.method.programs()[0]),
             Some((program, fault)) => {
                 let line = fault.lines().find(|line| line.contains("error"));
                 let line = line.or(fault.lines().next()).unwrap_or_default();
@@ -94,28 +111,32 @@ impl Definition {
                 )
             }
         };
-        let advice = Some(family.how_to_get(&self.target));
-        Err(Missing { why, advice })
+        Err(Missing {
+            why,
+            advice: self.method.how_to_get(&self.target),
+            link: self.name.clone(),
+        })
     }
 }
 
-impl Compiler {
+impl Link {
     /// The line with which the program states its version.
     pub fn version(&self) -> Option<String> {
-        let (Method::Family(family), target) = (&self.definition.method, &self.definition.target)
-        else {
-            return None;
-        };
-        let Some(program) = &self.program else {
-            return (*family == Family::Naga).then(|| format!("naga {}", crate::naga::VERSION));
-        };
-        let flags: &[&str] = match family {
-            Family::Slang => &["-v"],
-            Family::ClangHlsl => &["-T", "cs_6_5", "--version"],
+        let (method, target) = (&self.definition.method, &self.definition.target);
+        let flags: &[&str] = match method {
+            Method::Command(_) | Method::Family(Family::Assembler) => return None,
+            Method::Family(Family::Naga) => return Some(format!("naga {}", crate::naga::VERSION)),
+            Method::Family(Family::Slang) => &["-v"],
+            Method::Family(Family::ClangHlsl) => &["-T", "cs_6_5", "--version"],
+            Method::Translator(Translator::SpirvCross) => &["--revision"],
             _ => &["--version"],
         };
+        let program = self.program.as_ref()?;
+        let for_target = method
+            .family()
+            .map(|it| crate::arguments::for_target(it, target, program));
         let command = Command::new(program)
-            .args(crate::arguments::for_target(*family, target, program))
+            .args(for_target.unwrap_or_default())
             .args(flags);
         let output = command.run(&Limits::timeout(PROBE_TIME)).ok()?;
         let text = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
@@ -125,11 +146,11 @@ impl Compiler {
     }
 }
 
-fn candidates(family: Family) -> Vec<PathBuf> {
+fn candidates(method: &Method) -> Vec<PathBuf> {
     let mut names = Vec::new();
-    for &name in family.programs() {
+    for &name in method.programs() {
         names.push(name.to_owned());
-        if family.trial().is_some() {
+        if method.family().and_then(Family::trial).is_some() {
             names.extend(LLVM_VERSIONS.rev().map(|n| format!("{name}-{n}")));
         }
     }
@@ -138,25 +159,19 @@ fn candidates(family: Family) -> Vec<PathBuf> {
     programs
 }
 
-fn try_out(compiler: &Compiler, family: Family) -> Result<(), ToolError> {
-    let Some(text) = family.trial() else {
+fn try_out(link: &Link) -> Result<(), ToolError> {
+    let language = &link.definition.language;
+    let Some(text) = link.definition.method.family().and_then(Family::trial) else {
         return Ok(());
     };
     let request = Request {
-        source: &Source {
-            file_name: format!("trial.{}", family.language()),
-            language: family.language(),
-            text: text.into(),
-            first_line: 1,
-            entries: Vec::new(),
-            spirv_version: None,
-            checks: None,
-        },
+        source: &Source::new(format!("trial.{language}"), language.clone(), text.into()),
+        before: None,
         entry: &Entry::default(),
         flags: &[],
         needs: Needs::default(),
         constants: &[],
     };
     let mut workspace = Workspace::new(Limits::timeout(PROBE_TIME), Vec::new());
-    compiler.compile(&request, &mut workspace).map(drop)
+    link.compile(&request, &mut workspace).map(drop)
 }

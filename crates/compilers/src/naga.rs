@@ -1,21 +1,24 @@
 //! The built-in WGSL compiler. This code runs in a worker.
 
-use naga::back::{hlsl, pipeline_constants, spv};
+use naga::back::{hlsl, msl, pipeline_constants, spv};
 use naga::proc::{BoundsCheckPolicies, BoundsCheckPolicy};
 use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
-use pipeline::job::{Register, Specialization};
+use pipeline::job::Specialization;
 use serde::{Deserialize, Serialize};
 use testfile::{Entry, ShaderStage};
 
+use crate::bindings::GROUP_COUNT;
 use crate::worker::Answer;
 
 /// The major version of the naga that is linked in.
 pub(crate) const VERSION: &str = "31";
 
-/// Where naga's HLSL reads `num_workgroups`, which HLSL lacks, from a constant buffer.
-pub(crate) const GROUP_COUNT_REGISTER: Register = Register {
-    space: u8::MAX as u32,
-    index: 0,
+/// WGSL defines an access out of bounds, so the module must not leave it to the device.
+const BOUNDS_CHECKS: BoundsCheckPolicies = BoundsCheckPolicies {
+    index: BoundsCheckPolicy::Restrict,
+    buffer: BoundsCheckPolicy::Restrict,
+    image_load: BoundsCheckPolicy::Restrict,
+    binding_array: BoundsCheckPolicy::Unchecked,
 };
 
 #[derive(Serialize, Deserialize)]
@@ -23,7 +26,7 @@ pub(crate) struct Translation {
     pub(crate) bytes: Vec<u8>,
     /// naga may rename the entry point.
     pub(crate) entry: String,
-    /// Whether it needs a buffer at [`GROUP_COUNT_REGISTER`].
+    /// Whether it needs a buffer at [`GROUP_COUNT`].
     pub(crate) reads_group_count: bool,
 }
 
@@ -38,12 +41,9 @@ pub(crate) struct Task<'a> {
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub(crate) enum Output {
-    SpirV {
-        version: (u8, u8),
-    },
+    SpirV { version: (u8, u8) },
     Hlsl,
-    /// HLSL whose samplers have registers, as every other resource has.
-    BindableHlsl,
+    Msl,
 }
 
 impl Task<'_> {
@@ -74,7 +74,8 @@ impl Task<'_> {
                 .map_err(|error| error.to_string())?;
         match self.output {
             Output::SpirV { version } => self.spirv(&module, &info, version),
-            Output::Hlsl | Output::BindableHlsl => self.hlsl(&module, &info),
+            Output::Hlsl => self.hlsl(&module, &info),
+            Output::Msl => self.msl(&module, &info),
         }
     }
 
@@ -120,13 +121,7 @@ impl Task<'_> {
             lang_version: version,
             // The default flags depend on how naga was built.
             flags: spv::WriterFlags::DEBUG | spv::WriterFlags::LABEL_VARYINGS,
-            // WGSL defines an access out of bounds, so the module must not leave it to the device.
-            bounds_check_policies: BoundsCheckPolicies {
-                index: BoundsCheckPolicy::Restrict,
-                buffer: BoundsCheckPolicy::Restrict,
-                image_load: BoundsCheckPolicy::Restrict,
-                binding_array: BoundsCheckPolicy::Unchecked,
-            },
+            bounds_check_policies: BOUNDS_CHECKS,
             // Or any use of `f16` needs a device feature that only inputs and outputs use.
             use_storage_input_output_16: false,
             ..spv::Options::default()
@@ -148,8 +143,8 @@ impl Task<'_> {
         let reads_group_count = self.reads_group_count(module);
         let options = hlsl::Options {
             special_constants_binding: reads_group_count.then(|| hlsl::BindTarget {
-                space: GROUP_COUNT_REGISTER.space as u8,
-                register: GROUP_COUNT_REGISTER.index,
+                space: GROUP_COUNT.space as u8,
+                register: GROUP_COUNT.index,
                 ..hlsl::BindTarget::default()
             }),
             shader_model: hlsl::ShaderModel::V6_6,
@@ -167,17 +162,39 @@ impl Task<'_> {
             .into_iter()
             .next()
             .ok_or("naga wrote no entry point")?;
-        if let Output::BindableHlsl = self.output {
-            text = text.lines().map(bind_sampler).collect();
-            if text.contains("SamplerHeap[") {
-                let why = "naga reaches an array of samplers through a heap that only wgpu fills";
-                return Ok(Answer::Unable(why.into()));
-            }
-        }
         Ok(Answer::Translated(Translation {
             bytes: text.into_bytes(),
             entry: name.map_err(|error| error.to_string())?,
             reads_group_count,
+        }))
+    }
+
+    fn msl(&self, module: &naga::Module, info: &ModuleInfo) -> Result<Answer, String> {
+        let name = self.entry.name.clone();
+        let Some(slots) = metal_slots(module) else {
+            return Ok(Answer::Unable(
+                "naga numbers Metal's resources only up to 255".into(),
+            ));
+        };
+        let options = msl::Options {
+            lang_version: (3, 1),
+            per_entry_point_map: [(name.clone(), slots)].into(),
+            fake_missing_bindings: false,
+            bounds_check_policies: BOUNDS_CHECKS,
+            ..msl::Options::default()
+        };
+        let entry = msl::PipelineOptions {
+            entry_point: Some((self.stage()?, name)),
+            ..msl::PipelineOptions::default()
+        };
+        let (text, written) =
+            msl::write_string(module, info, &options, &entry).map_err(|error| error.to_string())?;
+        let name = written.entry_point_names.into_iter().next();
+        let name = name.ok_or("naga wrote no entry point")?;
+        Ok(Answer::Translated(Translation {
+            bytes: text.into_bytes(),
+            entry: name.map_err(|error| error.to_string())?,
+            reads_group_count: false,
         }))
     }
 
@@ -192,6 +209,32 @@ impl Task<'_> {
             _ => argument.binding == wanted,
         })
     }
+}
+
+/// Binding *n* of group 0 is Metal's buffer, texture or sampler *n*. Each later group follows the
+/// one before it, and naga's own two buffers come last.
+fn metal_slots(module: &naga::Module) -> Option<msl::EntryPointResources> {
+    let variables = module.global_variables.iter();
+    let mut bound = Vec::from_iter(variables.filter_map(|(_, it)| Some((it.binding?, it))));
+    bound.sort_by_key(|(place, _)| *place);
+    let mut slots = msl::EntryPointResources::default();
+    let (mut group, mut first, mut next) = (0, 0_u8, 0);
+    for (place, variable) in bound {
+        if place.group != group {
+            (group, first) = (place.group, next);
+        }
+        let slot = first.checked_add(place.binding.try_into().ok()?)?;
+        next = slot.checked_add(1)?;
+        let target = slots.resources.entry(place).or_default();
+        (target.buffer, target.texture) = (Some(slot), Some(slot));
+        target.sampler = Some(msl::BindSamplerTarget::Resource(slot));
+        target.mutable |= matches!(
+            variable.space,
+            naga::AddressSpace::Storage { access } if access.contains(naga::StorageAccess::STORE)
+        );
+    }
+    (slots.sizes_buffer, slots.immediates_buffer) = (Some(next), Some(next.checked_add(1)?));
+    Some(slots)
 }
 
 /// naga takes the value of an override of any type as a float64.
@@ -214,24 +257,4 @@ fn override_value(scalar: naga::Scalar, bytes: &[u8]) -> Option<f64> {
         _ => return None,
     };
     value.is_finite().then_some(value)
-}
-
-/// naga reaches a sampler through a heap and a table of indices that only wgpu fills. This turns
-/// such a declaration into one with the sampler's own register, and drops the heaps.
-fn bind_sampler(line: &str) -> String {
-    let rebound = || {
-        let (declaration, value) = line.strip_prefix("static const ")?.split_once(" = naga")?;
-        let (_, index) = value.split_once("SamplerHeap[nagaGroup")?;
-        let (group, register) = index.split_once("SamplerIndexArray[")?;
-        let register = register.strip_suffix("]];")?;
-        Some(format!(
-            "{declaration} : register(s{register}, space{group});\n"
-        ))
-    };
-    let is_heap = line.starts_with("Sampler") && line.contains("SamplerHeap[2048]");
-    match rebound() {
-        Some(line) => line,
-        None if is_heap => String::new(),
-        None => format!("{line}\n"),
-    }
 }

@@ -3,24 +3,23 @@
 use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use pipeline::job::{Binding, BindingKind, Descriptor, Job, ModuleId, Register, ResourceId, Step};
-use pipeline::resource::Resource;
 use process::Command;
 use spirv::{Module, ModuleKind, ParseError};
 
 use crate::arguments::{DEFAULT_ENVIRONMENT, environment_in};
-use crate::compiler::{Compiler, Request};
-use crate::definition::{Method, Target};
+use crate::compile::fill;
+use crate::input::History;
 use crate::preset::Family;
 use crate::spirv_tools::library_beside;
-use crate::template::Values;
 use crate::worker::{Answer, Task};
-use crate::workspace::{ToolError, Workspace};
+use crate::{Compiler, Link, Request, Target, ToolError, Workspace};
 
 #[derive(Debug)]
 pub struct Compiled {
     pub file_name: String,
+    pub target: Target,
     pub bytes: Arc<[u8]>,
     /// The module, if the target is SPIR-V.
     pub spirv: Option<Result<Module, ParseError>>,
@@ -28,10 +27,9 @@ pub struct Compiled {
     pub environment: String,
     /// Whether it is sure that no optimiser ran. Of a user's command that is never known.
     pub is_unoptimised: bool,
-    /// Where the module reads the number of groups, which its host must put in a constant buffer.
-    pub(crate) group_count: Option<Register>,
-    /// DXC validates the DXIL that it writes.
-    validated: bool,
+    pub(crate) history: History,
+    /// Its target's validator has accepted it. DXC validates the DXIL that it writes.
+    is_valid: AtomicBool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -61,35 +59,15 @@ impl fmt::Display for Validator {
 }
 
 impl Compiled {
-    /// Binds what this module, which is `module` of the job, needs beyond the test's own resources.
-    pub fn complete(&self, job: &mut Job, module: ModuleId) {
-        for step in &mut job.steps {
-            if let (Step::Dispatch(dispatch), Some(_)) = (step, self.group_count)
-                && dispatch.module == module
-            {
-                let counts = dispatch.groups.into_iter().chain([0]);
-                dispatch.bindings.push(Binding {
-                    kind: Some(BindingKind::ConstantBuffer),
-                    elements: vec![Descriptor {
-                        resource: Some(ResourceId(job.resources.len())),
-                        ..Descriptor::default()
-                    }],
-                    register: self.group_count,
-                    ..Binding::default()
-                });
-                job.resources.push(Resource {
-                    name: "num_workgroups".into(),
-                    bytes: counts.flat_map(u32::to_le_bytes).collect(),
-                    ..Resource::default()
-                });
-            }
-        }
+    /// The index of the link that wrote it.
+    pub fn link(&self) -> usize {
+        self.history.links - 1
     }
 
     /// What is wrong with the container or the binary's framing. No validator is needed to tell.
-    pub fn damage(&self, target: &Target) -> Option<String> {
+    pub fn damage(&self) -> Option<String> {
         let length = self.bytes.len();
-        match target {
+        match self.target {
             Target::SpirV => match self.spirv.as_ref()? {
                 Ok(module) => module.check_complete().err().map(|e| e.to_string()),
                 Err(error) => Some(error.to_string()),
@@ -109,7 +87,33 @@ impl Compiled {
 }
 
 impl Compiler {
-    /// Takes in what this compiler wrote when it was given `arguments`.
+    /// The text that check lines are matched against, of the output of any of its links.
+    pub fn listing(
+        &self,
+        output: &Compiled,
+        workspace: &mut Workspace,
+    ) -> Result<String, ToolError> {
+        let unlisted = |why| ToolError::Unresolved(format!("cannot list the module: {why}"));
+        match (&output.spirv, &output.target) {
+            (Some(Ok(module)), _) => Ok(spirv::disassemble(module)),
+            (Some(Err(error)), _) => Err(unlisted(error.to_string())),
+            (None, Target::Dxil) => {
+                let link = self.links.iter().rfind(|it| it.definition.is(Family::Dxc));
+                let own = link.and_then(|it| it.program.as_deref());
+                let dxc = own.or(self.last_link().tools.dxc());
+                let dxc = dxc.ok_or_else(|| unlisted("`dxc` is not on PATH".into()))?;
+                let file = workspace.write(&output.file_name, &output.bytes)?;
+                let command = Command::new(dxc).arg("-dumpbin").arg(file);
+                let listing = workspace.run("dxc -dumpbin", &command)?.stdout;
+                Ok(String::from_utf8_lossy(&listing).into_owned())
+            }
+            (None, _) => Ok(String::from_utf8_lossy(&output.bytes).into_owned()),
+        }
+    }
+}
+
+impl Link {
+    /// Takes in what this link wrote when it was given `arguments`.
     pub fn adopt(&self, file_name: String, bytes: Vec<u8>, arguments: &[String]) -> Compiled {
         let definition = &self.definition;
         let spirv = (definition.target == Target::SpirV).then(|| Module::parse(&bytes));
@@ -124,41 +128,17 @@ impl Compiler {
         let unchecked = |word: &String| matches!(word.as_str(), "-Vd" | "/Vd" | "-fcgl");
         Compiled {
             file_name,
+            target: definition.target.clone(),
             bytes: bytes.into(),
             spirv,
             environment,
-            is_unoptimised: matches!(
-                definition.method,
-                Method::Family(family) if family.is_unoptimised(&definition.target, arguments)
-            ),
-            group_count: None,
-            validated: self.gets_dxil_from_dxc() && !arguments.iter().any(unchecked),
-        }
-    }
-
-    /// The text that check lines are matched against.
-    pub fn listing(
-        &self,
-        output: &Compiled,
-        workspace: &mut Workspace,
-    ) -> Result<String, ToolError> {
-        let unlisted = |why| ToolError::Unresolved(format!("cannot list the module: {why}"));
-        match (&output.spirv, &self.definition.target) {
-            (Some(Ok(module)), _) => Ok(spirv::disassemble(module)),
-            (Some(Err(error)), _) => Err(unlisted(error.to_string())),
-            (None, Target::Dxil) => {
-                let own = match self.definition.method {
-                    Method::Family(Family::Dxc | Family::Naga) => self.program.as_deref(),
-                    _ => None,
-                };
-                let dxc = own.or(self.tools.dxc());
-                let dxc = dxc.ok_or_else(|| unlisted("`dxc` is not on PATH".into()))?;
-                let file = workspace.write(&output.file_name, &output.bytes)?;
-                let command = Command::new(dxc).arg("-dumpbin").arg(file);
-                let listing = workspace.run("dxc -dumpbin", &command)?.stdout;
-                Ok(String::from_utf8_lossy(&listing).into_owned())
-            }
-            (None, _) => Ok(String::from_utf8_lossy(&output.bytes).into_owned()),
+            is_unoptimised: (definition.method.family())
+                .is_some_and(|it| it.is_unoptimised(arguments)),
+            history: History {
+                links: 1,
+                ..History::default()
+            },
+            is_valid: (self.gets_dxil_from_dxc() && !arguments.iter().any(unchecked)).into(),
         }
     }
 
@@ -169,11 +149,11 @@ impl Compiler {
         workspace: &mut Workspace,
     ) -> Result<Validation, ToolError> {
         match self.definition.target {
+            _ if output.is_valid.load(Relaxed) => {}
             Target::SpirV => match self.tools.spirv_val() {
                 Some(program) => self.spirv_val(program, output, workspace)?,
                 None => return Ok(Validation::Missing(Validator::SpirvVal)),
             },
-            Target::Dxil if output.validated => {}
             Target::Dxil => {
                 let Some(dxv) = self.tools.dxv() else {
                     return Ok(Validation::Missing(Validator::Dxv));
@@ -183,6 +163,7 @@ impl Compiler {
             }
             Target::Text(_) => return Ok(Validation::NotApplicable),
         }
+        output.is_valid.store(true, Relaxed);
         Ok(Validation::Passed)
     }
 
@@ -212,23 +193,26 @@ impl Compiler {
         let (name, template) = &self.definition.validators[index];
         let file = workspace.write(&output.file_name, &output.bytes)?;
         let source = match request {
+            Some(Request {
+                before: Some(it), ..
+            }) => workspace.write(&it.file_name, &it.bytes)?,
             Some(Request { source, .. }) => {
                 workspace.write(&source.file_name, source.text.as_bytes())?
             }
             None => file.clone(),
         };
-        let command = template.command(&Values {
-            source: &source,
-            output: &file,
-            entry: request.map_or(&Default::default(), |request| request.entry),
-            flags: &[],
-        });
+        let (mut entry, needs) = request
+            .map(|it| (it.entry.clone(), it.needs))
+            .unwrap_or_default();
+        entry.name = output.history.entry.clone().unwrap_or(entry.name);
+        let needs = output.history.needs.unwrap_or(needs);
+        let command = fill(template, [&source, &file], &entry, needs, &[]);
         workspace.run(name, &command).map(drop)
     }
 
     fn gets_dxil_from_dxc(&self) -> bool {
-        use Family::{Dxc, Naga, Slang};
-        matches!(self.definition.method, Method::Family(Dxc | Naga | Slang))
+        let own = &self.definition;
+        own.target == Target::Dxil && (own.is(Family::Dxc) || own.is(Family::Slang))
     }
 
     fn spirv_val(

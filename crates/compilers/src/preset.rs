@@ -2,11 +2,12 @@
 
 use std::path::Path;
 
+use template::Template;
 use testfile::Language;
 
-use crate::definition::Target;
+use crate::Target;
 
-/// Presets of one family share a program and its way of taking arguments.
+/// Presets of one family share a program and its way of taking a source.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Family {
     Naga,
@@ -19,25 +20,57 @@ pub(crate) enum Family {
     Llc,
 }
 
+/// A program that takes a SPIR-V module.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Translator {
+    SpirvOpt,
+    SpirvCross,
+}
+
+/// How a link does its work.
+#[derive(Clone, Debug)]
+pub(crate) enum Method {
+    Family(Family),
+    Translator(Translator),
+    Command(Template),
+}
+
 #[derive(Clone, Debug)]
 pub(crate) struct Preset {
     pub(crate) name: &'static str,
-    pub(crate) family: Family,
+    pub(crate) method: Method,
     pub(crate) target: Target,
 }
 
+/// A preset that is a name for a chain of others.
+pub(crate) struct Alias {
+    pub(crate) name: &'static str,
+    pub(crate) links: &'static [&'static str],
+}
+
 const fn preset(name: &'static str, family: Family, target: Target) -> Preset {
+    let method = Method::Family(family);
     Preset {
         name,
-        family,
+        method,
         target,
     }
 }
 
-pub(crate) static PRESETS: [Preset; 13] = [
+const fn translator(name: &'static str, translator: Translator, target: Target) -> Preset {
+    let method = Method::Translator(translator);
+    Preset {
+        name,
+        method,
+        target,
+    }
+}
+
+pub(crate) static PRESETS: [Preset; 18] = [
     preset("naga-spirv", Family::Naga, Target::SpirV),
     preset("spirv-asm", Family::Assembler, Target::SpirV),
-    preset("naga-dxil", Family::Naga, Target::Dxil),
+    preset("naga-hlsl", Family::Naga, Target::HLSL),
+    preset("naga-msl", Family::Naga, Target::MSL),
     preset("dxc-spirv", Family::Dxc, Target::SpirV),
     preset("dxc-dxil", Family::Dxc, Target::Dxil),
     preset("clang-spirv", Family::ClangHlsl, Target::SpirV),
@@ -48,7 +81,72 @@ pub(crate) static PRESETS: [Preset; 13] = [
     preset("clang-opencl", Family::ClangOpenCl, Target::SpirV),
     preset("llc-spirv", Family::Llc, Target::SpirV),
     preset("llc-dxil", Family::Llc, Target::Dxil),
+    translator("spirv-opt", Translator::SpirvOpt, Target::SpirV),
+    translator("spirv-cross-glsl", Translator::SpirvCross, Target::GLSL),
+    translator("spirv-cross-hlsl", Translator::SpirvCross, Target::HLSL),
+    translator("spirv-cross-msl", Translator::SpirvCross, Target::MSL),
 ];
+
+pub(crate) static ALIASES: [Alias; 1] = [Alias {
+    name: "naga-dxil",
+    links: &["naga-hlsl", "dxc-dxil"],
+}];
+
+/// A command has none of these facts.
+impl Method {
+    pub(crate) fn language(&self) -> Option<Language> {
+        match self {
+            Self::Family(family) => Some(family.language()),
+            Self::Translator(_) => Some(Language::SPIRV),
+            Self::Command(_) => None,
+        }
+    }
+
+    /// The name that `REQUIRES` and its kin see.
+    pub(crate) fn feature(&self) -> Option<&'static str> {
+        match self {
+            Self::Family(family) => Some(family.feature()),
+            Self::Translator(Translator::SpirvOpt) => Some("SPIRV-Opt"),
+            Self::Translator(Translator::SpirvCross) => Some("SPIRV-Cross"),
+            Self::Command(_) => None,
+        }
+    }
+
+    /// The names to look for on PATH, best first.
+    pub(crate) fn programs(&self) -> &'static [&'static str] {
+        match self {
+            Self::Family(Family::Assembler | Family::Naga) | Self::Command(_) => &[],
+            Self::Family(Family::Dxc) => &["dxc"],
+            Self::Family(Family::ClangHlsl) => &["clang-dxc", "clang"],
+            Self::Family(Family::Slang) => &["slangc"],
+            Self::Family(Family::Glslang) => &["glslang", "glslangValidator"],
+            Self::Family(Family::ClangOpenCl) => &["clang"],
+            Self::Family(Family::Llc) => &["llc"],
+            Self::Translator(Translator::SpirvOpt) => &["spirv-opt"],
+            Self::Translator(Translator::SpirvCross) => &["spirv-cross"],
+        }
+    }
+
+    pub(crate) fn family(&self) -> Option<Family> {
+        match self {
+            Self::Family(family) => Some(*family),
+            Self::Translator(_) | Self::Command(_) => None,
+        }
+    }
+
+    pub(crate) fn how_to_get(&self, target: &Target) -> Option<&'static str> {
+        match self {
+            Self::Family(family) => Some(family.how_to_get(target)),
+            Self::Translator(Translator::SpirvOpt) => {
+                Some("get SPIRV-Tools from the Vulkan SDK or your package manager")
+            }
+            Self::Translator(Translator::SpirvCross) => {
+                Some("get SPIRV-Cross from the Vulkan SDK or your package manager")
+            }
+            Self::Command(_) => None,
+        }
+    }
+}
 
 impl Family {
     pub(crate) fn language(self) -> Language {
@@ -62,8 +160,7 @@ impl Family {
         }
     }
 
-    /// The name that `REQUIRES` and its kin see.
-    pub(crate) fn feature(self) -> &'static str {
+    fn feature(self) -> &'static str {
         match self {
             Self::Naga => "Naga",
             Self::Assembler => "Assembler",
@@ -97,19 +194,6 @@ impl Family {
         })
     }
 
-    /// The names to look for on PATH, best first. naga needs a program only for DXIL.
-    pub(crate) fn programs(self) -> &'static [&'static str] {
-        match self {
-            Self::Assembler => &[],
-            Self::Naga | Self::Dxc => &["dxc"],
-            Self::ClangHlsl => &["clang-dxc", "clang"],
-            Self::Slang => &["slangc"],
-            Self::Glslang => &["glslang", "glslangValidator"],
-            Self::ClangOpenCl => &["clang"],
-            Self::Llc => &["llc"],
-        }
-    }
-
     /// Whether one run compiles one entry point, and not the whole source.
     pub(crate) fn takes_an_entry(self) -> bool {
         !matches!(self, Self::Assembler | Self::ClangOpenCl | Self::Llc)
@@ -128,10 +212,10 @@ impl Family {
         }
     }
 
-    pub(crate) fn how_to_get(self, target: &Target) -> &'static str {
+    fn how_to_get(self, target: &Target) -> &'static str {
         match (self, target) {
-            (Self::Assembler, _) => "it is built in",
-            (Self::Naga | Self::Dxc, _) => {
+            (Self::Assembler | Self::Naga, _) => "it is built in",
+            (Self::Dxc, _) => {
                 "get DXC from the Vulkan SDK or github.com/microsoft/DirectXShaderCompiler"
             }
             (Self::Slang, _) => "get Slang from the Vulkan SDK or github.com/shader-slang/slang",

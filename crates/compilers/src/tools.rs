@@ -1,11 +1,15 @@
 //! What all the compilers of a run share: the worker processes, and the tools beside them.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use process::{Command, Pool};
 
 use crate::servers::Servers;
+use crate::{LinkDefinition, Missing};
+
+type Search = Arc<OnceLock<Result<PathBuf, Missing>>>;
 
 #[derive(Debug)]
 pub struct Tools {
@@ -15,6 +19,8 @@ pub struct Tools {
     pub(crate) spirv_library: OnceLock<Option<PathBuf>>,
     dxv: OnceLock<Option<PathBuf>>,
     dxc: OnceLock<Option<PathBuf>>,
+    /// One for each link, however many chains have it.
+    searches: Mutex<HashMap<String, Search>>,
 }
 
 impl Tools {
@@ -28,6 +34,7 @@ impl Tools {
             spirv_library: OnceLock::new(),
             dxv: OnceLock::new(),
             dxc: OnceLock::new(),
+            searches: Mutex::default(),
         }
     }
 
@@ -43,6 +50,28 @@ impl Tools {
 
     pub fn dxv(&self) -> Option<&Path> {
         find(&self.dxv, "dxv")
+    }
+
+    /// What `search` gives, which is called once for links that are alike.
+    pub(crate) fn search(
+        &self,
+        link: &LinkDefinition,
+        search: impl FnOnce() -> Result<PathBuf, Missing>,
+    ) -> Result<PathBuf, Missing> {
+        let key = format!(
+            "{:?}",
+            (
+                &link.name,
+                &link.method,
+                &link.target,
+                &link.args,
+                &link.folder
+            )
+        );
+        let mut all = self.searches.lock().unwrap_or_else(PoisonError::into_inner);
+        let own = all.entry(key).or_default().clone();
+        drop(all);
+        own.get_or_init(search).clone()
     }
 
     pub(crate) fn dxc(&self) -> Option<&Path> {

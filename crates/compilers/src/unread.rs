@@ -2,7 +2,7 @@
 
 use testfile::{Program, TestError, Variant};
 
-use crate::definition::Definition;
+use crate::Definition;
 
 /// Fails if none of `all` would read some part of a test, unless a `NOLINT:` line in its `text`
 /// accepts that. One of a table's tests is not `is_alone`, and may have parts that are for the others.
@@ -37,6 +37,17 @@ pub fn unread_parts(program: &Program, all: &[Definition]) -> Vec<TestError> {
     parts
 }
 
+/// Each of `all` followed by one that takes its module. A test may have check lines for such a chain
+/// in a run that does not name it, as it may for a compiler that is not installed.
+pub fn with_translators(all: &[Definition]) -> impl Iterator<Item = Definition> {
+    let translators = all.iter().filter(|it| it.takes_a_module());
+    translators.flat_map(|next| {
+        all.iter()
+            .filter(|it| it.feeds(next))
+            .map(|it| it.then(next))
+    })
+}
+
 fn untaken(
     program: &Program,
     all: &[Definition],
@@ -52,7 +63,7 @@ fn untaken(
     errors.collect()
 }
 
-/// The first check line whose prefix names the target of none of `all`. If `is_alone`, and so not
+/// The first check line whose prefix names none of `all`, nor the target of one. If `is_alone`, and so not
 /// one of a table's tests, the compiler must also take a source that the line is for.
 fn unread_check(program: &Program, all: &[Definition], is_alone: bool) -> Option<TestError> {
     let kinds = Vec::from_iter(program.variants.iter().map(Variant::kind));
@@ -61,15 +72,16 @@ fn unread_check(program: &Program, all: &[Definition], is_alone: bool) -> Option
             let sources = program.variants[index].sources.iter();
             (sources.flat_map(|source| &source.checks)).any(|checks| checks.applies(check.line))
         };
-        !all.iter().any(|compiler| {
-            check.prefix == compiler.target.check_prefix()
+        let reads = |compiler: &Definition| {
+            compiler.reads(&check.prefix)
                 && (!is_alone || compiler.choose(&kinds).is_some_and(applies))
-        })
+        };
+        !all.iter().any(reads) && !with_translators(all).any(|it| reads(&it))
     })?;
     Some(TestError {
         line: unread.line,
         message: format!(
-            "no compiler of this source has a target for `{}`, so this line checks nothing",
+            "no compiler of this source has a target or a name for `{}`, so this line checks nothing",
             unread.prefix
         ),
     })

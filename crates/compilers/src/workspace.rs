@@ -29,6 +29,9 @@ pub enum ToolError {
     },
     #[error("the run was interrupted")]
     Cancelled,
+    /// This build of the tool cannot do what the test asks.
+    #[error("{0}")]
+    Unsupported(String),
     /// The fault is not the tool's.
     #[error("{0}")]
     Unresolved(String),
@@ -147,6 +150,12 @@ impl Workspace {
         let path = self.folder()?.join(name);
         write(&path, bytes)?;
         Ok(path)
+    }
+
+    /// Whether `bytes` hold the folder's path, as debug information may.
+    pub fn is_named_in(&self, bytes: &[u8]) -> bool {
+        let name = self.existing_folder().and_then(Path::file_name);
+        name.is_some_and(|name| memchr::memmem::find(bytes, name.as_encoded_bytes()).is_some())
     }
 
     /// `text` with the files of the folder named without it.

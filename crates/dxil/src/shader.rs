@@ -38,6 +38,11 @@ impl EntryPoint {
     pub fn has_native_low_precision(&self) -> bool {
         self.flags & 1 << 23 != 0
     }
+
+    /// Whether it uses `ResourceDescriptorHeap` or `SamplerDescriptorHeap`.
+    pub fn indexes_a_heap(&self) -> bool {
+        self.flags & (1 << 30 | 1 << 31) != 0
+    }
 }
 
 /// The wave sizes that an entry point allows. For a single size, `min` and `max` are equal.

@@ -12,9 +12,21 @@ use verdict::attribution::Role;
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct BackendName {
     pub compiler: Option<Arc<str>>,
-    /// The preset that the compiler adjusts. Rules for the preset apply to it.
-    pub preset: Option<Arc<str>>,
+    /// The other compilers whose rules apply to it: the preset that it adjusts, and each chain that
+    /// it starts with.
+    pub inherits: Arc<[String]>,
     pub device: Option<Arc<str>>,
+}
+
+impl BackendName {
+    /// That of a compiler with no device.
+    pub fn of(compiler: &Definition) -> Self {
+        Self {
+            compiler: Some(compiler.name.as_str().into()),
+            inherits: compiler.inherits.as_slice().into(),
+            device: None,
+        }
+    }
 }
 
 impl fmt::Display for BackendName {
@@ -67,9 +79,8 @@ impl Backend {
         let definition = compiler.as_ref().map(|compiler| &compiler.definition);
         Self {
             name: BackendName {
-                compiler: definition.map(|own| own.name.as_str().into()),
-                preset: definition.and_then(Definition::preset).map(Into::into),
                 device: device.as_ref().map(|it| it.device.name().into()),
+                ..definition.map(BackendName::of).unwrap_or_default()
             },
             compiler,
             device,
@@ -83,6 +94,13 @@ impl Backend {
     pub fn on_reference(&self, reference: &AssignedDevice) -> Self {
         let device = self.device.as_ref().map(|_| reference.clone());
         Self::new(self.compiler.clone(), device, self.variant, self.api)
+    }
+
+    /// The same with a compiler that was made of this one, whose target may be another.
+    pub(crate) fn with_compiler(&self, compiler: Arc<Compiler>) -> Self {
+        let api = (compiler.definition.target).api(self.api == Some(Api::OpenCl));
+        let device = self.device.clone().filter(|_| api.is_some());
+        Self::new(Some(compiler), device, self.variant, api)
     }
 
     /// A number that is equal for two of `all` whose compilers run one program for one target.

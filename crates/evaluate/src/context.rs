@@ -1,6 +1,5 @@
 //! All that the stages know while they take a test through one backend. None of it changes.
 
-use compilers::Target;
 use pipeline::device::Stop;
 use pipeline::variation::Variation;
 use process::Limits;
@@ -26,11 +25,9 @@ pub(crate) struct Context<'a> {
 }
 
 impl<'a> Context<'a> {
-    /// The built-in compilers need no validator, so that a first run needs nothing but crosslit.
     pub(crate) fn owes_validation(&self) -> bool {
-        let needs_it = |it: &compilers::Definition| it.target == Target::SpirV && !it.is_built_in();
         !(self.settings.no_validate || self.setup.waives_validation)
-            && (self.backend.compiler.as_ref()).is_some_and(|it| needs_it(&it.definition))
+            && (self.backend.compiler.as_ref()).is_some_and(|it| it.definition.needs_validator())
     }
 
     pub(crate) fn golden(&self) -> Option<&'a StoredGolden> {

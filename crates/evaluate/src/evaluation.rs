@@ -1,7 +1,7 @@
 //! One test on all its backends.
 
 use std::num::NonZeroUsize;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use verdict::attribution::Values;
@@ -9,6 +9,7 @@ use verdict::{End, Expected, Obligation, Outcome, Verdict, decide};
 
 use crate::group::{Group, Premises};
 use crate::poll::{Poll, Voter};
+use crate::shared::Shared;
 use crate::{Backend, Observation, STACK_SIZE, Settings, Setup, Subject};
 
 /// A backend of the test.
@@ -81,9 +82,16 @@ pub fn evaluate<'a>(
         settings,
     };
     let by_compiler = trials.chunk_by(|a, b| a.backend.name.compiler == b.backend.name.compiler);
+    let mut compilers = trials.iter().flat_map(|it| &it.backend.compiler);
+    let shared = Arc::new(Shared::new(compilers.any(|it| it.definition.is_chain())));
     let groups = by_compiler.map(|trials| {
         let wanted = trials.iter().filter(|it| it.is_wanted).map(|it| it.backend);
-        Group::new(premises, trials[0].backend, wanted.collect())
+        Group::new(
+            premises,
+            trials[0].backend,
+            wanted.collect(),
+            shared.clone(),
+        )
     });
     let mut evaluation = Evaluation {
         premises,

@@ -20,16 +20,26 @@ impl Backend {
         Ok(accepted.unwrap_or(&choices[0]))
     }
 
+    /// The API that the source is compiled for, which in a chain may not be the one that executes it.
+    fn source_api(&self) -> Option<Api> {
+        let target = self.compiler.as_ref()?.definition.first_module_target();
+        target.api(self.api == Some(Api::OpenCl))
+    }
+
     /// Never empty.
     fn feature_sets(&self, setup: &Setup) -> Result<Vec<Features>, DeviceError> {
         let mut shared: Features = of_host().map(String::from).collect();
         shared.extend(setup.features.iter().cloned());
-        shared.extend(self.compiler.iter().flat_map(|c| c.definition.features()));
+        shared.extend(
+            self.compiler
+                .iter()
+                .flat_map(|c| c.definition.features.clone()),
+        );
         let Some(AssignedDevice { device, .. }) = &self.device else {
             if self.compiler.is_some() {
                 shared.extend(OPTIONAL_FEATURES.map(String::from));
                 shared.extend((0..=LATEST_SHADER_MODEL).map(|minor| format!("SM_6_{minor}")));
-                shared.extend(self.api.map(|api| api.name().into()));
+                shared.extend(self.source_api().map(|api| api.name().into()));
             }
             return Ok(vec![shared]);
         };
@@ -37,7 +47,11 @@ impl Backend {
         let mut sets = Vec::new();
         for api in Api::ALL {
             if self.api.map_or(device.serves(api), |own| own == api) {
-                let own = device.features(api)?;
+                let rename = |name: String| match self.source_api() {
+                    Some(source) if name == api.name() => source.name().into(),
+                    _ => name,
+                };
+                let own = device.features(api)?.into_iter().map(rename);
                 sets.push(shared.iter().cloned().chain(own).collect());
             }
         }

@@ -14,6 +14,7 @@ use verdict::{Cause, End, Expect, Expected, Obligation, Outcome, Stage};
 use crate::context::Context;
 use crate::features::accepts_subgroup_size;
 use crate::poll::Poll;
+use crate::shared::Shared;
 use crate::stages::{self, Reusable, cannot_start};
 use crate::{Attempts, Backend, Evaluated, Observation, Settings, Setup, Subject, script_uses};
 
@@ -98,13 +99,14 @@ impl<'a> Group<'a> {
         premises: Premises<'a>,
         first: &'a Backend,
         wanted: Vec<&'a Backend>,
+        shared: Arc<Shared>,
     ) -> Self {
         Self {
             premises,
             first,
             copy: None,
             wanted,
-            reusable: Reusable::default(),
+            reusable: Reusable::sharing(shared),
             results: Vec::new(),
             consulted: None,
             varied: Answer::NotAsked,
@@ -117,16 +119,27 @@ impl<'a> Group<'a> {
         premises.subject.goldens = &[];
         Self {
             copy: Some(compiler.into()),
-            reusable: Reusable::fresh(),
-            ..Self::new(premises, self.first, Vec::new())
+            premises,
+            first: self.first,
+            wanted: Vec::new(),
+            reusable: self.reusable.for_another_compiler(),
+            results: Vec::new(),
+            consulted: None,
+            varied: Answer::NotAsked,
         }
     }
 
     /// Its compiler on the reference device, or on none if the test executes nothing.
     pub(crate) fn probe(&self) -> Backend {
-        let mut backend = self.first.on_reference(&self.premises.setup.reference);
-        backend.compiler = self.copy.clone().or(backend.compiler);
-        backend
+        let backend = self.first.on_reference(&self.premises.setup.reference);
+        match &self.copy {
+            Some(copy) => backend.with_compiler(copy.clone()),
+            None => backend,
+        }
+    }
+
+    pub(crate) fn compiler(&self) -> Option<&Compiler> {
+        self.copy.as_deref().or(self.first.compiler.as_deref())
     }
 
     pub(crate) fn run_wanted(&mut self) {
@@ -195,7 +208,7 @@ impl<'a> Group<'a> {
         let mut has_wrong_module = false;
         let attempted = terms.attempts.run(&terms.expected, |stop, earlier| {
             if earlier > 0 {
-                self.reusable = Reusable::fresh();
+                self.reusable = Reusable::default();
             }
             let mut seen = self.observe(&terms, poll, stop, settings.device.variation, varies);
             let is_settled = !(seen.is_polled() && poll.is_open());

@@ -2,16 +2,17 @@
 
 use std::time::{Duration, Instant};
 
-use compilers::Definition;
+use compilers::{Compiler, Definition, LinkDefinition};
 use testfile::{Body, Language};
 use verdict::attribution::{
-    Accused, Answer, Attribution, Question, Testimony, Topic, Witness, attribute,
+    Accused, Answer, Attribution, Change, Edit, LinkFacts, Question, Testimony, Topic, Witness,
+    attribute,
 };
 use verdict::{Failure, Verdict};
 
 use crate::group::Group;
 use crate::poll::Poll;
-use crate::{Evaluated, Evaluation, Observation, stages};
+use crate::{Evaluated, Evaluation, Observation, flags};
 
 /// The most that one question may take: about an unexpected failure, and about an expected one.
 const PATIENCE: Duration = Duration::from_secs(20);
@@ -45,14 +46,10 @@ impl Evaluation<'_> {
                 witness: &charge.witness,
                 compiler: charge.group,
             };
-            let patience = match charge.is_unexpected {
-                true => PATIENCE,
-                false => PATIENCE_WITH_EXPECTED,
-            };
             parties[charge.result] = loop {
                 match attribute(&accused, &testimonies) {
                     Ok(attribution) => break Some(attribution),
-                    Err(question) => self.answer(question, patience, &mut testimonies),
+                    Err(question) => self.answer(question, &charge, &mut testimonies),
                 }
             };
         }
@@ -94,18 +91,33 @@ impl Evaluation<'_> {
 
     /// What is known of a group without running anything.
     fn testimony(&self, group: &Group<'_>) -> Testimony {
-        let backend = group.first;
-        let definition = backend.compiler.as_ref().map(|it| &it.definition);
+        let backend = &group.probe();
+        let definition = group.compiler().map(|it| &it.definition);
         let elsewhere = group.results.iter().filter(|it| !it.backend.is_reference());
         let subject = &self.premises.subject;
-        let flags = match &subject.test.body {
-            Body::Program(program) => stages::flags(program, subject, &backend.name).ok(),
-            Body::Script(_) => None,
+        let (mut flags, mut check_prefixes) = (Vec::new(), Vec::new());
+        if let (Body::Program(program), Some(definition)) = (&subject.test.body, definition) {
+            flags = flags::of(program, subject, definition)
+                .unwrap_or_default()
+                .concat();
+            let prefixes = program.target_checks.iter().map(|it| it.prefix.clone());
+            check_prefixes.extend(prefixes.filter(|it| definition.reads(it)));
+        }
+        let facts = |link: &LinkDefinition| LinkFacts {
+            name: link.name.clone(),
+            writes_a_module: !link.target.is_text(),
+            keeps_language: link.target.as_language() == link.language,
         };
         Testimony {
-            program: self.program_of(backend),
+            program: self.program_of(group.first),
             source: backend.variant,
-            flags: flags.unwrap_or_default(),
+            flags,
+            check_prefixes,
+            links: definition
+                .iter()
+                .flat_map(|it| it.links())
+                .map(facts)
+                .collect(),
             api: backend.api,
             is_assembler: definition.is_some_and(Definition::is_assembler),
             initialises_variables: definition.is_some_and(|it| it.language == Language::WGSL),
@@ -117,14 +129,19 @@ impl Evaluation<'_> {
         }
     }
 
-    fn answer(&mut self, question: Question, patience: Duration, testimonies: &mut Vec<Testimony>) {
+    fn answer(&mut self, question: Question, charge: &Charge, testimonies: &mut Vec<Testimony>) {
+        let patience = match charge.is_unexpected {
+            true => PATIENCE,
+            false => PATIENCE_WITH_EXPECTED,
+        };
         let (index, deadline) = (question.compiler, Some(Instant::now() + patience));
         let poll = Poll::of(&self.voters, index);
         let group = &mut self.groups[index];
-        let (probe, is_copy) = (group.probe(), group.copy.is_some());
+        let probe = group.probe();
+        let is_unoptimised = group.compiler().is_some_and(Compiler::forbids_optimising);
         let witness = |seen: &Observation| {
             let mut witness = seen.witness(&probe);
-            witness.name += if is_copy {
+            witness.name += if is_unoptimised {
                 " with its optimiser off"
             } else {
                 ""
@@ -147,7 +164,38 @@ impl Evaluation<'_> {
                 }
                 testimonies[index].unoptimised = Answer::from(unoptimised);
             }
+            Topic::Edited(edit) => {
+                // A known failure is not worth starting compilers that nobody selected.
+                let is_worth_it =
+                    charge.is_unexpected || !matches!(edit.change, Some((_, Change::Replace(_))));
+                let compiler = is_worth_it.then(|| self.edited(index, edit)).flatten();
+                let added = compiler.map(|compiler| {
+                    let copy = self.groups[index].with_compiler(compiler);
+                    testimonies.push(self.testimony(&copy));
+                    self.groups.push(copy);
+                    self.groups.len() - 1
+                });
+                testimonies[index].edited.insert(edit, added.into());
+            }
         }
+    }
+
+    /// What `edit` makes of a group's chain, if the test can be given to that.
+    fn edited(&self, index: usize, edit: Edit) -> Option<Compiler> {
+        let chain = self.groups[index].compiler()?;
+        let mut links = chain.links().get(..=edit.last)?.to_vec();
+        match edit.change {
+            None => {}
+            Some((link, Change::Omit)) => _ = links.remove(link),
+            Some((link, Change::Replace(number))) => {
+                let stand_ins = self.premises.setup.stand_ins.as_ref()?;
+                let stand_in = stand_ins.of(&links[link].definition).nth(number)?;
+                links[link] = stand_in;
+            }
+        }
+        let is_script = matches!(self.premises.subject.test.body, Body::Script(_));
+        let fits = !is_script || links.first()?.dxc_target().is_some();
+        fits.then(|| chain.with_links(links))
     }
 
     /// The group that has this one's compiler with its optimiser off. It is added if need be.
@@ -163,7 +211,7 @@ impl Evaluation<'_> {
             return Some(index);
         }
         // A RUN line's own flags may turn the optimiser on again.
-        let mut copy = group.with_compiler(group.first.compiler.as_ref()?.unoptimised()?);
+        let mut copy = group.with_compiler(group.compiler()?.unoptimised()?);
         is_unoptimised(&mut copy, next).then(|| {
             self.groups.push(copy);
             next

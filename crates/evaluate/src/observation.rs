@@ -13,7 +13,7 @@ use pipeline::finding::Finding;
 use pipeline::job::Module;
 use pipeline::variation::Variation;
 use verdict::attribution::{Values, Witness};
-use verdict::{Failure, Outcome};
+use verdict::{Failure, Outcome, Stage};
 
 use crate::Backend;
 use crate::golden::Golden;
@@ -23,6 +23,8 @@ pub struct Observation {
     pub outcome: Outcome,
     /// What the compiler made, but for any module that is damaged.
     pub modules: Vec<Arc<Compiled>>,
+    /// What the links of a chain gave each other, in order.
+    pub intermediates: Vec<Arc<Compiled>>,
     /// The same as it would be stored, if the test is to have a golden.
     pub golden: Option<Arc<Golden>>,
     /// One for each job, in order.
@@ -76,11 +78,19 @@ impl Observation {
     pub(crate) fn witness(&self, backend: &Backend) -> Witness {
         let mut executions = self.executions.iter().flat_map(|it| &it.execution);
         let finding = self.executions.iter().find_map(|it| it.finding.as_ref());
+        let is_invalidity =
+            |it: &&Failure| Stage::Validate.covers(&it.stage) || it.stage == Stage::Capabilities;
         Witness {
             name: backend.name.to_string(),
             role: backend.role(),
             ran: self.outcome.ran.clone(),
             failed: self.outcome.failed_stages(),
+            invalid_link: self
+                .outcome
+                .failures
+                .iter()
+                .find(is_invalidity)
+                .and_then(|it| it.link),
             finding: self.outcome.failures.iter().find_map(Failure::finding),
             is_uninitialised: (finding.and_then(|it| it.related.as_ref()))
                 .is_some_and(|it| it.is_uninitialised),

@@ -4,47 +4,27 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use compilers::{Compiled, Compiler, Request};
+use compilers::{Compiled, Link, Request};
 use testfile::Section;
 
 /// The bytes of sources and modules that one generation may hold.
 const GENERATION_BYTES: usize = 4 << 20;
 
-/// Everything that a compiler is given.
-#[derive(PartialEq, Eq, Hash)]
-pub(crate) struct Key(String);
+/// A link, and everything that it is given.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(crate) struct Key(Arc<[u8]>);
 
 impl Key {
-    /// There is none for a built-in compiler, which is quick, or for a user's command, which may
-    /// do anything.
-    pub(crate) fn of(
-        compiler: &Compiler,
-        request: &Request<'_>,
-        includes: &[Section],
-    ) -> Option<Self> {
-        if compiler.program.is_none() || compiler.definition.is_command() {
-            return None;
-        }
-        let Request {
-            source,
-            entry,
-            flags,
-            needs,
-            constants,
-        } = request;
+    pub(crate) fn of(link: &Link, request: &Request<'_>, includes: &[Section]) -> Self {
         let includes = Vec::from_iter(includes.iter().map(|file| (&file.name, &file.text)));
-        let name = &compiler.definition.name;
-        let how = (
-            name,
-            &source.file_name,
-            source.spirv_version,
-            entry,
-            flags,
-            needs,
-            constants,
-            includes,
-        );
-        Some(Self(format!("{how:?}{}", source.text)))
+        Self(
+            [
+                format!("{includes:?}").into_bytes(),
+                link.fingerprint(request),
+            ]
+            .concat()
+            .into(),
+        )
     }
 }
 

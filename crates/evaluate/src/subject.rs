@@ -13,7 +13,7 @@ use testfile::{Script, Test};
 use verdict::Expected;
 
 use crate::recent::Recent;
-use crate::{AssignedDevice, BackendName, Fixtures};
+use crate::{AssignedDevice, BackendName, Fixtures, StandIns};
 
 /// A test, with all that is stored beside it.
 #[derive(Clone, Copy)]
@@ -76,6 +76,8 @@ pub struct Setup {
     pub waives_validation: bool,
     /// The arguments that give `crosslit exec` this configuration.
     pub config_arguments: Vec<String>,
+    /// Without them, links that write text cannot be told apart in a failure.
+    pub stand_ins: Option<StandIns>,
     pub(crate) recent: Recent,
 }
 
@@ -89,6 +91,7 @@ impl Setup {
             timeout: None,
             waives_validation: false,
             config_arguments: Vec::new(),
+            stand_ins: None,
             recent: Recent::default(),
         }
     }

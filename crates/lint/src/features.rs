@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use plan::Config;
+use plan::{Config, DeviceSettings};
 use slips::intended;
 use testfile::{Body, Test};
 
@@ -11,9 +11,10 @@ use crate::finding::{Findings, Kind};
 use crate::lit_config::LitConfig;
 use crate::named_features;
 
-/// Those of hosts, and those that offload-test-suite has for devices that we cannot drive.
+/// Those of hosts, the levels of `OPT`, and those that offload-test-suite has for devices that we cannot drive.
 const ELSEWHERE: &str = "true Linux Darwin Windows system-linux system-darwin system-windows \
-    host-arm64 arm64 x64 x86 AVX512 Metal MoltenVK KosmicKrisp WARP Clang-Vulkan goldenimage";
+    host-arm64 arm64 x64 x86 AVX512 Metal MoltenVK KosmicKrisp WARP Clang-Vulkan goldenimage \
+    O0 O1 O2 O3";
 
 /// Names that start so belong to open-ended families.
 #[rustfmt::skip]
@@ -55,10 +56,11 @@ impl Uses {
             let of_compilers: Vec<_> = config
                 .compilers
                 .iter()
-                .flat_map(|it| it.features())
+                .flat_map(|it| it.features.clone())
                 .collect();
             let known = (of_devices.iter().chain(&of_compilers).chain(&lit.strings))
                 .chain(config.features.iter().chain(config.devices.keys()))
+                .chain(config.devices.values().flat_map(DeviceSettings::features))
                 .map(String::as_str)
                 .chain(ELSEWHERE.split_whitespace());
             if FAMILIES.iter().any(|it| name.starts_with(it)) || known.clone().any(|it| it == name)

@@ -3,9 +3,8 @@
 
 use std::collections::BTreeMap;
 
-use compilers::Definition;
-use evaluate::BackendName;
-use evaluate::check_options;
+use compilers::{Definition, with_translators};
+use evaluate::{BackendName, check_options, flags};
 use pipeline::ParseError;
 use plan::pattern::BackendPattern;
 use plan::{Config, Found};
@@ -35,30 +34,43 @@ pub(crate) fn lint(
     if program.unsupported.is_some() {
         return enabled;
     }
-    lint_parts(program, config, findings);
+    let has_chain_flags = program.flags.iter().any(|it| it.compilers.contains('+'));
+    let chains = (has_chain_flags || !program.target_checks.is_empty())
+        .then(|| with_translators(&config.compilers));
+    let chains = Vec::from_iter(chains.into_iter().flatten());
+    let compilers = Vec::from_iter(config.compilers.iter().chain(&chains));
+    lint_parts(program, config, &compilers, findings);
     let has_golden = (config.goldens.as_ref()).is_some_and(|it| it.matches(&found.path));
     let named = named_features(&test.directives);
     let is_named = |feature: &str| named.iter().any(|&(_, name)| name == feature);
     let mut is_deliberate = has_golden || APIS.into_iter().any(is_named);
     // By language, then by target: how many check lines apply, and where their source starts.
     let mut counts: BTreeMap<String, BTreeMap<&str, (usize, usize)>> = BTreeMap::new();
-    for compiler in &config.compilers {
+    for &compiler in &compilers {
         let Some(variant) = variant_for(program, compiler) else {
             continue;
         };
-        is_deliberate |= compiler.features().iter().any(|feature| is_named(feature));
-        let options = check_options(&compiler.target);
+        is_deliberate |= compiler.features.iter().any(|feature| is_named(feature));
         for source in &variant.sources {
             let checks = &source
                 .checks
                 .as_ref()
                 .map(|it| it.text())
                 .unwrap_or_default();
-            let count = enabled.add(checks, &options);
-            findings.add_malformed_checks(checks, &options);
+            let mut count = 0;
+            for link in 0..compiler.links().len() {
+                let options = check_options(compiler, link);
+                if !options.check_prefixes.is_empty() {
+                    count += enabled.add(checks, &options);
+                    findings.add_malformed_checks(checks, &options);
+                }
+            }
             if is_selected(compiler, config) {
                 let of_language = counts.entry(variant.language.to_string()).or_default();
-                of_language.insert(compiler.target.name(), (count, header_line(variant)));
+                let (most, _) = of_language
+                    .entry(compiler.target.name())
+                    .or_insert((0, header_line(variant)));
+                *most = count.max(*most);
             }
         }
     }
@@ -109,12 +121,11 @@ fn variant_for<'a>(program: &'a Program, compiler: &Definition) -> Option<&'a Va
 }
 
 /// Sources, flags and pipelines that no compiler, installed or not, would use.
-fn lint_parts(program: &Program, config: &Config, findings: &mut Findings) {
+fn lint_parts(program: &Program, config: &Config, all: &[&Definition], findings: &mut Findings) {
     let mut unused = |line, message: String| findings.add(line, Kind::UnusedPart, message);
-    let pairs = config
-        .compilers
+    let pairs = all
         .iter()
-        .filter_map(|it| Some((it, variant_for(program, it)?)));
+        .filter_map(|&it| Some((it, variant_for(program, it)?)));
     let (compilers, taken): (Vec<_>, Vec<_>) = pairs.unzip();
     for error in compilers::unread_parts(program, &config.compilers) {
         unused(error.line, error.message);
@@ -130,8 +141,8 @@ fn lint_parts(program: &Program, config: &Config, findings: &mut Findings) {
     }
     for flags in &program.flags {
         let glob = &flags.compilers;
-        let pattern = BackendPattern::parse(&format!("{glob}/*"), &[]);
-        if !pattern.is_ok_and(|it| compilers.iter().any(|each| it.applies_to(&backend(each)))) {
+        let is_for = |it: &Definition| flags::link_for(flags, it).is_ok_and(|link| link.is_some());
+        if !compilers.iter().any(|it| is_for(it)) {
             unused(
                 flags.line,
                 format!("`{glob}` matches no compiler of this test"),
@@ -144,21 +155,14 @@ fn header_line(variant: &Variant) -> usize {
     (variant.sources.first()).map_or(1, |source| source.first_line.max(2) - 1)
 }
 
-fn backend(compiler: &Definition) -> BackendName {
-    BackendName {
-        compiler: Some(compiler.name.as_str().into()),
-        preset: compiler.preset().map(Into::into),
-        device: None,
-    }
-}
-
 fn is_selected(compiler: &Definition, config: &Config) -> bool {
     let Some((patterns, _)) = &config.backends else {
-        return true;
+        return compiler.runs_unasked;
     };
     let names: Vec<_> = config.compilers.iter().map(|it| it.name.clone()).collect();
     let mut patterns = patterns
         .iter()
         .flat_map(|it| BackendPattern::parse(it, &names));
-    patterns.any(|pattern| pattern.selects(&backend(compiler)))
+    patterns
+        .any(|pattern| pattern.asks_for(compiler) && pattern.selects(&BackendName::of(compiler)))
 }

@@ -7,10 +7,10 @@ use std::time::Duration;
 use compilers::{Definition, Settings};
 use evaluate::FixtureSettings;
 use globset::GlobSet;
-use pipeline::driver::DriverApi;
 use serde::Deserialize;
 use toml::Spanned;
 
+use crate::device_table::{DeviceSettings, DeviceTable};
 use crate::document::{Document, FileError, path_globs};
 use crate::limits::{COMPILERS, CONFIG_BYTES, PATTERNS};
 
@@ -32,7 +32,7 @@ pub struct Config {
     pub validate: Option<bool>,
     pub timeout: Option<Duration>,
     pub substitutions: BTreeMap<String, String>,
-    /// Every preset, adjusted or not, and then the other compilers.
+    /// Every preset, adjusted or not, then the other compilers, and then the chains that are named.
     pub compilers: Vec<Definition>,
     pub devices: BTreeMap<String, DeviceSettings>,
     pub fixtures: BTreeMap<String, FixtureSettings>,
@@ -64,16 +64,6 @@ impl Globs {
     }
 }
 
-/// A `[device.NAME]` table, with its paths made absolute.
-#[derive(Clone, Debug)]
-pub struct DeviceSettings {
-    pub api: DriverApi,
-    pub loader: Option<PathBuf>,
-    pub env: BTreeMap<String, String>,
-    /// Part of a device's name, where the loader offers several.
-    pub select: Option<String>,
-}
-
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Written {
@@ -89,19 +79,9 @@ struct Written {
     #[serde(default)]
     compiler: BTreeMap<Spanned<String>, Settings>,
     #[serde(default)]
-    device: BTreeMap<Spanned<String>, WrittenDevice>,
+    device: BTreeMap<Spanned<String>, DeviceTable>,
     #[serde(default)]
     fixture: BTreeMap<Spanned<String>, WrittenFixture>,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct WrittenDevice {
-    api: Option<DriverApi>,
-    loader: Option<PathBuf>,
-    #[serde(default)]
-    env: BTreeMap<String, String>,
-    select: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -110,8 +90,12 @@ struct WrittenFixture {
     command: String,
 }
 
-/// Each compiler's keys so far, with the place of its last table.
-type CompilerTables = BTreeMap<String, (Settings, String)>;
+/// The keys of each compiler and device so far, with the place of its last table.
+#[derive(Default)]
+struct Tables {
+    compilers: BTreeMap<String, (Settings, String)>,
+    devices: BTreeMap<String, (DeviceTable, String)>,
+}
 
 impl Config {
     /// The `crosslit.toml` in `folder`, if it has one.
@@ -126,7 +110,7 @@ impl Config {
 
     pub fn load(base: Option<&Path>, overlays: &[PathBuf]) -> Result<Self, FileError> {
         let mut config = Self::default();
-        let mut tables = CompilerTables::new();
+        let mut tables = Tables::default();
         for path in base
             .into_iter()
             .chain(overlays.iter().map(PathBuf::as_path))
@@ -136,8 +120,14 @@ impl Config {
             config.files.push(document.folder.join(name));
             config.overlay(&document, &mut tables)?;
         }
+        for (name, (table, place)) in tables.devices {
+            let settings = table
+                .settings()
+                .map_err(|message| FileError::Invalid { message, place })?;
+            config.devices.insert(name, settings);
+        }
         config.compilers = Definition::presets().collect();
-        for (name, (settings, place)) in tables {
+        for (name, (settings, place)) in tables.compilers {
             let invalid = |message| FileError::Invalid {
                 message: format!("compiler `{name}`: {message}"),
                 place: place.clone(),
@@ -152,6 +142,14 @@ impl Config {
                 None => config.compilers.push(definition),
             }
         }
+        if let Some((patterns, place)) = config.backends.clone() {
+            config
+                .add_chains(&patterns)
+                .map_err(|error| FileError::Invalid {
+                    message: error.to_string(),
+                    place,
+                })?;
+        }
         Ok(config)
     }
 
@@ -160,7 +158,7 @@ impl Config {
         (self.files.iter()).flat_map(|file| ["--config".into(), file.display().to_string()])
     }
 
-    fn overlay(&mut self, file: &Document, tables: &mut CompilerTables) -> Result<(), FileError> {
+    fn overlay(&mut self, file: &Document, tables: &mut Tables) -> Result<(), FileError> {
         let written: Written = file.parse()?;
         let folder = &file.folder;
         let globs = |list: Spanned<Vec<String>>| match path_globs(list.get_ref()) {
@@ -208,16 +206,20 @@ impl Config {
             self.substitutions.insert(pattern.into_inner(), value);
         }
         for (name, settings) in written.compiler {
-            let table = tables.entry(checked_name(&name, file)?).or_default();
+            let table = tables
+                .compilers
+                .entry(checked_name(&name, file)?)
+                .or_default();
             table.0.overlay(settings, folder);
             table.1 = file.place(name.span());
         }
         for (name, device) in written.device {
-            let below = self.devices.remove(name.get_ref());
-            let device = device.over(below, folder).ok_or_else(|| {
-                file.error(name.span(), "a device needs an `api`: vulkan or opencl")
-            })?;
-            self.devices.insert(checked_name(&name, file)?, device);
+            let table = tables
+                .devices
+                .entry(checked_name(&name, file)?)
+                .or_default();
+            table.0.overlay(device, folder);
+            table.1 = file.place(name.span());
         }
         for (name, WrittenFixture { command }) in written.fixture {
             let folder = folder.clone();
@@ -226,47 +228,6 @@ impl Config {
         }
         Ok(())
     }
-}
-
-impl WrittenDevice {
-    fn over(self, below: Option<DeviceSettings>, folder: &Path) -> Option<DeviceSettings> {
-        let api = self.api.or(below.as_ref().map(|below| below.api))?;
-        let (loader, mut env, select) = below
-            .map(|b| (b.loader, b.env, b.select))
-            .unwrap_or_default();
-        // A loader's bare name is the system's to find, unless it lies beside the file.
-        let anchored = |path: PathBuf| {
-            let beside = folder.join(&path);
-            let is_bare = path.components().count() == 1;
-            if is_bare && !beside.is_file() {
-                path
-            } else {
-                beside
-            }
-        };
-        for (name, value) in self.env {
-            env.insert(name, with_absolute_paths(&value, folder).unwrap_or(value));
-        }
-        Some(DeviceSettings {
-            api,
-            loader: self.loader.map(anchored).or(loader),
-            env,
-            select: self.select.or(select),
-        })
-    }
-}
-
-/// Only the driver knows which variables hold paths, so a value is one if it names a file.
-fn with_absolute_paths(value: &str, folder: &Path) -> Option<String> {
-    let paths = std::env::split_paths(value).map(|path| {
-        let names_a_file = !path.as_os_str().is_empty() && folder.join(&path).exists();
-        if names_a_file {
-            folder.join(path)
-        } else {
-            path
-        }
-    });
-    std::env::join_paths(paths).ok()?.into_string().ok()
 }
 
 fn checked_name(name: &Spanned<String>, file: &Document) -> Result<String, FileError> {

@@ -2,7 +2,7 @@
 
 use evaluate::AssignedDevice;
 
-use crate::config::DeviceSettings;
+use crate::DeviceSettings;
 
 pub trait Devices {
     fn reference(&self) -> AssignedDevice;

@@ -3,7 +3,9 @@
 //! Everything that is read from a suite's folders is read here. Nothing is run, but for what it
 //! takes to find compilers and drivers.
 
+mod chains;
 mod config;
+mod device_table;
 mod devices;
 mod discover;
 mod document;
@@ -17,7 +19,8 @@ mod subset;
 mod suite;
 mod tables;
 
-pub use config::{Config, DeviceSettings};
+pub use config::Config;
+pub use device_table::{DeviceSettings, DriverSettings};
 pub use devices::Devices;
 pub use discover::{Discovered, Found, Text, discover, survey};
 pub use document::{FileError, folder_of, literal_glob, path_globs, shorten};

@@ -9,3 +9,6 @@ pub(crate) const GLOB_BYTES: usize = 1 << 10;
 pub(crate) const WILDCARD_GLOBS: usize = 10_000;
 /// The patterns of `backends`, and the different backend patterns or `message`s of a file of rules.
 pub(crate) const PATTERNS: usize = 1000;
+/// The parts of a chain's name, and the chains that the patterns of a run match.
+pub(crate) const LINKS: usize = 8;
+pub(crate) const CHAINS: usize = 256;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use compilers::{Compiler, Definition, Target};
+use compilers::{Compiler, Definition};
 use evaluate::{AssignedDevice, Backend, script_uses};
 use pipeline::device::Api;
 use testfile::{Body, Script, Test, Variant, VariantKind};
@@ -25,6 +25,8 @@ pub enum Axes {
         kinds: Vec<VariantKind>,
         /// For each variant, whether it has a pipeline and an entry point for that.
         executes: Vec<bool>,
+        /// Those of its `OPT` lines.
+        levels: Vec<u8>,
     },
 }
 
@@ -53,7 +55,11 @@ impl Axes {
                 let variants = program.variants.iter();
                 let executes = |it: &Variant| it.computes() && program.pipeline_of(it).is_some();
                 let (kinds, executes) = variants.map(|it| (it.kind(), executes(it))).unzip();
-                let axes = Self::Program { kinds, executes };
+                let axes = Self::Program {
+                    kinds,
+                    executes,
+                    levels: program.levels.clone(),
+                };
                 // Such a test has a misspelt section, and must not just vanish.
                 let is_known = config.compilers.iter().any(|known| axes.pairs_with(known));
                 if is_known { axes } else { Self::Host }
@@ -115,7 +121,9 @@ impl Axes {
         match self {
             Self::Host => false,
             Self::Script { compiles, .. } => self.uses_a_device() && !(*compiles && is_opencl),
-            Self::Program { kinds, executes } => (kinds.iter().zip(executes))
+            Self::Program {
+                kinds, executes, ..
+            } => (kinds.iter().zip(executes))
                 .any(|(kind, &runs)| runs && kind.is_kernel == is_opencl),
         }
     }
@@ -135,8 +143,9 @@ impl Axes {
                 devices,
             } => without_compiler(devices).backends(None, suite),
             _ => (suite.compilers.iter())
+                .flat_map(|each| self.at_each_level(each))
                 .filter_map(|each| {
-                    Some(self.pairing(&each.definition)?.backends(Some(each), suite))
+                    Some(self.pairing(&each.definition)?.backends(Some(&each), suite))
                 })
                 .flatten()
                 .collect(),
@@ -147,6 +156,25 @@ impl Axes {
         backends
     }
 
+    /// A compiler that has no levels of optimisation runs once.
+    fn at_each_level(&self, compiler: &Arc<Compiler>) -> Vec<Arc<Compiler>> {
+        let levels = match self {
+            Self::Program { levels, .. } => &levels[..],
+            Self::Host | Self::Script { .. } => &[],
+        };
+        let each = Vec::from_iter(
+            levels
+                .iter()
+                .filter_map(|&it| compiler.at_level(it))
+                .map(Arc::new),
+        );
+        if each.is_empty() {
+            vec![compiler.clone()]
+        } else {
+            each
+        }
+    }
+
     fn pairing(&self, compiler: &Definition) -> Option<Pairing> {
         let (variant, is_kernel, devices) = match self {
             Self::Script {
@@ -154,7 +182,9 @@ impl Axes {
                 devices,
             } if compiler.is_dxc_like() => (0, false, *devices),
             Self::Host | Self::Script { .. } => return None,
-            Self::Program { kinds, executes } => {
+            Self::Program {
+                kinds, executes, ..
+            } => {
                 let index = compiler.choose(kinds)?;
                 let devices = match executes[index] && compiler.executes {
                     true => DeviceUse::Any,
@@ -163,12 +193,8 @@ impl Axes {
                 (index, kinds[index].is_kernel, devices)
             }
         };
-        let (api, devices) = match (&compiler.target, is_kernel) {
-            (Target::SpirV, true) => (Some(Api::OpenCl), devices),
-            (Target::SpirV, false) => (Some(Api::Vulkan), devices),
-            (Target::Dxil, _) => (Some(Api::DirectX), devices),
-            (Target::Text(_), _) => (None, DeviceUse::None),
-        };
+        let api = compiler.target.api(is_kernel);
+        let devices = api.map_or(DeviceUse::None, |_| devices);
         Some(Pairing {
             variant,
             api,

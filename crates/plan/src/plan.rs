@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use compilers::{Compiler, Missing, Target, Tools, Validator};
+use compilers::{Compiler, Missing, Tools, Validator};
 use evaluate::{Backend, BackendName};
 use regex::Regex;
 use testfile::{Body, Test};
@@ -49,6 +49,10 @@ pub enum PlanError {
     },
     #[error("the compiler `{name}` is named but missing: {cause}")]
     Missing { name: String, cause: Missing },
+    #[error(
+        "`{0}` takes a SPIR-V module; name it after a compiler that writes one, as in `spirv-asm+{0}`"
+    )]
+    NoSource(String),
     #[error("`validate = true` is set, but `{0}` is not on PATH")]
     NoValidator(Validator),
     #[error(
@@ -92,7 +96,14 @@ impl Plan {
         tools: &Arc<Tools>,
         devices: &dyn Devices,
     ) -> Result<Self, PlanError> {
-        let discovered = discover(selection)?;
+        let mut discovered = discover(selection)?;
+        for suite in &mut discovered {
+            let added = suite.config.add_chains(&selection.backends);
+            added.map_err(|cause| PlanError::Pattern {
+                place: "--backend".into(),
+                cause,
+            })?;
+        }
         let definitions = discovered.iter().flat_map(|suite| &suite.config.compilers);
         let mut compiler_names: Vec<_> = definitions.map(|each| each.name.clone()).collect();
         compiler_names.sort();
@@ -125,20 +136,29 @@ impl Plan {
     pub fn check_validators(&self) -> Result<(), PlanError> {
         for suite in &self.suites {
             let is_in_use = |compiler: &Compiler| {
+                let name = &compiler.definition.name;
                 let tests = self
                     .tests
                     .iter()
                     .filter(|test| Arc::ptr_eq(&test.suite, suite));
-                (tests.flat_map(Planned::selected))
-                    .any(|it| it.name.compiler.as_deref() == Some(&compiler.definition.name))
+                (tests.flat_map(Planned::selected)).any(|it| {
+                    it.name.compiler.as_deref() == Some(name) || it.name.inherits.contains(name)
+                })
             };
             for compiler in &suite.compilers {
                 let definition = &compiler.definition;
-                let needs_it = definition.target == Target::SpirV && !definition.is_built_in();
-                match (compiler.missing_validator(), suite.config.validate) {
-                    (Some(validator), Some(true)) => return Err(PlanError::NoValidator(validator)),
-                    (Some(validator), None)
-                        if needs_it && suite.names(definition) && is_in_use(compiler) =>
+                let missing = compiler.links().iter().filter_map(|link| {
+                    Some((link.missing_validator()?, link.definition.needs_validator()))
+                });
+                match (
+                    missing.max_by_key(|(_, needs_it)| *needs_it),
+                    suite.config.validate,
+                ) {
+                    (Some((validator, _)), Some(true)) => {
+                        return Err(PlanError::NoValidator(validator));
+                    }
+                    (Some((validator, true)), None)
+                        if suite.names(definition) && is_in_use(compiler) =>
                     {
                         let compiler = definition.name.clone();
                         return Err(PlanError::Unvalidated {
@@ -217,21 +237,33 @@ impl Plan {
         devices.dedup();
         let everything = [compilers, &devices].concat();
         for pattern in self.suites.iter().flat_map(|suite| &suite.patterns) {
-            let check = |half: &Option<NamePattern>, kind, known: &[String]| match half {
-                Some(NamePattern::Name(name)) if !known.contains(name) && !pattern.is_host() => {
-                    Err(PlanError::Unknown {
-                        pattern: pattern.to_string(),
-                        kind,
-                        name: name.clone(),
-                        known: known.into(),
-                    })
-                }
-                _ => Ok(()),
+            let check = |name: &str, kind, known: &[String]| match known.iter().any(|it| it == name)
+            {
+                true => Ok(()),
+                false => Err(PlanError::Unknown {
+                    pattern: pattern.to_string(),
+                    kind,
+                    name: name.into(),
+                    known: known.into(),
+                }),
             };
-            check(&pattern.compiler, "compiler", compilers)?;
-            match pattern.compiler {
-                Some(_) => check(&pattern.device, "device", &devices)?,
-                None => check(&pattern.device, "compiler or device", &everything)?,
+            if let Some(compiler) = &pattern.compiler {
+                let name = compiler.name().filter(|name| compilers.contains(name));
+                for link in compiler.named_links().filter(|_| name.is_none()) {
+                    check(link, "compiler", compilers)?;
+                }
+                let definitions = self.suites.iter().flat_map(|it| &it.config.compilers);
+                let mut named = definitions.filter(|it| name.as_ref() == Some(&it.name));
+                if let Some(it) = named.find(|it| it.takes_a_module() && !it.configured) {
+                    return Err(PlanError::NoSource(it.name.clone()));
+                }
+            }
+            match (&pattern.device, &pattern.compiler) {
+                (Some(NamePattern::Name(name)), Some(_)) => check(name, "device", &devices)?,
+                (Some(NamePattern::Name(name)), None) if !pattern.is_host() => {
+                    check(name, "compiler or device", &everything)?
+                }
+                _ => {}
             }
         }
         for suite in &self.suites {
@@ -248,8 +280,10 @@ impl Planned {
             .backends
             .iter()
             .map(|backend| backend.compiler.as_ref());
-        let languages = compilers.map(|it| Some(&it?.definition.language));
-        let languages = languages.collect::<Option<Vec<_>>>();
+        let firsts =
+            Option::<Vec<_>>::from_iter(compilers.map(|it| it?.definition.links().first()));
+        let languages =
+            firsts.map(|all| Vec::from_iter(all.into_iter().flat_map(|it| it.languages())));
         let (text, test) = self.found.load_for(languages.as_deref())?;
         // A test that no compiler takes at all is told so when it is evaluated.
         if let (Body::Program(program), Some(_)) = (&test.body, languages) {

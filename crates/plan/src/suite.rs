@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use compilers::{Compiler, Definition, Missing, Tools};
-use evaluate::{AssignedDevice, Fixtures, Setup};
+use evaluate::{AssignedDevice, Fixtures, Setup, StandIns};
 use pipeline::device::{Api, Device};
 
 use crate::config::Config;
@@ -41,6 +41,7 @@ impl Suite {
         setup.timeout = config.timeout;
         setup.waives_validation = config.validate == Some(false);
         setup.config_arguments = config.as_arguments().collect();
+        setup.stand_ins = Some(StandIns::new(&config.compilers, tools.clone()));
         let mut suite = Self {
             config,
             patterns,
@@ -57,8 +58,14 @@ impl Suite {
 
     /// Whether the configuration or the command line names a compiler, and not just by a glob.
     pub(crate) fn names(&self, compiler: &Definition) -> bool {
-        compiler.configured
-            || (self.patterns.iter()).any(|it| is_name(&it.compiler, &compiler.name))
+        let mut patterns = self.patterns.iter().flat_map(|it| &it.compiler);
+        compiler.configured || patterns.any(|it| it.name().as_ref() == Some(&compiler.name))
+    }
+
+    /// Whether a pattern for a chain spells out one of its links, as `*+spirv-opt` does.
+    fn names_link(&self, chain: &Definition, link: &str) -> bool {
+        let mut patterns = self.patterns.iter().flat_map(|it| &it.compiler);
+        patterns.any(|it| it.may_match(&chain.name) && it.named_links().any(|own| own == link))
     }
 
     /// A glob must match some known compiler and device. One in the configuration is for every
@@ -80,10 +87,11 @@ impl Suite {
                 pattern: pattern.to_string(),
                 kind,
             };
-            if let Some(glob @ NamePattern::Glob(_)) = &pattern.compiler {
-                let is_found = (self.compilers.iter()).any(|it| glob.matches(&it.definition.name));
-                let is_missing = self.missing.iter().any(|(name, _)| glob.matches(name));
-                if !compilers.iter().any(|name| glob.matches(name)) {
+            if let Some(glob) = pattern.compiler.as_ref().filter(|it| it.name().is_none()) {
+                let is_found =
+                    (self.compilers.iter()).any(|it| glob.may_match(&it.definition.name));
+                let is_missing = self.missing.iter().any(|(name, _)| glob.may_match(name));
+                if !compilers.iter().any(|name| glob.may_match(name)) {
                     return Err(unmatched("compiler"));
                 } else if list.is_some() && is_missing && !is_found {
                     return Err(unmatched("compiler that is installed"));
@@ -105,7 +113,7 @@ impl Suite {
     fn find_compilers(&mut self, axes: &[Axes], tools: &Arc<Tools>) -> Result<(), PlanError> {
         let mut wanted: Vec<_> = (self.config.compilers.iter())
             .filter(|each| self.names(each) || axes.iter().any(|axes| axes.pairs_with(each)))
-            .filter_map(|each| Some((self.rank(&each.name)?, each)))
+            .filter_map(|each| Some((self.rank(each)?, each)))
             .collect();
         wanted.sort_by_key(|&(rank, _)| rank);
         let wanted: Vec<_> = wanted.into_iter().map(|(_, each)| each).collect();
@@ -113,7 +121,9 @@ impl Suite {
             let name = definition.name.clone();
             match located {
                 Ok(compiler) => self.compilers.push(Arc::new(compiler)),
-                Err(cause) if self.names(definition) => {
+                Err(cause)
+                    if self.names(definition) || self.names_link(definition, &cause.link) =>
+                {
                     return Err(PlanError::Missing { name, cause });
                 }
                 Err(cause) => self.missing.push((name, cause)),
@@ -160,13 +170,11 @@ impl Suite {
     }
 
     /// The index of the first pattern that may select a compiler.
-    pub fn rank(&self, compiler: &str) -> Option<usize> {
+    pub fn rank(&self, compiler: &Definition) -> Option<usize> {
         if self.patterns.is_empty() {
-            return Some(0);
+            return compiler.runs_unasked.then_some(0);
         }
-        self.patterns.iter().position(|pattern| {
-            !pattern.is_host() && (pattern.compiler.as_ref()).is_none_or(|it| it.matches(compiler))
-        })
+        self.patterns.iter().position(|it| it.asks_for(compiler))
     }
 }
 

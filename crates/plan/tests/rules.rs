@@ -25,7 +25,7 @@ fn resolve(rules: &str, device: &str, own: Expected) -> Result<Expected, FileErr
     expectations.load_above(&test)?;
     let backend = BackendName {
         compiler: Some("compiler".into()),
-        preset: None,
+        inherits: [].into(),
         device: Some(device.into()),
     };
     Ok(expectations.resolve(&test, "a.test", &backend, own))

@@ -57,8 +57,11 @@ pub(crate) fn parts(result: &TestResult) -> Vec<(String, String)> {
         };
         part(label, &format!("{reason}{places}"));
     }
-    if let Some(Attribution { party, evidence }) = &result.attribution {
-        part("at fault", &format!("{}: {evidence}", party_name(*party)));
+    if let Some(attribution) = &result.attribution {
+        part(
+            "at fault",
+            &format!("{}: {}", party(attribution), attribution.evidence),
+        );
     }
     for (label, text) in [("kept", &result.kept), ("reproduce", &result.reproduce)] {
         if let Some(text) = text {
@@ -76,13 +79,18 @@ pub(crate) fn remark(result: &TestResult) -> &str {
     })
 }
 
-pub(crate) fn party_name(party: Party) -> &'static str {
-    match party {
+/// Such as `the compiler, at spirv-opt`.
+pub(crate) fn party(attribution: &Attribution) -> String {
+    let name = match attribution.party {
         Party::Compiler => "the compiler",
         Party::Driver => "the driver",
         Party::Test => "the test",
         Party::UndefinedBehaviour => "undefined behaviour",
         Party::Unknown => "unknown",
+    };
+    match &attribution.link {
+        Some(link) => format!("{name}, at {link}"),
+        None => name.into(),
     }
 }
 

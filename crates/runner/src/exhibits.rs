@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
-use compilers::{Compiled, Compiler, Workspace};
+use compilers::{Compiled, Compiler, Target, Workspace};
 use evaluate::{Evaluated, Observation};
 use events::coverage::Tally;
 use events::exhibit::{Excerpt, Exhibits, Mark};
@@ -61,7 +61,7 @@ fn exhibits(evaluated: &Evaluated<'_>, found: &Found, result: &TestResult) -> Ex
     let marks = lines_named(&result.message, &name).map(|line| mark(line, "", false));
     // Listing DXIL takes a process, which a known failure is not worth unless it has a place.
     let is_worth_it = |module: &Compiled| {
-        module.spirv.is_some() || result.verdict != Verdict::XFail || finding(seen).is_some()
+        module.target != Target::Dxil || result.verdict != Verdict::XFail || finding(seen).is_some()
     };
     let mut listings = Vec::new();
     if let Some(compiler) = &evaluated.backend.compiler {
@@ -73,6 +73,12 @@ fn exhibits(evaluated: &Evaluated<'_>, found: &Found, result: &TestResult) -> Ex
         );
         listings.sort_by_key(|listing| listing.marks.is_empty());
         listings.truncate(MOST);
+        let earlier = seen
+            .intermediates
+            .iter()
+            .filter(|module| is_worth_it(module));
+        let earlier = earlier.filter_map(|module| listing(compiler, module, seen));
+        listings.splice(..0, earlier.take(2 * MOST));
     }
     let buffers = seen.executions.iter().flat_map(|it| &it.differences);
     Exhibits {
@@ -93,7 +99,8 @@ fn listing(compiler: &Compiler, module: &Compiled, seen: &Observation) -> Option
     };
     let text = (compiler.listing(module, &mut Workspace::new(limits, Vec::new()))).ok()?;
     let mut marks = Vec::new();
-    if let Some(finding) = finding(seen) {
+    let is_executed = seen.modules.iter().any(|it| std::ptr::eq(&**it, module));
+    if let Some(finding) = finding(seen).filter(|_| is_executed) {
         let mut add = |place: &Place, note: &str, related: bool| {
             let by = place.invocation.map(|it| format!(", by {it}"));
             let note = note.to_owned() + &by.unwrap_or_default();
@@ -104,7 +111,8 @@ fn listing(compiler: &Compiler, module: &Compiled, seen: &Observation) -> Option
             add(&related.place, &related.message, true);
         }
     }
-    for failure in &seen.outcome.failures {
+    let is_about_it = |failure: &&Failure| failure.link.is_none_or(|it| it == module.link());
+    for failure in seen.outcome.failures.iter().filter(is_about_it) {
         marks.extend(lines_pointed_to(failure, &text, seen.modules.len()));
     }
     Some(Excerpt::new(

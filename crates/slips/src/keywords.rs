@@ -16,17 +16,22 @@ pub(crate) const KEYWORDS: [&str; 6] = [
     "ALLOW_RETRIES",
 ];
 /// Those that crosslit adds, which only a test with no RUN lines is sure to mean as such.
-pub const OWN_KEYWORDS: [&str; 4] = ["ENTRY", "FLAGS", "ALLOW", "TIMEOUT"];
+pub const OWN_KEYWORDS: [&str; 5] = ["ENTRY", "FLAGS", "ALLOW", "TIMEOUT", "OPT"];
 
 /// `further` are the test's keywords beside lit's, and `prefixes` those of its check lines.
 pub fn in_keywords(text: &str, further: &[&str], prefixes: &BTreeSet<String>) -> Vec<Slip> {
     let slip = |comment: Comment<'_>| {
         let Comment { word, rest, .. } = comment;
-        let is_shouted = word.len() > 3 && !word.contains(|c: char| c.is_ascii_lowercase());
+        let is_long = word.len() > 3 || further.contains(&word);
+        let is_shouted = is_long && !word.contains(|c: char| c.is_ascii_lowercase());
         if !is_shouted || rest.is_empty() || prefixes.contains(word) || is_prose(rest) {
             return None;
         }
-        let fits = |keyword: &&str| !keyword.ends_with("DEFINE") || rest.starts_with("%{");
+        let fits = |keyword: &&str| match *keyword {
+            "DEFINE" | "REDEFINE" => rest.starts_with("%{"),
+            "OPT" => rest.chars().all(|c| "0123, ".contains(c)),
+            _ => true,
+        };
         let keywords = KEYWORDS.iter().chain(further).copied().filter(fits);
         let has_glob = rest.starts_with('(') && rest.contains("):");
         let keyword = intended(word, keywords).filter(|&keyword| match comment.colon {

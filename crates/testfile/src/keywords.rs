@@ -1,6 +1,7 @@
 //! The directives that crosslit adds to lit's. Each must start a comment, so that a check line
 //! or a label may hold the same word.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use pipeline::finding::Allowed;
@@ -9,6 +10,8 @@ use crate::limits::{DIRECTIVE_BYTES, DIRECTIVES, at_most};
 use crate::{Entry, Flags, ShaderStage, TestError};
 
 pub(crate) const FLAGS: &str = "FLAGS";
+/// The levels of optimisation that `OPT` may name.
+pub const LEVELS: std::ops::RangeInclusive<u8> = 0..=3;
 
 /// `KEYWORD: value` or `KEYWORD(argument): value`.
 #[derive(Clone, Copy)]
@@ -77,6 +80,22 @@ pub(crate) fn allow<'a>(lines: impl Iterator<Item = Line<'a>>) -> Result<Vec<All
     names
         .map(|(line, name)| (name.trim().parse()).map_err(|error| TestError::new(line, error)))
         .collect()
+}
+
+pub(crate) fn levels<'a>(lines: impl Iterator<Item = Line<'a>>) -> Result<Vec<u8>, TestError> {
+    let mut levels = BTreeSet::new();
+    for line in lines {
+        for word in line.value.split(',') {
+            let level = word
+                .trim()
+                .parse()
+                .ok()
+                .filter(|level| LEVELS.contains(level));
+            let why = "OPT lists levels of optimisation from 0 to 3, as in `OPT: 0, 3`";
+            levels.insert(level.ok_or_else(|| TestError::new(line.number, why))?);
+        }
+    }
+    Ok(levels.into_iter().collect())
 }
 
 pub(crate) fn entry(line: Line<'_>) -> Result<Entry, TestError> {

@@ -16,6 +16,7 @@ use pipeline::finding::Allowed;
 use pipeline::{Origin, ParseError, Pipeline};
 use script::{Directives, Features};
 
+pub use keywords::LEVELS;
 pub use short::Checks;
 pub use source::{Entry, Language, ShaderStage, Source};
 pub use unread::TargetCheck;
@@ -58,6 +59,8 @@ pub struct Program {
     /// Files that the sources include.
     pub includes: Vec<Section>,
     pub flags: Vec<Flags>,
+    /// The levels of optimisation that `OPT` lines name, in rising order.
+    pub levels: Vec<u8>,
     pub target_checks: Vec<TargetCheck>,
     /// Without one, the test only compiles.
     pub pipeline: Option<PipelineSource>,

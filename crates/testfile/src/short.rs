@@ -81,10 +81,12 @@ pub(crate) fn parse(text: &str) -> Result<Program, TestError> {
     let lines = |keyword| keywords::limited(keyword, keywords::lines(text, keyword));
     let flags = lines(keywords::FLAGS)?.map(keywords::flags);
     program.flags = flags.collect::<Result<_, _>>()?;
+    program.levels = keywords::levels(lines("OPT")?)?;
     if !program.includes.is_empty() {
         let lines = || text.lines().filter(|line| !line.contains("--- "));
         let includes = Vec::from_iter(lines().filter(|line| line.contains("include"))).join("\n");
-        let imports = lines().filter(|line| line.trim_start().starts_with("import"));
+        let is_import = |word: &str| word.starts_with("import");
+        let imports = lines().filter(|line| line.split_whitespace().take(2).any(is_import));
         let imports = Vec::from_iter(imports).join("\n");
         for section in &program.includes {
             check_include(section, &includes, &imports)?;
@@ -218,7 +220,11 @@ fn check_include(section: &Section, includes: &str, imports: &str) -> Result<(),
     }
     let file_name = name.rsplit('/').next().unwrap_or(name);
     let stem = file_name.split('.').next().unwrap_or(file_name);
-    if !includes.contains(file_name) && (stem.is_empty() || !imports.contains(stem)) {
+    // Slang's `import a_b` reads `a-b.slang`.
+    let names_it = |text: &str| text.contains(stem) || text.contains(&stem.replace('-', "_"));
+    let is_module_part =
+        name.ends_with(".slang") && includes.contains("__include") && names_it(includes);
+    if !includes.contains(file_name) && (stem.is_empty() || !names_it(imports) && !is_module_part) {
         return error(format!(
             "nothing uses the section `{name}`; a section is a `source.*`, `{PIPELINE}`, or a \
              file that a source includes"

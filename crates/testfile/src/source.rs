@@ -24,6 +24,19 @@ pub struct Source {
 }
 
 impl Source {
+    /// One that starts a file of its own, and has no directive or check line.
+    pub fn new(file_name: String, language: Language, text: String) -> Self {
+        Self {
+            file_name,
+            language,
+            text,
+            first_line: 1,
+            entries: Vec::new(),
+            spirv_version: None,
+            checks: None,
+        }
+    }
+
     /// Whether the source is OpenCL's and not a shader.
     pub fn is_kernel(&self) -> bool {
         let mut code = (self.text.lines()).map(|line| line.split(';').next().unwrap_or(line));
@@ -47,6 +60,9 @@ impl Language {
     pub const GLSL: Self = Self(Cow::Borrowed("comp"));
     pub const OPENCL_C: Self = Self(Cow::Borrowed("cl"));
     pub const LLVM_IR: Self = Self(Cow::Borrowed("ll"));
+    pub const SLANG: Self = Self(Cow::Borrowed("slang"));
+    /// A binary module, which a link of a chain gets from the one before it.
+    pub const SPIRV: Self = Self(Cow::Borrowed("spirv"));
     pub const SPIRV_ASSEMBLY: Self = Self(Cow::Borrowed("spvasm"));
 
     pub fn new(extension: &str) -> Self {
@@ -91,7 +107,7 @@ pub enum ShaderStage {
 }
 
 impl ShaderStage {
-    const ALL: [Self; 8] = [
+    pub const ALL: [Self; 8] = [
         Self::Compute,
         Self::Vertex,
         Self::Fragment,

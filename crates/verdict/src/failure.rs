@@ -19,6 +19,8 @@ pub struct Failure {
     pub message: String,
     /// The tool's command line.
     pub command: Option<String>,
+    /// The index of the compiler's link that failed, or whose output did, if one is known to.
+    pub link: Option<usize>,
     /// The choice of the reference device under which it happened.
     pub variation: Option<Variation>,
     /// The identifier of the rule that a validator cites, such as a VUID.
@@ -65,6 +67,7 @@ impl Failure {
             cause,
             message: message.into(),
             command: None,
+            link: None,
             variation: None,
             rule: None,
             diagnostic: None,

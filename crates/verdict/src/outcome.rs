@@ -80,6 +80,16 @@ impl Outcome {
         self.end = End::TimedOut;
     }
 
+    /// Does `work`, whose failures are those of one link of the compiler.
+    pub fn in_link<T>(&mut self, link: usize, work: impl FnOnce(&mut Self) -> T) -> T {
+        let earlier = self.failures.len();
+        let result = work(self);
+        for failure in &mut self.failures[earlier..] {
+            failure.link = Some(link);
+        }
+        result
+    }
+
     pub fn failed_at(&self, stage: &Stage) -> bool {
         self.failures.iter().any(|f| stage.covers(&f.stage))
     }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use drivers::DeviceConfig;
 use evaluate::AssignedDevice;
+use external::External;
 use pipeline::device::{Device, Options};
 use pipeline::variation::Variation;
 use plan::{DeviceSettings, Devices};
@@ -97,6 +98,16 @@ impl Devices for Machine {
     }
 
     fn configured(&self, name: &str, settings: &DeviceSettings) -> AssignedDevice {
+        let settings = match settings {
+            DeviceSettings::Driver(settings) => settings,
+            DeviceSettings::External(settings) => {
+                return AssignedDevice {
+                    device: Arc::new(External::new(name, settings.clone())),
+                    role: Role::External,
+                    environment: settings.env.clone().into_iter().collect(),
+                };
+            }
+        };
         let config = DeviceConfig {
             api: settings.api,
             loader: settings.loader.clone(),

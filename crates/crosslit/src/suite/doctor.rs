@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use compilers::{Definition, Tools};
+use compilers::{Definition, Link, Tools, names};
 use events::Status;
 use pipeline::device::Api;
 use plan::{Config, Devices};
@@ -70,7 +70,9 @@ impl Doctor {
 
 fn is_in_backends(config: &Config, name: &str) -> bool {
     let mut patterns = config.backends.iter().flat_map(|(patterns, _)| patterns);
-    patterns.any(|pattern| pattern.split('/').any(|half| half == name))
+    let names_it =
+        |half: &str| half == name || names::parts(half).any(|it| names::without_level(it) == name);
+    patterns.any(|pattern| pattern.split('/').any(names_it))
 }
 
 fn compilers(config: &Config, tools: &Arc<Tools>) -> Vec<Row> {
@@ -81,12 +83,7 @@ fn compilers(config: &Config, tools: &Arc<Tools>) -> Vec<Row> {
         .zip(located)
         .map(|(definition, located)| {
             let state = located.map(|compiler| {
-                let program = compiler.program.as_ref();
-                let program = program.map_or("built in".into(), |path| path.display().to_string());
-                match compiler.version() {
-                    Some(version) => format!("{program} ({version})"),
-                    None => program,
-                }
+                Vec::from_iter(compiler.links().iter().map(whereabouts)).join(" + ")
             });
             Row {
                 name: definition.name.clone(),
@@ -95,6 +92,15 @@ fn compilers(config: &Config, tools: &Arc<Tools>) -> Vec<Row> {
             }
         });
     rows.collect()
+}
+
+fn whereabouts(link: &Link) -> String {
+    let program = link.program.as_ref();
+    let program = program.map_or("built in".into(), |path| path.display().to_string());
+    match link.version() {
+        Some(version) => format!("{program} ({version})"),
+        None => program,
+    }
 }
 
 fn validators(config: &Config, tools: &Tools) -> Vec<Row> {
@@ -129,16 +135,14 @@ fn devices(config: &Config, machine: &Machine) -> Vec<Row> {
         named: false,
     }];
     for device in configured.chain(installed).map(|driver| driver.device) {
-        let (api, name) = match device.serves(Api::Vulkan) {
-            true => (Api::Vulkan, "Vulkan"),
-            false => (Api::OpenCl, "OpenCL"),
-        };
+        let served = Api::ALL.into_iter().find(|api| device.serves(*api));
+        let api = served.unwrap_or(Api::Vulkan);
         let types = ["Half", "Double", "Int16", "Int64"];
         let state = device.features(api).map(|features| {
             let types = types
                 .into_iter()
                 .filter(|&it| features.iter().any(|f| f == it));
-            let found = Vec::from_iter([name].into_iter().chain(types)).join(", ");
+            let found = Vec::from_iter([api.name()].into_iter().chain(types)).join(", ");
             format!("{found} ({})", device.version().unwrap_or_default())
         });
         rows.push(Row {

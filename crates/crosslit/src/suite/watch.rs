@@ -2,11 +2,13 @@
 //!
 //! Files are polled. That needs no watch for each folder, and works on network and container mounts.
 
+use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant, SystemTime};
 
+use compilers::Compiler;
 use evaluate::Backend;
 use plan::{Plan, Planned};
 
@@ -38,11 +40,8 @@ impl Watcher {
     pub(super) fn follow(&mut self, plan: &Plan) {
         let configs = plan.suites.iter().flat_map(|suite| &suite.config.files);
         let rules = plan.expectations.files().map(|file| &file.path);
-        let others = configs.chain(rules).map(PathBuf::as_path);
-        self.inputs = tests_and_compilers(plan)
-            .chain(others)
-            .map(Into::into)
-            .collect();
+        let others = configs.chain(rules).cloned();
+        self.inputs = tests_and_compilers(plan).chain(others).collect();
         self.stamps = self.look();
     }
 
@@ -99,19 +98,22 @@ impl Watcher {
 /// Keeps the results whose test or compiler changed. Any other file may bear on them all.
 pub(super) fn narrow(plan: &mut Plan, changed: &HashSet<PathBuf>) {
     let known: HashSet<_> = tests_and_compilers(plan).collect();
-    if changed.iter().all(|path| known.contains(path.as_path())) {
+    if changed.is_subset(&known) {
+        // Finding a command's files takes a search of PATH, so it is done once for each compiler.
+        let answers = RefCell::new(HashMap::new());
+        let is_changed = |compiler: &Compiler| {
+            let has_changed = || compiler.files().iter().any(|file| changed.contains(file));
+            *(answers.borrow_mut().entry(std::ptr::from_ref(compiler))).or_insert_with(has_changed)
+        };
         plan.keep_results(|test: &Planned, backend: &Backend| {
-            let program = backend
-                .compiler
-                .as_ref()
-                .and_then(|it| it.program.as_deref());
-            changed.contains(test.found.file()) || program.is_some_and(|it| changed.contains(it))
+            changed.contains(test.found.file())
+                || backend.compiler.as_deref().is_some_and(is_changed)
         });
     }
 }
 
-fn tests_and_compilers(plan: &Plan) -> impl Iterator<Item = &Path> {
+fn tests_and_compilers(plan: &Plan) -> impl Iterator<Item = PathBuf> {
     let compilers = plan.suites.iter().flat_map(|suite| &suite.compilers);
-    let programs = compilers.filter_map(|compiler| compiler.program.as_deref());
-    (plan.tests.iter().map(|test| test.found.file())).chain(programs)
+    let tests = plan.tests.iter().map(|test| test.found.file().into());
+    tests.chain(compilers.flat_map(|compiler| compiler.files()))
 }

@@ -1,6 +1,6 @@
 //! The stage `check`: a source's check lines against its listing.
 
-use compilers::{Compiled, Compiler, Target, Workspace};
+use compilers::{Compiled, Compiler, Definition, Workspace};
 use filecheck::{Options, Status};
 use testfile::Source;
 use verdict::{Cause, End, Failure, Outcome, Stage};
@@ -8,19 +8,19 @@ use verdict::{Cause, End, Failure, Outcome, Stage};
 use super::tool_failed;
 use crate::context::Context;
 
-/// How a source's check lines are read for one target.
-pub fn options(target: &Target) -> Options {
+/// How a source's check lines are read for the output of one link.
+pub fn options(compiler: &Definition, link: usize) -> Options {
     Options {
-        check_prefixes: vec!["CHECK".into(), target.check_prefix()],
+        check_prefixes: compiler.check_prefixes(link),
         allow_unused_prefixes: true,
         ..Options::default()
     }
 }
 
-/// The listing is that of `outputs`, one after another.
+/// The listing is that of `outputs`, one after another, which are from one link.
 pub(super) fn run(
     context: &Context<'_>,
-    compiler: &Compiler,
+    (compiler, link): (&Compiler, usize),
     source: &Source,
     outputs: &[&Compiled],
     workspace: &mut Workspace,
@@ -29,9 +29,10 @@ pub(super) fn run(
     let Some(checks) = source.checks.as_ref().filter(|_| outcome.goes_on()) else {
         return;
     };
-    let checks = &checks.text();
-    let options = options(&compiler.definition.target);
-    if filecheck::directives(checks.as_bytes(), &options).is_empty() {
+    let (checks, options) = (&checks.text(), options(&compiler.definition, link));
+    if options.check_prefixes.is_empty()
+        || filecheck::directives(checks.as_bytes(), &options).is_empty()
+    {
         return;
     }
     let place = context.place(source.first_line - 1);

@@ -1,6 +1,6 @@
 //! The stages that judge a module by itself: `validate` and `capabilities`.
 
-use compilers::{Compiled, Compiler, Request, Validation, Workspace};
+use compilers::{Compiled, Link, Request, Validation, Workspace};
 use spirv::{Environment, ModuleKind, capabilities};
 use verdict::{Cause, Failure, Obligation, Outcome, Stage};
 
@@ -19,18 +19,18 @@ pub(super) enum Validity {
 
 pub(super) struct Inspection<'a> {
     pub(super) context: &'a Context<'a>,
-    pub(super) compiler: &'a Compiler,
+    pub(super) link: &'a Link,
     pub(super) module: &'a Compiled,
     /// A RUN line's compile has none.
     pub(super) request: Option<&'a Request<'a>>,
-    /// The line of the test that the module came from.
-    pub(super) line: usize,
+    /// What each message starts with.
+    pub(super) place: String,
 }
 
 impl Inspection<'_> {
     pub(super) fn run(&self, workspace: &mut Workspace, outcome: &mut Outcome) -> Validity {
-        if let Some(damage) = self.module.damage(&self.compiler.definition.target) {
-            let name = &self.compiler.definition.name;
+        if let Some(damage) = self.module.damage() {
+            let name = &self.link.definition.name;
             let message = self.describe(&format!("{name}'s output is unusable: {damage}"));
             outcome.fail(Failure::new(Stage::Validate, Cause::Refused, message).quoting(&damage));
             return Validity::Damaged;
@@ -47,7 +47,7 @@ impl Inspection<'_> {
             outcome.validation_skipped = Some("`--no-validate` was given".into());
             return Validity::Unchecked;
         }
-        let validity = match self.compiler.validate(self.module, workspace) {
+        let validity = match self.link.validate(self.module, workspace) {
             Ok(Validation::Passed) => {
                 outcome.record_ran(Stage::Validate);
                 outcome.meet(Obligation::Validation);
@@ -56,7 +56,7 @@ impl Inspection<'_> {
             Ok(Validation::NotApplicable) => Validity::Unchecked,
             Ok(Validation::Missing(validator)) => {
                 let why = format!("`{validator}` is not on PATH");
-                if self.context.owes_validation() {
+                if self.context.owes_validation() && self.link.definition.needs_validator() {
                     let why = format!(
                         "the output is not validated, since {why}; `validate = false` or \
                          `--no-validate` lets it pass without"
@@ -71,12 +71,12 @@ impl Inspection<'_> {
                 Validity::Invalid
             }
         };
-        for (index, name) in self.compiler.validators().enumerate() {
+        for (index, name) in self.link.validators().enumerate() {
             if !outcome.goes_on() {
                 break;
             }
             let stage = Stage::Validator(name.into());
-            match (self.compiler).run_validator(index, self.module, self.request, workspace) {
+            match (self.link).run_validator(index, self.module, self.request, workspace) {
                 Ok(()) => outcome.record_ran(stage),
                 Err(error) => tool_failed(outcome, stage, error, |text| self.describe(text)),
             }
@@ -102,6 +102,6 @@ impl Inspection<'_> {
     }
 
     fn describe(&self, message: &str) -> String {
-        format!("{}: {message}", self.context.place(self.line))
+        format!("{}: {message}", self.place)
     }
 }

@@ -5,6 +5,7 @@ pub(crate) mod check;
 mod execute;
 pub mod golden;
 mod inspect;
+mod links;
 mod modules;
 mod program;
 mod redact;
@@ -20,25 +21,37 @@ use verdict::{Cause, End, Failure, Outcome, Stage};
 
 use crate::Observation;
 use crate::context::Context;
+use crate::shared::Shared;
 pub(crate) use execute::cannot_start;
-pub(crate) use program::flags;
 
 /// The compiles that one compiler's backends do once between them.
 #[derive(Default)]
 pub(crate) struct Reusable {
-    /// No other test's module may stand in for a compile.
-    is_fresh: bool,
+    /// `None` for a retry, since it may be the compiler that is flaky: no other compile's output may
+    /// then stand in for one of these.
+    shared: Option<Arc<Shared>>,
     program: Option<program::Built>,
     script: HashMap<String, Arc<script::Compilation>>,
 }
 
 impl Reusable {
-    /// For a retry, since it may be the compiler that is flaky, and for a compiler with other flags.
-    pub(crate) fn fresh() -> Self {
+    pub(crate) fn sharing(shared: Arc<Shared>) -> Self {
         Self {
-            is_fresh: true,
+            shared: Some(shared),
             ..Self::default()
         }
+    }
+
+    pub(crate) fn for_another_compiler(&self) -> Self {
+        Self {
+            shared: self.shared.clone(),
+            ..Self::default()
+        }
+    }
+
+    /// What is kept has each compiler's own files and commands.
+    fn shared(&self, context: &Context<'_>) -> Option<Arc<Shared>> {
+        (self.shared.clone()).filter(|_| !context.settings.retain.artifacts)
     }
 }
 
@@ -79,6 +92,7 @@ fn tool_failed(
         }
         ToolError::TimedOut { command, .. } => outcome.time_out(failure(Cause::TimedOut, command)),
         ToolError::Cancelled => outcome.end = End::Cancelled,
+        ToolError::Unsupported(_) => outcome.end = End::Unsupported(describe(&said)),
         ToolError::Unresolved(_) => outcome.end = End::Unresolved(describe(&said)),
         ToolError::Setup { .. } => outcome.end = End::Setup(said),
     }

@@ -8,9 +8,10 @@ use compilers::{Compiled, Compiler};
 use pipeline::Pipeline;
 use pipeline::device::{Api, DeviceError};
 use pipeline::job::{self, Job, ModuleId, Specialization, Step};
-use testfile::{Entry, Language, ShaderStage, Source};
+use testfile::{Entry, ShaderStage, Source};
 
 use super::inspect::Validity;
+use super::links::Outputs;
 
 pub(super) struct Module {
     /// An index into the variant's sources.
@@ -23,14 +24,14 @@ pub(super) struct Module {
     is_sibling: bool,
     /// The compiler was told which entry point to compile.
     is_for_one_entry: bool,
-    /// `None` if it did not compile.
-    pub(super) compiled: Option<Arc<Compiled>>,
-    pub(super) validity: Validity,
+    pub(super) outputs: Outputs,
 }
 
 impl Module {
-    pub(super) fn usable(&self) -> Option<&Compiled> {
-        (self.compiled.as_deref()).filter(|_| self.validity != Validity::Damaged)
+    /// The last link's output, unless there is none or it is damaged.
+    pub(super) fn usable(&self) -> Option<&Arc<Compiled>> {
+        let (module, validity) = self.outputs.last()?;
+        (*validity != Validity::Damaged).then_some(module)
     }
 }
 
@@ -52,8 +53,7 @@ pub(super) fn needed(
                 }
             }
         }
-        let splits =
-            compiler.definition.takes_an_entry() && source.language != Language::SPIRV_ASSEMBLY;
+        let splits = compiler.definition.takes_an_entry(&source.language);
         let groups = match splits && !entries.is_empty() {
             true => entries.into_iter().map(|entry| vec![entry]).collect(),
             false => vec![entries],
@@ -69,8 +69,7 @@ pub(super) fn needed(
                 constants: constants.to_vec(),
                 is_sibling: number > 0,
                 is_for_one_entry: splits,
-                compiled: None,
-                validity: Validity::Unchecked,
+                outputs: Outputs::default(),
             }));
         }
     }
@@ -154,15 +153,17 @@ impl<'a> Assignment<'a> {
         &self,
         pipeline: &Pipeline,
         api: Api,
-        outputs: &[&Compiled],
+        outputs: &[&Arc<Compiled>],
     ) -> Result<Job, DeviceError> {
+        let target = match api {
+            Api::DirectX => job::Target::Dxil,
+            Api::Vulkan | Api::OpenCl => job::Target::SpirV,
+        };
         let mut modules = outputs.iter().map(|output| job::Module {
-            target: match api {
-                Api::DirectX => job::Target::Dxil,
-                Api::Vulkan | Api::OpenCl => job::Target::SpirV,
-            },
+            target,
             bytes: output.bytes.clone(),
         });
+        let api = outputs.first().map_or(api, |it| it.binding_api(api));
         let mut job = pipeline.job(api, modules.by_ref().take(self.0.len()).collect())?;
         job.modules.extend(modules);
         for step in &mut job.steps {
@@ -195,7 +196,7 @@ impl<'a> Assignment<'a> {
             }
         }
         for (index, output) in outputs.iter().enumerate() {
-            output.complete(&mut job, ModuleId(index));
+            output.complete(&mut job, ModuleId(index))?;
         }
         Ok(job)
     }

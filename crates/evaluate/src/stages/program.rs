@@ -3,21 +3,21 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use compilers::{Compiled, Compiler, Needs, Request, Workspace};
-use globset::Glob;
+use compilers::{Compiler, Needs, Request, Workspace};
 use pipeline::{ParseError, Pipeline};
 use process::quote_all;
 use script::Directives;
 use testfile::{Entry, Language, PipelineSource, Program, Source};
-use verdict::{End, Obligation, Outcome, Stage};
+use verdict::{End, Obligation, Outcome};
 
 use super::execute::Executor;
-use super::inspect::{Inspection, Validity};
+use super::inspect::Validity;
+use super::links::Passage;
 use super::modules::{self, Module};
-use super::{Reusable, check, golden, tool_failed};
+use super::{Reusable, check, golden};
 use crate::context::Context;
-use crate::recent::Key;
-use crate::{Artifacts, AssignedDevice, BackendName, Observation, Subject};
+use crate::shared::Shared;
+use crate::{Artifacts, AssignedDevice, Observation, flags};
 
 /// A compiler's work on a test: all the stages before `execute`.
 pub(super) struct Built {
@@ -37,13 +37,15 @@ pub(super) fn run(
         let (place, name) = (context.place(source.first_line - 1), &source.file_name);
         return Outcome::from(End::Unresolved(format!(
             "{place}: no known compiler takes `{name}`; the presets take source.hlsl, .wgsl, \
-             .comp, .cl, .ll and .spvasm"
+             .comp, .slang, .cl, .ll and .spvasm"
         )))
         .into();
     };
-    let is_fresh = reusable.is_fresh;
-    let built = (reusable.program)
-        .get_or_insert_with(|| Builder::new(context, program, compiler, is_fresh).build());
+    let built = match reusable.program.take() {
+        Some(built) => built,
+        None => Builder::new(context, program, compiler, reusable).build(),
+    };
+    let built = reusable.program.insert(built);
     let mut observation = built.observation.clone();
     // The first backend to get the modules has paid for them.
     built.observation.outcome.tool_time = Default::default();
@@ -76,7 +78,8 @@ pub(super) fn run(
                 None => format!(
                     "`{}` is not executed; with `execute = false` in the table of {}, the other \
                      stages give the verdict",
-                    compiler.definition.target, compiler.definition.name
+                    compiler.definition.target,
+                    compiler.last_link().definition.name
                 ),
             };
             let name = context.subject.name;
@@ -127,8 +130,7 @@ struct Builder<'a> {
     context: &'a Context<'a>,
     program: &'a Program,
     compiler: &'a Compiler,
-    /// No other test's module may stand in for a compile.
-    is_fresh: bool,
+    shared: Option<Arc<Shared>>,
     workspace: Workspace,
     outcome: Outcome,
 }
@@ -138,19 +140,18 @@ impl<'a> Builder<'a> {
         context: &'a Context<'a>,
         program: &'a Program,
         compiler: &'a Compiler,
-        is_fresh: bool,
+        reusable: &Reusable,
     ) -> Self {
         let includes = program.includes.iter();
         let files = includes.map(|file| (file.name.clone(), file.text.clone()));
         let mut workspace = Workspace::new(context.limits(), files.collect());
         // Another attempt must not repeat a fault of the server's.
-        workspace.uses_servers = !context.settings.cold && !is_fresh;
+        workspace.uses_servers = !context.settings.cold && reusable.shared.is_some();
         Self {
             context,
             program,
             compiler,
-            // What is kept has the compiler's own command.
-            is_fresh: is_fresh || context.settings.retain.artifacts,
+            shared: reusable.shared(context),
             workspace,
             outcome: Outcome::default(),
         }
@@ -163,12 +164,12 @@ impl<'a> Builder<'a> {
         let sources = self.sources();
         let parsed = pipeline.as_ref().and_then(|it| it.as_ref().ok());
         let mut modules = modules::needed(self.compiler, &sources, parsed);
-        let flags = flags(
+        let flags = flags::of(
             self.program,
             self.context.subject,
-            &self.context.backend.name,
-        )
-        .unwrap_or_else(|message| {
+            &self.compiler.definition,
+        );
+        let flags = flags.unwrap_or_else(|message| {
             self.outcome.end = End::Unresolved(message);
             Vec::new()
         });
@@ -180,46 +181,37 @@ impl<'a> Builder<'a> {
             .map(|module| module.entries.first().unwrap_or(&main).clone())
             .collect();
         let constants = Vec::from_iter(modules.iter().map(|module| module.constants.clone()));
-        let requests: Vec<_> = (modules.iter().zip(&entries).zip(&constants))
-            .map(|((module, entry), constants)| Request {
-                source: &sources[module.source],
-                entry,
+        let shared = self.shared.clone();
+        let passages: Vec<_> = (modules.iter().zip(&entries).zip(&constants))
+            .map(|((module, entry), constants)| Passage {
+                context: self.context,
+                compiler: self.compiler,
+                request: Request {
+                    source: &sources[module.source],
+                    before: None,
+                    entry,
+                    flags: &[],
+                    needs,
+                    constants,
+                },
                 flags: &flags,
-                needs,
-                constants,
+                includes: &self.program.includes,
+                line: sources[module.source].first_line - 1,
+                shared: shared.as_deref(),
             })
             .collect();
-        for (module, request) in modules.iter_mut().zip(&requests) {
-            module.compiled = self.compile(request);
+        for (module, passage) in modules.iter_mut().zip(&passages) {
+            passage.compile(&mut module.outputs, &mut self.workspace, &mut self.outcome);
         }
-        for (module, request) in modules.iter_mut().zip(&requests) {
-            if let (Some(compiled), true) = (&module.compiled, self.outcome.goes_on()) {
-                let inspection = Inspection {
-                    context: self.context,
-                    compiler: self.compiler,
-                    module: compiled,
-                    request: Some(request),
-                    line: request.source.first_line - 1,
-                };
-                module.validity = inspection.run(&mut self.workspace, &mut self.outcome);
+        for (module, passage) in modules.iter_mut().zip(&passages) {
+            if module.outputs.is_whole && self.outcome.goes_on() {
+                passage.inspect(&mut module.outputs, &mut self.workspace, &mut self.outcome);
             }
         }
         for (index, source) in sources.iter().enumerate() {
-            let own = modules.iter().filter(|module| module.source == index);
-            if let Some(outputs) = own.map(Module::usable).collect::<Option<Vec<_>>>() {
-                let (workspace, outcome) = (&mut self.workspace, &mut self.outcome);
-                check::run(
-                    self.context,
-                    self.compiler,
-                    source,
-                    &outputs,
-                    workspace,
-                    outcome,
-                );
-                outcome.meet(Obligation::CheckLines(index));
-            }
+            self.check(index, source, &modules);
         }
-        let outputs: Vec<_> = modules.iter().filter_map(Module::usable).collect();
+        let outputs = Vec::from_iter(modules.iter().filter_map(Module::usable).map(|it| &**it));
         let golden = golden::run(
             self.context,
             self.compiler,
@@ -230,9 +222,13 @@ impl<'a> Builder<'a> {
         );
         self.outcome.tool_time = self.workspace.tool_time;
         self.outcome.retried = self.workspace.retried.take();
-        let usable = modules.iter().filter(|it| it.usable().is_some());
         let observation = Observation {
-            modules: usable.filter_map(|it| it.compiled.clone()).collect(),
+            modules: modules.iter().filter_map(Module::usable).cloned().collect(),
+            intermediates: modules
+                .iter()
+                .flat_map(|it| it.outputs.intermediates())
+                .cloned()
+                .collect(),
             golden: golden.map(Arc::new),
             artifacts: match self.context.settings.retain.artifacts {
                 true => self.artifacts(&sources, &modules),
@@ -262,41 +258,29 @@ impl<'a> Builder<'a> {
         sources.map(versioned).collect()
     }
 
-    fn compile(&mut self, request: &Request<'_>) -> Option<Arc<Compiled>> {
-        let (context, source, outcome) = (self.context, request.source, &mut self.outcome);
-        if !outcome.goes_on() {
-            return None;
+    /// Matches a source's check lines against the output of each link that has some.
+    fn check(&mut self, index: usize, source: &Source, modules: &[Module]) {
+        let own = modules.iter().filter(|module| module.source == index);
+        for link in 0..self.compiler.links().len() {
+            let outputs = own
+                .clone()
+                .map(|it| it.outputs.usable(link).map(|it| &**it));
+            let Some(outputs) = outputs.collect::<Option<Vec<_>>>() else {
+                return;
+            };
+            let (context, workspace) = (self.context, &mut self.workspace);
+            self.outcome.in_link(link, |outcome| {
+                check::run(
+                    context,
+                    (self.compiler, link),
+                    source,
+                    &outputs,
+                    workspace,
+                    outcome,
+                );
+            });
         }
-        outcome.record_ran(Stage::Compile);
-        let key =
-            Key::of(self.compiler, request, &self.program.includes).filter(|_| !self.is_fresh);
-        let compiled = if let Some(known) = key.as_ref().and_then(|it| context.setup.recent.get(it))
-        {
-            return Some(known);
-        } else if source.language == self.compiler.definition.language {
-            self.compiler.compile(request, &mut self.workspace)
-        } else {
-            self.compiler.assemble(&Request {
-                flags: &[],
-                ..*request
-            })
-        };
-        let describe = |message: &str| {
-            let mut message = context.relocate(message, &source.file_name, source.first_line);
-            for include in &self.program.includes {
-                message = context.relocate(&message, &include.name, include.first_line);
-            }
-            match message.starts_with(context.subject.name) {
-                true => message,
-                false => format!("{}: {message}", context.place(source.first_line - 1)),
-            }
-        };
-        let report = |error| tool_failed(outcome, Stage::Compile, error, describe);
-        let compiled = Arc::new(compiled.map_err(report).ok()?);
-        if let Some(key) = key {
-            context.setup.recent.insert(key, compiled.clone());
-        }
-        Some(compiled)
+        self.outcome.meet(Obligation::CheckLines(index));
     }
 
     fn artifacts(&self, sources: &[Cow<'_, Source>], modules: &[Module]) -> Artifacts {
@@ -304,7 +288,7 @@ impl<'a> Builder<'a> {
         for source in sources {
             artifacts.add(&source.file_name, source.text.as_bytes());
         }
-        for compiled in modules.iter().flat_map(|module| &module.compiled) {
+        for (compiled, _) in modules.iter().flat_map(|module| &module.outputs.each) {
             artifacts.add(&compiled.file_name, compiled.bytes.clone());
         }
         let variant = &self.program.variants[self.context.backend.variant];
@@ -313,33 +297,6 @@ impl<'a> Builder<'a> {
         }
         artifacts
     }
-}
-
-/// The words of the `FLAGS` lines that are for a backend's compiler.
-pub(crate) fn flags(
-    program: &Program,
-    subject: &Subject<'_>,
-    backend: &BackendName,
-) -> Result<Vec<String>, String> {
-    let folder = subject.folder.to_string_lossy();
-    let mut words = Vec::new();
-    for flags in &program.flags {
-        let mut names = backend.compiler.iter().chain(&backend.preset);
-        let applies = match flags.compilers.as_str() {
-            "*" => true,
-            name if !name.contains(['*', '?', '[', '{']) => names.any(|it| **it == *name),
-            pattern => {
-                let glob = Glob::new(pattern)
-                    .map_err(|error| format!("{}:{}: {error}", subject.name, flags.line))?;
-                let matcher = glob.compile_matcher();
-                names.any(|name| matcher.is_match(&**name))
-            }
-        };
-        if applies {
-            words.extend(flags.words.iter().map(|word| word.replace("%S", &folder)));
-        }
-    }
-    Ok(words)
 }
 
 /// What the test's `REQUIRES` lines ask of a preset.
@@ -377,14 +334,24 @@ impl Built {
             let (Some(outputs), true) = (outputs, outcome.goes_on()) else {
                 continue;
             };
-            if (artifacts.files.iter()).any(|(name, _)| name.as_os_str() == "pipeline.yaml") {
+            let is_kept =
+                (artifacts.files.iter()).any(|(name, _)| name.as_os_str() == "pipeline.yaml");
+            // `exec` knows nothing of the bindings that a translation has moved.
+            if is_kept
+                && outputs
+                    .iter()
+                    .all(|it| it.binding_api(executor.api) == executor.api)
+            {
                 let named = outputs.iter().take(pipeline.entries().len());
                 let files = named.map(|output| output.file_name.clone());
                 let words = context.offloader().into_iter();
                 let words = words.chain(["pipeline.yaml".into()]).chain(files);
                 artifacts.commands.push(quote_all(words));
             }
-            let validity = assignment.modules().map(|module| module.validity).max();
+            let validity = assignment
+                .modules()
+                .filter_map(|it| Some(it.outputs.last()?.1))
+                .max();
             let job = |pipeline: &Pipeline| assignment.job(pipeline, executor.api, &outputs);
             let validity = validity.unwrap_or(Validity::Valid);
             let (executed, part) = executor.run(pipeline, job, validity, executions);

@@ -4,6 +4,7 @@ mod bindings;
 mod buffers;
 mod expect;
 mod format;
+mod printed;
 mod samplers;
 mod shaders;
 mod steps;
@@ -16,6 +17,7 @@ use crate::resource::Sampler;
 use crate::yaml::{self, Fault, Fields, Mark, Node, Result, quote};
 use crate::{Builder, PastLimit, Pipeline};
 use buffers::Buffer;
+pub use printed::{Printed, read_printed};
 
 /// Where a pipeline's text is, for messages.
 #[derive(Clone, Copy, Debug)]

@@ -19,7 +19,7 @@ use verdict::Verdict;
 
 use crate::file::Format;
 use crate::text::{one_line, printable, shortened};
-use crate::wording::{faults, gaps, gist, party_name, remark};
+use crate::wording::{faults, gaps, gist, party, remark};
 
 const PAGE: &str = concat!(
     include_str!("page.html"),
@@ -180,6 +180,7 @@ impl Html {
             }
         }
         let attribution = result.attribution.as_ref();
+        let party = attribution.map(party);
         let has_room = match result.verdict.is_unexpected() {
             true => self.exhibit_bytes < EXHIBIT_BYTES,
             false => self.exhibit_bytes < EXPECTED_EXHIBIT_BYTES,
@@ -189,7 +190,7 @@ impl Html {
         let is_trimmed = (result.exhibits.as_ref()).is_some_and(|it| !has_room || it.bytes() == 0);
         let named = [
             ("finding", result.finding.map(|it| it.name())),
-            ("party", attribution.map(|it| party_name(it.party))),
+            ("party", party.as_deref()),
             ("attempts", attempts.as_deref()),
             ("link", result.link.as_deref()),
             ("rule", result.rule.as_deref()),

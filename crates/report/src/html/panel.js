@@ -49,7 +49,7 @@ function callouts({ test, backend, verdict, details }) {
   const change = run.summary?.baseline?.changes.find((each) => each.id === test.id && each.backend === backend.name);
   return [
     details.party &&
-      callout(text(details.party) === "unknown" ? "plain" : "bad", `At fault: ${text(details.party)}`, text(details.evidence)),
+      callout(text(details.party).startsWith("unknown") ? "plain" : "bad", `At fault: ${text(details.party)}`, text(details.evidence)),
     details.reason &&
       (!isExcluded || details.rule) &&
       callout(

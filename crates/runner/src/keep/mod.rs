@@ -60,7 +60,7 @@ pub(crate) fn keep(
         fs::create_dir_all(folder.join(name))?;
     }
     write(&test, text.as_bytes())?;
-    for compiler in planned.suite.compilers.iter().map(|it| &it.definition.name) {
+    for compiler in planned.backends.iter().flat_map(|it| &it.name.compiler) {
         if let (true, Ok(golden)) = (
             settings.has_goldens,
             fs::read(goldens::path_for(&found.path, compiler)),

@@ -4,6 +4,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
+use compilers::names;
 use evaluate::Evaluated;
 use plan::Planned;
 use toml::{Table, Value};
@@ -21,7 +22,7 @@ const GOLDENS_FILE: &str = "goldens.toml";
 pub(super) struct Settings {
     /// Each file's name and text.
     pub(super) files: Vec<(&'static str, String)>,
-    /// The `args` of the backend's compiler, each with the folder that its paths start at.
+    /// The `args` of the backend's links, each with the folder that its paths start at.
     pub(super) arguments: Vec<(PathBuf, String)>,
     /// The backend needs something that is not kept, such as a device's table or a script.
     pub(super) needs_originals: bool,
@@ -31,6 +32,9 @@ pub(super) struct Settings {
 impl Settings {
     pub(super) fn of(planned: &Planned, evaluated: &Evaluated<'_>) -> io::Result<Self> {
         let (config, backend) = (&planned.suite.config, &evaluated.backend.name);
+        let own = backend.compiler.as_deref().unwrap_or_default();
+        // A table's own name may have a `+` in it.
+        let links = Vec::from_iter(names::parts(own).chain([own]).map(names::without_level));
         let (mut merged, mut arguments) = (Table::new(), Vec::new());
         for file in &config.files {
             let mut table: Table = std::fs::read_to_string(file)?
@@ -45,22 +49,19 @@ impl Settings {
                 {
                     *program = folder.join(&*program).display().to_string();
                 }
-                if let (Some(Value::Array(words)), true) = (
-                    compiler.get("args"),
-                    backend.compiler.as_deref() == Some(name),
-                ) {
+                if let (Some(Value::Array(words)), true) =
+                    (compiler.get("args"), links.contains(&name.as_str()))
+                {
                     let words = words.iter().filter_map(Value::as_str);
-                    arguments = words.map(|word| (folder.into(), word.to_owned())).collect();
+                    arguments.extend(words.map(|word| (folder.to_owned(), word.to_owned())));
                 }
             }
             merge(&mut merged, table);
         }
-        let own = backend
-            .compiler
-            .as_deref()
-            .and_then(|name| merged.get("compiler")?.get(name));
-        let needs_originals = own
-            .is_some_and(|it| it.get("command").or(it.get("validators")).is_some())
+        let mut tables = links
+            .iter()
+            .filter_map(|name| merged.get("compiler")?.get(name));
+        let needs_originals = tables.any(|it| it.get("command").or(it.get("validators")).is_some())
             || arguments.iter().any(|(_, word)| word.contains(".."))
             || !config.fixtures.is_empty()
             || (backend.device.as_deref()).is_some_and(|name| config.devices.contains_key(name));

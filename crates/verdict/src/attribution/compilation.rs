@@ -6,9 +6,8 @@ use crate::{Cause, Stage};
 
 pub(super) fn attribute(accused: &Accused<'_>, all: &[Testimony]) -> Judgement {
     let (own, stage) = (Attested::new(accused.compiler, all), &accused.failure.stage);
-    // Check lines are written for one target, so only that target's compilers can bear them out.
     let can_speak =
-        |peer: &Attested<'_>| *stage == Stage::Compile || peer.facts().api == own.facts().api;
+        |peer: &Attested<'_>| *stage == Stage::Compile || peer.facts().has_checks_of(own.facts());
     let (mut agreeing, mut with_other_flags) = (None, None);
     for peer in own.peers().filter(can_speak) {
         match compiled(peer)? {

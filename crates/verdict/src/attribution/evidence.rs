@@ -1,5 +1,7 @@
 //! What is known of a test on its backends, as far as it bears on whose fault a failure is.
 
+use std::collections::HashMap;
+
 use pipeline::Distance;
 use pipeline::device::Api;
 use pipeline::finding::FindingKind;
@@ -28,6 +30,8 @@ pub struct Witness {
     /// The stages that ran.
     pub ran: Vec<Stage>,
     pub failed: Vec<Stage>,
+    /// The first link whose output is not valid.
+    pub invalid_link: Option<usize>,
     pub finding: Option<FindingKind>,
     /// The finding is a value from a variable that nothing had written.
     pub is_uninitialised: bool,
@@ -64,7 +68,10 @@ pub struct Testimony {
     pub source: usize,
     /// What the test's `FLAGS` lines give it.
     pub flags: Vec<String>,
+    /// The prefixes of the test's check lines that name it or its target.
+    pub check_prefixes: Vec<String>,
     pub api: Option<Api>,
+    pub links: Vec<LinkFacts>,
     pub is_assembler: bool,
     /// The language gives every variable a first value, as WGSL does.
     pub initialises_variables: bool,
@@ -75,10 +82,37 @@ pub struct Testimony {
     pub varied: Answer<Vec<Witness>>,
     /// The index of the testimony of this compiler with its optimiser off, which may be this one.
     pub unoptimised: Answer<usize>,
+    /// For each edit that was asked about, the index of the testimony of the chain that it makes.
+    pub edited: HashMap<Edit, Answer<usize>>,
     /// The runs on other devices that were made anyway.
     pub elsewhere: Vec<Witness>,
-    /// It is another compiler of the test with its optimiser off, and no backend that was selected.
+    /// It was made of another compiler of the test, as evidence, and is no backend that was selected.
     pub is_copy: bool,
+}
+
+/// One link of a compiler.
+#[derive(Clone, Debug)]
+pub struct LinkFacts {
+    pub name: String,
+    /// Its output is no text.
+    pub writes_a_module: bool,
+    /// It writes what it takes, so the chain is whole without it.
+    pub keeps_language: bool,
+}
+
+/// Makes a chain into a witness about its links.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Edit {
+    /// The links after this one are dropped.
+    pub last: usize,
+    pub change: Option<(usize, Change)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Change {
+    Omit,
+    /// By one of the other compilers that have its language and its target. They count from 0.
+    Replace(usize),
 }
 
 #[derive(Clone, Debug, Default)]
@@ -107,6 +141,7 @@ pub enum Topic {
     Plain,
     Varied,
     Unoptimised,
+    Edited(Edit),
 }
 
 /// The failure to be attributed.
@@ -179,6 +214,12 @@ impl<'a> Attested<'a> {
         Ok(index.map(|&index| Self { index, ..self }))
     }
 
+    pub(super) fn edited(self, edit: Edit) -> Result<Option<Self>, Question> {
+        let answer = self.facts().edited.get(&edit).unwrap_or(&Answer::NotAsked);
+        let index = self.ask(Topic::Edited(edit), answer)?;
+        Ok(index.map(|&index| Self { index, ..self }))
+    }
+
     fn ask<T>(self, topic: Topic, answer: &'a Answer<T>) -> Result<Option<&'a T>, Question> {
         let compiler = self.index;
         match answer {
@@ -186,6 +227,13 @@ impl<'a> Attested<'a> {
             Answer::Unavailable => Ok(None),
             Answer::Given(it) => Ok(Some(it)),
         }
+    }
+}
+
+impl Testimony {
+    /// Check lines are written for one target, and some for one compiler.
+    pub(super) fn has_checks_of(&self, other: &Self) -> bool {
+        self.api == other.api && self.check_prefixes == other.check_prefixes
     }
 }
 

@@ -78,7 +78,7 @@ fn of_device(failed: &Witness, plain: &Witness, varied: &[Witness]) -> Judgement
     }
 }
 
-fn may_be_legal(distance: Distance) -> Judgement {
+pub(super) fn may_be_legal(distance: Distance) -> Judgement {
     let why = match distance {
         Distance::Unmeasured => {
             "check lines match floats exactly, and the API may allow the difference; `Results` or \
@@ -112,8 +112,6 @@ fn of_module(own: Attested<'_>, plain: &Witness, varied: &[Witness]) -> Judgemen
         let why = format!("the module is wrong on the reference device but right on {name}");
         return blame(Party::Unknown, why);
     }
-    // A witness that only rounds differently still stands against a module that is further off.
-    let bears_out = |it: &Witness| it.is_right() || it.distance() == Some(Distance::Rounding);
     let mut doubt = None;
     for witness in own.peers().map(Some).chain([None]) {
         let witness = match witness {
@@ -134,6 +132,11 @@ fn of_module(own: Attested<'_>, plain: &Witness, varied: &[Witness]) -> Judgemen
         }
     }
     doubt.unwrap_or_else(|| without_a_witness(own, plain))
+}
+
+/// A witness that only rounds differently still stands against a module that is further off.
+pub(super) fn bears_out(run: &Witness) -> bool {
+    run.is_right() || run.distance() == Some(Distance::Rounding)
 }
 
 /// No compile of the same source is right.
@@ -190,7 +193,7 @@ fn of_finding(own: Attested<'_>, found: &Witness, kind: FindingKind) -> Judgemen
 }
 
 /// What another compile has to say.
-enum Hearing<'a> {
+pub(super) enum Hearing<'a> {
     /// It is right, and bears that out under every variation.
     Steady(&'a Witness),
     Lucky {
@@ -201,7 +204,7 @@ enum Hearing<'a> {
     Silent,
 }
 
-fn hear<'a>(
+pub(super) fn hear<'a>(
     compiler: Option<Attested<'a>>,
     bears_out: impl Fn(&Witness) -> bool,
 ) -> Result<Hearing<'a>, Question> {

@@ -12,11 +12,14 @@
 //! }
 //! ```
 
+mod chain;
 mod compilation;
 mod evidence;
 mod execution;
 
-pub use evidence::{Accused, Answer, Question, Role, Testimony, Topic, Values, Witness};
+pub use evidence::{
+    Accused, Answer, Change, Edit, LinkFacts, Question, Role, Testimony, Topic, Values, Witness,
+};
 use serde::{Deserialize, Serialize};
 
 use crate::{Cause, Stage};
@@ -25,6 +28,10 @@ use crate::{Cause, Stage};
 pub struct Attribution {
     pub party: Party,
     pub evidence: String,
+    /// In a chain, the link at which the failure starts. Links that no evidence tells apart are
+    /// joined by `+`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub link: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -42,6 +49,13 @@ type Judgement = Result<Attribution, Question>;
 /// `all` has one testimony for each compiler of the test. A question that has been answered, even
 /// with [`Answer::Unavailable`], is not asked again.
 pub fn attribute(accused: &Accused<'_>, all: &[Testimony]) -> Result<Attribution, Question> {
+    match all[accused.compiler].links.len() {
+        0 | 1 => as_one_link(accused, all),
+        _ => chain::attribute(accused, all),
+    }
+}
+
+fn as_one_link(accused: &Accused<'_>, all: &[Testimony]) -> Judgement {
     let (failure, witness) = (accused.failure, accused.witness);
     let own = &all[accused.compiler];
     if witness.is_invalid() {
@@ -65,5 +79,9 @@ pub fn attribute(accused: &Accused<'_>, all: &[Testimony]) -> Result<Attribution
 
 fn blame(party: Party, evidence: impl Into<String>) -> Judgement {
     let evidence = evidence.into();
-    Ok(Attribution { party, evidence })
+    Ok(Attribution {
+        party,
+        evidence,
+        link: None,
+    })
 }

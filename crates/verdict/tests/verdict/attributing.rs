@@ -520,6 +520,7 @@ fn evidence_is_asked_for_one_question_at_a_time() {
             Topic::Plain => all[compiler].plain = Given(wrong(Far)),
             Topic::Varied => all[compiler].varied = Given(Vec::new()),
             Topic::Unoptimised => all[compiler].unoptimised = Unavailable,
+            Topic::Edited(_) => panic!("no compiler is a chain"),
         }
     }
     assert_eq!(

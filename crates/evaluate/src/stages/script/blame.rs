@@ -148,6 +148,7 @@ impl Tools<'_> {
             stage => Failure::new(stage, cause_of(Some(*exit)), message).quoting(&said),
         };
         failure.command = Some(line);
+        failure.link = (failure.stage == Stage::Compile).then_some(0);
         if exit.success() {
             failure.extend_headline(", but was to fail");
         }

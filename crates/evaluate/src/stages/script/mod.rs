@@ -31,12 +31,13 @@ pub(super) fn run(context: &Context<'_>, script: &Script, reusable: &mut Reusabl
         script,
         reusable,
         dxc_target: (context.backend.compiler.as_deref())
-            .and_then(|compiler| Some((compiler, compiler.dxc_target()?))),
+            .and_then(|compiler| Some((compiler, compiler.links()[0].dxc_target()?))),
         offloader: context.offloader(),
         workspace: Workspace::new(context.limits(), Vec::new()),
         lines: Vec::new(),
         compiles: 0,
         modules: Vec::new(),
+        intermediates: Vec::new(),
         executions: Vec::new(),
         refusals: Vec::new(),
         printed: None,
@@ -53,9 +54,10 @@ pub(super) fn run(context: &Context<'_>, script: &Script, reusable: &mut Reusabl
         modules: tools.usable().cloned().collect(),
         golden: golden.map(Arc::new),
         artifacts: match is_kept {
-            true => Artifacts::of(&tools.workspace),
+            true => tools.artifacts(),
             false => Artifacts::default(),
         },
+        intermediates: tools.intermediates,
         executions: tools.executions,
         ..tools.outcome.into()
     }
@@ -81,6 +83,7 @@ struct Tools<'a> {
     lines: Vec<RunLine>,
     compiles: usize,
     modules: Vec<(Arc<Compiled>, Validity)>,
+    intermediates: Vec<Arc<Compiled>>,
     executions: Vec<Executed>,
     /// For each run of `%offloader`, what it comes to if its failure is the script's.
     refusals: Vec<Outcome>,
@@ -105,6 +108,15 @@ impl Tools<'_> {
     fn usable(&self) -> impl Iterator<Item = &Arc<Compiled>> {
         let usable = (self.modules.iter()).filter(|(_, validity)| *validity != Validity::Damaged);
         usable.map(|(module, _)| module)
+    }
+
+    /// The last link's output has taken the place of the first's in the folder.
+    fn artifacts(&self) -> Artifacts {
+        let mut artifacts = Artifacts::of(&self.workspace);
+        for module in &self.intermediates {
+            artifacts.add(&module.file_name, module.bytes.clone());
+        }
+        artifacts
     }
 
     fn golden(&mut self, end: &script::End<Abort>) -> Option<Golden> {

@@ -1,6 +1,7 @@
 //! `%offloader`: an execution on the backend's device, with the output of the real program.
 
 use clap::Parser;
+use pipeline::job::ModuleId;
 use pipeline::{Origin, ParseError};
 use process::{Exit, Obstacle, Output};
 use script::Call;
@@ -70,17 +71,29 @@ impl Tools<'_> {
         let Some(device) = device.map(|it| &*it.device).filter(|it| it.serves(api)) else {
             return End::Unsupported("the device takes no such module".into()).into();
         };
-        let validity = inputs.modules.iter().map(|module| {
-            let known = (self.modules.iter()).find(|(known, _)| known.bytes == module.bytes);
-            known.map_or(Validity::Unchecked, |&(_, validity)| validity)
-        });
+        let known =
+            Vec::from_iter(inputs.modules.iter().map(|module| {
+                (self.modules.iter()).find(|(known, _)| known.bytes == module.bytes)
+            }));
+        let validity =
+            (known.iter()).map(|it| it.map_or(Validity::Unchecked, |&(_, validity)| validity));
         let validity = validity.max().unwrap_or(Validity::Unchecked);
         let executor = Executor {
             context,
             device,
             api,
         };
-        let job = |pipeline: &pipeline::Pipeline| pipeline.job(api, inputs.modules.clone());
+        let job = |pipeline: &pipeline::Pipeline| {
+            let first = known.iter().flatten().next();
+            let api = first.map_or(api, |(module, _)| module.binding_api(api));
+            let mut job = pipeline.job(api, inputs.modules.clone())?;
+            for (index, known) in known.iter().enumerate() {
+                known.map_or(Ok(()), |(module, _)| {
+                    module.complete(&mut job, ModuleId(index))
+                })?;
+            }
+            Ok(job)
+        };
         let (executed, outcome) = executor.run(&inputs.pipeline, job, validity, &self.executions);
         let passed = (executed.execution.clone()).filter(|_| outcome.failures.is_empty());
         self.executions.push(executed);

@@ -1,16 +1,17 @@
-//! The `command` of a custom compiler or validator.
+//! The `command` of a custom compiler, a validator or an external device.
 //!
 //! A plain command is split into words first, so a value is one argument whatever it holds. One
 //! with a shell's operators goes to `sh`, with the values quoted.
 
+mod shell;
+
+use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
 use process::{Command, quote, quote_all};
-use testfile::Entry;
 
-use crate::shell::{operators, tool_commands};
-
-const PLACEHOLDERS: [&str; 5] = ["source", "output", "entry", "stage", "flags"];
+use shell::operators;
+pub use shell::tool_commands;
 
 #[derive(Debug, thiserror::Error)]
 pub enum TemplateError {
@@ -18,15 +19,15 @@ pub enum TemplateError {
     Empty,
     #[error("a quote is not closed")]
     Quote,
-    #[error(
-        "unknown placeholder {{{0}}}; the placeholders are {{{all}}}",
-        all = PLACEHOLDERS.join("}, {")
-    )]
-    Placeholder(String),
+    #[error("unknown placeholder {{{name}}}; the placeholders are {{{}}}", known.join("}, {"))]
+    Placeholder {
+        name: String,
+        known: &'static [&'static str],
+    },
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct Template {
+pub struct Template {
     text: String,
     /// Never empty.
     words: Vec<String>,
@@ -34,26 +35,37 @@ pub(crate) struct Template {
     folder: Option<PathBuf>,
 }
 
-pub(crate) struct Values<'a> {
-    pub(crate) source: &'a Path,
-    pub(crate) output: &'a Path,
-    pub(crate) entry: &'a Entry,
-    pub(crate) flags: &'a [String],
+/// What a placeholder stands for.
+pub enum Value<'a> {
+    Word(Cow<'a, str>),
+    /// Where the placeholder is a whole word, each of these is an argument.
+    Words(&'a [String]),
+}
+
+impl<'a> From<&'a Path> for Value<'a> {
+    fn from(path: &'a Path) -> Self {
+        Self::Word(path.to_string_lossy())
+    }
 }
 
 impl Template {
-    pub(crate) fn parse(text: &str, folder: Option<PathBuf>) -> Result<Self, TemplateError> {
+    /// The command runs in `folder`, and may use the `known` placeholders.
+    pub fn parse(
+        text: &str,
+        folder: Option<PathBuf>,
+        known: &'static [&'static str],
+    ) -> Result<Self, TemplateError> {
         let words = shlex::split(text).ok_or(TemplateError::Quote)?;
         let first = words.first().ok_or(TemplateError::Empty)?;
         let mut unknown = None;
         replace(text, |name| {
-            if !PLACEHOLDERS.contains(&name) {
+            if !known.contains(&name) {
                 unknown.get_or_insert(name.to_owned());
             }
             String::new()
         });
         if let Some(name) = unknown {
-            return Err(TemplateError::Placeholder(name));
+            return Err(TemplateError::Placeholder { name, known });
         }
         Ok(Self {
             needs_shell: operators(text).next().is_some()
@@ -64,13 +76,13 @@ impl Template {
         })
     }
 
-    pub(crate) fn text(&self) -> &str {
+    pub fn text(&self) -> &str {
         &self.text
     }
 
     /// The files of the programs that may compile, in order. A script need not be executable, since
     /// its interpreter may be named before it.
-    pub(crate) fn programs(&self) -> Vec<PathBuf> {
+    pub fn programs(&self) -> Vec<PathBuf> {
         let locate = |words: Vec<String>| {
             let script = || self.folder.clone().unwrap_or_default().join(&words[0]);
             let program = self.start(&words[0]).locate().ok();
@@ -81,7 +93,7 @@ impl Template {
     }
 
     /// The words of the last program that may compile. Only these say what the output is meant for.
-    pub(crate) fn last_arguments(&self, flags: &[String]) -> Vec<String> {
+    pub fn last_arguments(&self, flags: &[String]) -> Vec<String> {
         let words = tool_commands(&self.text).pop().unwrap_or_default();
         let expand = |word: String| match word.as_str() {
             "{flags}" => flags.to_vec(),
@@ -90,16 +102,12 @@ impl Template {
         words.into_iter().flat_map(expand).collect()
     }
 
-    pub(crate) fn uses(&self, placeholder: &str) -> bool {
+    pub fn uses(&self, placeholder: &str) -> bool {
         self.text.contains(&format!("{{{placeholder}}}"))
     }
 
-    pub(crate) fn takes_an_entry(&self) -> bool {
-        self.uses("entry") || self.uses("stage")
-    }
-
     /// The file that runs, or else the name that was not found.
-    pub(crate) fn locate(&self) -> Result<PathBuf, &str> {
+    pub fn locate(&self) -> Result<PathBuf, &str> {
         let first = self.words[0].as_str();
         match self.start(first).locate() {
             Ok(program) => Ok(program),
@@ -109,24 +117,26 @@ impl Template {
         }
     }
 
-    pub(crate) fn command(&self, values: &Values<'_>) -> Command<'static> {
-        let value = |name: &str| match name {
-            "source" => values.source.to_string_lossy().into_owned(),
-            "output" => values.output.to_string_lossy().into_owned(),
-            "entry" => values.entry.name.clone(),
-            "stage" => values.entry.stage.name().into(),
-            _ => quote_all(values.flags),
+    /// A placeholder that `values` lacks stands for nothing.
+    pub fn command(&self, values: &[(&str, Value<'_>)]) -> Command<'static> {
+        let value = |name: &str| {
+            let given = values.iter().find(|(own, _)| *own == name);
+            given.map_or(&Value::Words(&[]), |(_, value)| value)
+        };
+        let text = |name: &str| match value(name) {
+            Value::Word(word) if self.needs_shell => quote(word).into_owned(),
+            Value::Word(word) => word.to_string(),
+            Value::Words(words) => quote_all(*words),
         };
         if self.needs_shell {
-            let script = replace(&self.text, |name| match name {
-                "flags" => value(name),
-                _ => quote(&value(name)).into_owned(),
-            });
-            return self.start("sh").args(["-c", &script]);
+            return self.start("sh").args(["-c", &replace(&self.text, text)]);
         }
-        let arguments = self.words[1..].iter().flat_map(|word| match word.as_str() {
-            "{flags}" => values.flags.to_vec(),
-            _ => vec![replace(word, value)],
+        let arguments = self.words[1..].iter().flat_map(|word| {
+            let name = word.strip_prefix('{').and_then(|it| it.strip_suffix('}'));
+            match name.filter(|name| is_name(name)).map(value) {
+                Some(Value::Words(words)) => words.to_vec(),
+                _ => vec![replace(word, text)],
+            }
         });
         self.start(&self.words[0]).args(arguments)
     }
@@ -148,14 +158,17 @@ fn is_shell_word(word: &str) -> bool {
     OWN.contains(&word) || word.contains(['=', '(', '{', '$', '!', ';', '<', '>', '|'])
 }
 
+fn is_name(text: &str) -> bool {
+    !text.is_empty() && text.bytes().all(|b| b.is_ascii_lowercase())
+}
+
 /// Replaces each `{word}`, but not a shell's `${word}`.
 fn replace(text: &str, mut value: impl FnMut(&str) -> String) -> String {
     let mut pieces = text.split('{');
     let mut result = pieces.next().unwrap_or_default().to_owned();
     for piece in pieces {
-        let is_word = |name: &str| !name.is_empty() && name.bytes().all(|b| b.is_ascii_lowercase());
         match piece.split_once('}') {
-            Some((name, rest)) if is_word(name) && !result.ends_with('$') => {
+            Some((name, rest)) if is_name(name) && !result.ends_with('$') => {
                 result += &value(name);
                 result += rest;
             }
@@ -169,13 +182,15 @@ fn replace(text: &str, mut value: impl FnMut(&str) -> String) -> String {
 mod tests {
     use super::*;
 
+    const KNOWN: &[&str] = &["source", "output", "entry", "flags"];
+
     fn words(text: &str) -> Vec<String> {
-        let command = Template::parse(text, None).unwrap().command(&Values {
-            source: Path::new("a b.wgsl"),
-            output: Path::new("$(o)"),
-            entry: &Entry::default(),
-            flags: &["-O".into(), "x y".into()],
-        });
+        let command = Template::parse(text, None, KNOWN).unwrap().command(&[
+            ("source", Path::new("a b.wgsl").into()),
+            ("output", Path::new("$(o)").into()),
+            ("entry", Value::Word("main".into())),
+            ("flags", Value::Words(&["-O".into(), "x y".into()])),
+        ]);
         let args = command.args.iter().map(|arg| arg.to_string_lossy().into());
         args.collect()
     }
@@ -198,7 +213,7 @@ mod tests {
 
     #[test]
     fn a_misspelt_placeholder_is_refused() {
-        let error = Template::parse("cc {sorce}", None).unwrap_err();
+        let error = Template::parse("cc {sorce}", None, KNOWN).unwrap_err();
         assert!(error.to_string().starts_with("unknown placeholder {sorce}"));
     }
 }

@@ -33,7 +33,7 @@ pub(crate) fn operators(text: &str) -> impl Iterator<Item = (usize, char)> {
 
 /// The commands of a script that may compile, in order. Each starts with its own program, and not
 /// with a launcher such as `env` or `timeout 9`.
-pub(crate) fn tool_commands(script: &str) -> Vec<Vec<String>> {
+pub fn tool_commands(script: &str) -> Vec<Vec<String>> {
     let mut commands = Vec::new();
     collect(script, NESTING_LIMIT, &mut commands);
     commands

@@ -1,0 +1,491 @@
+//! Puts a job in offloader's terms, or says what in it has none. The limits here are those of
+//! offloader's source at commit 0703aa82.
+
+use std::collections::HashMap;
+
+use dxil::{ResourceClass, RootParameter};
+use numerics::texel::{Layout, Numeric, TexelFormat};
+use pipeline::device::{Api, Options};
+use pipeline::finding::FindingKind;
+use pipeline::job::{
+    Access, Binding, BindingKind, Descriptor, Dispatch, Job, Module, Register, ResourceId,
+    RootArgument, Step, SubgroupChoice,
+};
+use pipeline::resource::{AddressMode, Border, Comparison, Filter, Resource, Sampler};
+use pipeline::scalar::{Class, Scalar};
+
+use crate::interface::{Declared, Interface, access};
+use crate::{Result, unsupported};
+
+/// Printed as text, this much still fits in what is captured of a program's output.
+const BUFFER_BYTES: usize = 32 << 20;
+const SETS: u32 = 64;
+
+pub(crate) struct Description<'a> {
+    pub(crate) api: Api,
+    pub(crate) module: &'a Module,
+    pub(crate) dispatch: &'a Dispatch,
+    pub(crate) entry: String,
+    /// Each is named by its index, and so is each sampler.
+    pub(crate) buffers: Vec<Buffer<'a>>,
+    pub(crate) samplers: Vec<(Name, Sampler)>,
+    pub(crate) sets: Vec<Vec<Bound<'a>>>,
+    pub(crate) roots: Vec<Root>,
+    job: &'a Job,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Name {
+    Buffer(usize),
+    Sampler(usize),
+}
+
+/// What one binding holds. offloader gives each binding memory of its own.
+pub(crate) struct Buffer<'a> {
+    pub(crate) elements: Vec<(ResourceId, &'a Resource)>,
+    pub(crate) counters: Vec<ResourceId>,
+    pub(crate) scalar: Scalar,
+    pub(crate) view: View,
+    pub(crate) is_written: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum View {
+    Bytes,
+    Structures { stride: u32 },
+    Texels { channels: u8 },
+    Image { channels: u8 },
+    DepthImage,
+}
+
+pub(crate) struct Bound<'a> {
+    pub(crate) name: Name,
+    pub(crate) kind: BindingKind,
+    pub(crate) binding: &'a Binding,
+    /// Where Vulkan has its counters.
+    pub(crate) counter_binding: Option<u32>,
+}
+
+pub(crate) enum Root {
+    Constants(Name),
+    Table,
+    Descriptor(Name, BindingKind),
+}
+
+impl<'a> Description<'a> {
+    pub(crate) fn of(job: &'a Job, api: Api, options: &Options) -> Result<Self> {
+        let mut work = job.steps.iter().filter(|it| !matches!(it, Step::Read(_)));
+        let (Some(Step::Dispatch(dispatch)), None) = (work.next(), work.next()) else {
+            return unsupported("more than one step");
+        };
+        let module = &job.modules[dispatch.module.0];
+        let interface = Interface::of(module, dispatch)?;
+        if let Some(feature) = job.features.first() {
+            return unsupported(format_args!("that `{feature}` is to be enabled"));
+        } else if api == Api::Vulkan
+            && options
+                .allow
+                .iter()
+                .any(|it| it.kind == FindingKind::OutOfBounds)
+        {
+            return unsupported("that accesses out of bounds are to be harmless");
+        } else if dispatch.subgroup_size.is_some()
+            || dispatch.subgroup_choice != SubgroupChoice::Default
+            || dispatch.full_subgroups
+        {
+            return unsupported("a size of subgroups");
+        } else if dispatch.group_size.is_some() && dispatch.group_size != interface.group_size {
+            return unsupported("a size of groups");
+        }
+        let mut own = Self {
+            api,
+            module,
+            dispatch,
+            entry: interface.entry.clone(),
+            buffers: Vec::new(),
+            samplers: Vec::new(),
+            sets: Vec::new(),
+            roots: Vec::new(),
+            job,
+        };
+        match api {
+            Api::OpenCl => own.add_arguments()?,
+            Api::Vulkan => own.add_bindings(&interface)?,
+            Api::DirectX => {
+                own.add_bindings(&interface)?;
+                own.add_roots(&interface)?;
+                own.check_heaps(&interface)?;
+            }
+        }
+        own.check_memory()?;
+        Ok(own)
+    }
+
+    /// The YAML has no key for a kernel's arguments, so they are the buffers, in order.
+    fn add_arguments(&mut self) -> Result<()> {
+        let mut bindings = Vec::from_iter(&self.dispatch.bindings);
+        bindings.sort_by_key(|it| it.kernel_argument);
+        for (binding, position) in bindings.into_iter().zip(0..) {
+            let ([only], true) = (
+                &binding.elements[..],
+                binding.kernel_argument == Some(position),
+            ) else {
+                return unsupported("arguments that are not one buffer each, in order");
+            };
+            if only
+                .resource
+                .is_none_or(|id| self.job.resources[id.0].image.is_some())
+            {
+                return unsupported("a kernel's images and samplers");
+            }
+            self.add_buffer(
+                &binding.elements,
+                Declared::of(BindingKind::ByteAddressBuffer(Access::ReadWrite)),
+            )?;
+        }
+        Ok(())
+    }
+
+    fn add_bindings(&mut self, interface: &Interface) -> Result<()> {
+        let bindings = &self.dispatch.bindings;
+        let counts = |counters: &Binding, counted: &Binding| {
+            let first = |of: fn(&Descriptor) -> Option<ResourceId>, it: &Binding| {
+                it.elements.first().and_then(of)
+            };
+            first(|it| it.counter, counted)
+                .is_some_and(|id| first(|it| it.resource, counters) == Some(id))
+        };
+        // Vulkan's binding of a buffer's counters follows the buffer's own.
+        for (index, binding) in bindings.iter().enumerate() {
+            if index > 0 && counts(binding, &bindings[index - 1]) {
+                continue;
+            } else if binding.set >= SETS {
+                return unsupported(format_args!("set {}", binding.set));
+            }
+            let counters = bindings.get(index + 1).filter(|next| counts(next, binding));
+            for declared in self.kinds(binding, interface)? {
+                let name = match declared.kind {
+                    BindingKind::Sampler => Name::Sampler(self.samplers.len()),
+                    _ => self.add_buffer(&binding.elements, declared)?,
+                };
+                if matches!(
+                    declared.kind,
+                    BindingKind::Sampler | BindingKind::CombinedImageSampler
+                ) {
+                    self.samplers.push((name, sampler(&binding.elements)?));
+                }
+                let set = binding.set as usize;
+                self.sets
+                    .resize_with(self.sets.len().max(set + 1), Vec::new);
+                self.sets[set].push(Bound {
+                    name,
+                    kind: declared.kind,
+                    binding,
+                    counter_binding: counters.and_then(|it| it.vulkan_binding),
+                });
+            }
+        }
+        Ok(())
+    }
+
+    /// How a binding is to be made. One that has no kind, and that the module lacks, is left out.
+    fn kinds(&self, binding: &Binding, interface: &Interface) -> Result<Vec<Declared>> {
+        use BindingKind::{CombinedImageSampler, Image, Sampler};
+        let has_sampler = binding.elements.iter().any(|it| it.sampler.is_some());
+        let has_resource = binding.elements.iter().any(|it| it.resource.is_some());
+        let mut declared = Vec::from_iter(interface.at(binding));
+        declared.retain(|it| {
+            if it.kind == Sampler {
+                has_sampler
+            } else {
+                has_resource
+            }
+        });
+        let find = |kind| (declared.iter().copied()).find(|it| it.kind == kind);
+        let as_given = |kind| find(kind).unwrap_or(Declared::of(kind));
+        let image = Image(Access::ReadOnly);
+        let combined = |it: Declared| Declared {
+            kind: CombinedImageSampler,
+            ..it
+        };
+        Ok(match (binding.kind, self.api) {
+            (Some(CombinedImageSampler), Api::DirectX) => vec![as_given(image), as_given(Sampler)],
+            (Some(kind), Api::DirectX) => vec![as_given(kind)],
+            (None, Api::DirectX)
+                if interface.indexes_a_heap || interface.root_parameters.is_some() =>
+            {
+                return unsupported(
+                    "a binding with no `Kind`, for a module with a root signature or a heap",
+                );
+            }
+            (None, Api::DirectX) => declared,
+            // On Vulkan the shader decides the type of a descriptor.
+            _ => match (find(CombinedImageSampler), find(image), find(Sampler)) {
+                (Some(it), ..) | (_, Some(it), Some(_)) => vec![combined(it)],
+                _ => declared.into_iter().take(1).collect(),
+            },
+        })
+    }
+
+    fn add_buffer(&mut self, descriptors: &[Descriptor], declared: Declared) -> Result<Name> {
+        let job = self.job;
+        let whole = |it: &Descriptor| {
+            let resource = &job.resources[it.resource?.0];
+            let is_whole =
+                (it.range.as_ref()).is_none_or(|it| *it == (0..resource.bytes.len() as u64));
+            (is_whole && it.base_level == 0).then_some((it.resource?, resource))
+        };
+        let elements = Option::<Vec<_>>::from_iter(descriptors.iter().map(whole));
+        let Some(elements) = elements.filter(|it| !it.is_empty()) else {
+            return unsupported("a binding of a part of a resource");
+        };
+        let first = elements[0].1;
+        let shape = |it: &Resource| (it.bytes.len(), it.stride, it.texel, it.image);
+        if first.bytes.is_empty() || elements.iter().any(|(_, it)| shape(it) != shape(first)) {
+            return unsupported(format_args!(
+                "{}, which is empty or unlike the rest of its array",
+                first.name
+            ));
+        }
+        let is_written = Binding {
+            kind: Some(declared.kind),
+            ..Binding::default()
+        }
+        .is_writable();
+        let (scalar, view) = view(first, declared, is_written)?;
+        let is_exact = |bytes: &[u8]| {
+            !scalar.real(scalar.load(bytes)).is_nan()
+                || scalar.load(bytes) << 33 == 0x7fc0_0000 << 33
+        };
+        if scalar.float().is_some()
+            && !(elements.iter()).all(|(_, it)| it.bytes.chunks_exact(scalar.size).all(is_exact))
+        {
+            return unsupported(format_args!("the payload of a NaN in {}", first.name));
+        }
+        self.buffers.push(Buffer {
+            counters: descriptors.iter().filter_map(|it| it.counter).collect(),
+            elements,
+            scalar,
+            view,
+            is_written,
+        });
+        Ok(Name::Buffer(self.buffers.len() - 1))
+    }
+
+    fn add_roots(&mut self, interface: &Interface) -> Result<()> {
+        let parameters = interface.root_parameters.as_deref().unwrap_or_default();
+        for (index, argument) in self.dispatch.root_arguments.iter().enumerate() {
+            let root = match (argument, parameters.get(index)) {
+                (RootArgument::Table, _) => Root::Table,
+                (&RootArgument::Constants(id), _) => {
+                    let whole = Descriptor {
+                        resource: Some(id),
+                        ..Descriptor::default()
+                    };
+                    Root::Constants(
+                        self.add_buffer(&[whole], Declared::of(BindingKind::ConstantBuffer))?,
+                    )
+                }
+                (
+                    RootArgument::Descriptor(descriptor),
+                    Some(&RootParameter::Descriptor {
+                        class,
+                        register,
+                        space,
+                    }),
+                ) => {
+                    let place = Binding {
+                        register: Some(Register {
+                            space,
+                            index: register,
+                        }),
+                        ..Binding::default()
+                    };
+                    let structured = BindingKind::StructuredBuffer(access(class));
+                    let declared = match class {
+                        ResourceClass::ConstantBuffer => Declared::of(BindingKind::ConstantBuffer),
+                        _ => (interface.at(&place).find(|it| it.kind == structured))
+                            .unwrap_or(Declared::of(BindingKind::ByteAddressBuffer(access(class)))),
+                    };
+                    Root::Descriptor(
+                        self.add_buffer(std::slice::from_ref(descriptor), declared)?,
+                        declared.kind,
+                    )
+                }
+                (RootArgument::Descriptor(_), _) => {
+                    return unsupported("a root descriptor that the module's root signature lacks");
+                }
+            };
+            self.roots.push(root);
+        }
+        let tables = self
+            .roots
+            .iter()
+            .filter(|it| matches!(it, Root::Table))
+            .count();
+        if !self.roots.is_empty() && (self.sets.len() > tables || !self.samplers.is_empty()) {
+            return unsupported(
+                "root parameters beside samplers, or beside a set that is no table of theirs",
+            );
+        }
+        self.sets.resize_with(self.sets.len().max(tables), Vec::new);
+        Ok(())
+    }
+
+    /// offloader takes a register or a place in a heap, and never both. Descriptors with registers
+    /// fill the heaps from the start.
+    fn check_heaps(&self, interface: &Interface) -> Result<()> {
+        let (mut next, mut has_own_places) = ([0; 2], false);
+        for Bound { kind, binding, .. } in self.sets.iter().flatten() {
+            let next = &mut next[usize::from(*kind == BindingKind::Sampler)];
+            if binding.register.is_none() && binding.elements.len() > 1 {
+                return unsupported("an array in a heap");
+            } else if binding.register.is_none() {
+                has_own_places = true;
+                continue;
+            } else if interface.indexes_a_heap && binding.heap_index.is_some_and(|it| it != *next) {
+                return unsupported("both a register and a place in a heap");
+            }
+            *next += binding.elements.len() as u32;
+        }
+        if interface.indexes_a_heap && !has_own_places && interface.root_parameters.is_none() {
+            return unsupported(
+                "that a heap is indexed, unless some binding has only a `HeapIndex`",
+            );
+        }
+        Ok(())
+    }
+
+    fn check_memory(&self) -> Result<()> {
+        let (mut uses, mut bytes) = (HashMap::new(), 0);
+        for buffer in &self.buffers {
+            for (id, resource) in &buffer.elements {
+                if uses
+                    .insert(*id, buffer.is_written)
+                    .is_some_and(|was| was || buffer.is_written)
+                {
+                    return unsupported(format_args!(
+                        "that two bindings share {}, which is written",
+                        resource.name
+                    ));
+                }
+                bytes += resource.bytes.len();
+            }
+            let is_set = |id: &ResourceId| self.job.resources[id.0].bytes.iter().any(|it| *it != 0);
+            if buffer.counters.iter().any(is_set) {
+                return unsupported("a counter that does not start at 0");
+            }
+        }
+        if bytes > BUFFER_BYTES {
+            return unsupported(format_args!(
+                "more than {} MiB of buffers",
+                BUFFER_BYTES >> 20
+            ));
+        }
+        let mut constants = self
+            .dispatch
+            .specialization
+            .iter()
+            .filter(|_| self.api != Api::DirectX);
+        match constants.find(|it| {
+            !matches!(it.bytes.len(), 2 | 4) && crate::yaml::as_double(&it.bytes).is_none()
+        }) {
+            Some(it) => unsupported(format_args!(
+                "the value of specialization constant {}",
+                it.id
+            )),
+            None => Ok(()),
+        }
+    }
+}
+
+/// The numbers in which a resource is written, and how they are viewed. Where the API reads no
+/// format they are hexadecimal, since that keeps every bit.
+fn view(resource: &Resource, declared: Declared, is_written: bool) -> Result<(Scalar, View)> {
+    let name = &resource.name;
+    let size = if resource.bytes.len().is_multiple_of(4) {
+        4
+    } else {
+        1
+    };
+    let bits = Scalar::new(Class::Hex, size);
+    let is_image = match declared.kind {
+        BindingKind::StructuredBuffer(_) => {
+            let stride = Some(resource.stride)
+                .filter(|it| *it > 0)
+                .or(declared.stride);
+            return Ok((
+                bits,
+                stride.map_or(View::Bytes, |stride| View::Structures { stride }),
+            ));
+        }
+        BindingKind::Image(_) | BindingKind::CombinedImageSampler => true,
+        BindingKind::TexelBuffer(_) => false,
+        _ => return Ok((bits, View::Bytes)),
+    };
+    let (class, bits, channels) = match resource
+        .texel
+        .map(|TexelFormat { layout, numeric }| (numeric, layout))
+    {
+        Some((Numeric::Float, Layout::Depth { bits: 32 })) if is_image => (Class::Float, 32, None),
+        Some((Numeric::Float, Layout::Rgba { channels, bits: 32 })) => {
+            (Class::Float, 32, Some(channels))
+        }
+        Some((numeric @ (Numeric::UInt | Numeric::SInt), Layout::Rgba { channels, bits }))
+            if matches!((bits, channels), (16 | 32, 1 | 2 | 4) | (64, 1 | 2)) =>
+        {
+            let class = if numeric == Numeric::SInt {
+                Class::Signed
+            } else {
+                Class::Unsigned
+            };
+            (class, bits, Some(channels))
+        }
+        _ => return unsupported(format_args!("the format of {name}")),
+    };
+    let scalar = Scalar::new(class, usize::from(bits / 8));
+    let texel_size = scalar.size * usize::from(channels.unwrap_or(1));
+    if class == Class::Float && is_written {
+        return unsupported(format_args!(
+            "the results in {name} exactly: it has six digits for each float of a typed buffer or a texture"
+        ));
+    } else if !resource.bytes.len().is_multiple_of(texel_size) {
+        return unsupported(format_args!("{name}, which ends within a texel"));
+    } else if let (false, Some(channels)) = (is_image, channels) {
+        return Ok((scalar, View::Texels { channels }));
+    }
+    let is_plain = resource.image.is_some_and(|it| {
+        (it.extent[2], it.layers, it.samples) == (1, 1, 1)
+            && (it.mip_levels == 1 || !is_written)
+            && it.texels_before(it.mip_levels) == (resource.bytes.len() / texel_size) as u64
+    });
+    if !is_plain || declared.is_other_shape {
+        return unsupported(format_args!(
+            "{name}: its images are 2D, with one layer, and one level if they are written"
+        ));
+    }
+    Ok((
+        scalar,
+        channels.map_or(View::DepthImage, |channels| View::Image { channels }),
+    ))
+}
+
+fn sampler(descriptors: &[Descriptor]) -> Result<Sampler> {
+    let first = descriptors.first().and_then(|it| it.sampler);
+    let is_array = descriptors.len() > 1
+        && descriptors
+            .iter()
+            .any(|it| it.resource.is_none() || it.sampler != first);
+    let fits = |it: &Sampler| {
+        let [u, v, _] = it.address;
+        !is_array
+            && it.normalized
+            && it.mip_filter == Filter::Nearest
+            && it.compare != Some(Comparison::Never)
+            && (u == v && u != AddressMode::None)
+            && (u != AddressMode::ClampToBorder || it.border == Border::TransparentBlack)
+    };
+    first
+        .filter(fits)
+        .map_or_else(|| unsupported("this sampler, or an array of samplers"), Ok)
+}
