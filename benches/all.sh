@@ -7,7 +7,7 @@
 # docs/performance.md says what CORPUS holds. Run it on an idle machine.
 set -uo pipefail
 sections=(reference offload lit filecheck lint drivers runner commands spirv builtins report
-  bad_input bad_modules every_compiler blame)
+  bad_input bad_modules every_compiler blame chains)
 
 corpus=$(realpath -e "${1:?usage: benches/all.sh CORPUS [SECTION...]}") || exit 2
 shift
@@ -147,6 +147,14 @@ section_blame() {
     "${run[@]}" "$corpus/$name" --expectations "conformance/$name.toml" --json "$work/$name.json"
   done >/dev/null
   benches/blame.py "$work"/*.json
+}
+
+section_chains() {
+  benches/chains.py "$corpus/offload"
+  local rests=({spirv-opt,spirv-cross-glsl+glslang-spirv,spirv-cross-hlsl+dxc-dxil}) first
+  for first in glslang-spirv dxc-spirv naga-spirv; do
+    verdicts suite/builtins "${rests[@]/#/--backend=$first+}" --backend reference
+  done
 }
 
 (($#)) || set -- "${sections[@]}"

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use compilers::{Compiler, Definition, LinkDefinition};
+use compilers::{Compiler, Definition, Link, LinkDefinition};
 use testfile::{Body, Language};
 use verdict::attribution::{
     Accused, Answer, Attribution, Change, Edit, LinkFacts, Question, Testimony, Topic, Witness,
@@ -183,19 +183,31 @@ impl Evaluation<'_> {
     /// What `edit` makes of a group's chain, if the test can be given to that.
     fn edited(&self, index: usize, edit: Edit) -> Option<Compiler> {
         let chain = self.groups[index].compiler()?;
-        let mut links = chain.links().get(..=edit.last)?.to_vec();
-        match edit.change {
-            None => {}
-            Some((link, Change::Omit)) => _ = links.remove(link),
-            Some((link, Change::Replace(number))) => {
+        let links = chain.links().get(..=edit.last)?;
+        let subject = &self.premises.subject;
+        let fits = |links: &Vec<Link>| match &subject.test.body {
+            Body::Script(_) => links.first().is_some_and(|it| it.dxc_target().is_some()),
+            Body::Program(_) => !links.is_empty(),
+        };
+        let with = |at: usize, other: &[Link]| [&links[..at], other, &links[at + 1..]].concat();
+        let links = match edit.change {
+            None => links.to_vec(),
+            Some((at, Change::Omit)) => Some(with(at, &[])).filter(fits)?,
+            Some((at, Change::Replace(number))) => {
+                // Flags are for one compiler, and may define macros or allow what another refuses.
+                if let Body::Program(program) = &subject.test.body
+                    && !flags::of(program, subject, &chain.definition).ok()?[at].is_empty()
+                {
+                    return None;
+                }
                 let stand_ins = self.premises.setup.stand_ins.as_ref()?;
-                let stand_in = stand_ins.of(&links[link].definition).nth(number)?;
-                links[link] = stand_in;
+                let chains = stand_ins
+                    .of(&links[at].definition)
+                    .map(|it| with(at, &[it]));
+                chains.filter(fits).nth(number)?
             }
-        }
-        let is_script = matches!(self.premises.subject.test.body, Body::Script(_));
-        let fits = !is_script || links.first()?.dxc_target().is_some();
-        fits.then(|| chain.with_links(links))
+        };
+        Some(chain.with_links(links))
     }
 
     /// The group that has this one's compiler with its optimiser off. It is added if need be.

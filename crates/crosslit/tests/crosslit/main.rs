@@ -5,11 +5,13 @@
 mod blame;
 mod bless;
 mod bless_refusals;
+mod chains;
 mod configuration;
 mod discovery;
 mod drivers;
 mod execution;
 mod expectations;
+mod external;
 mod faults;
 mod fork_servers;
 mod fuzz;

@@ -21,6 +21,7 @@ fn pages_that_need_no_tool() {
         "reports",
         "filecheck",
         "lint",
+        "external",
     ] {
         follow(page, &Sandbox::new());
     }
@@ -40,6 +41,7 @@ fn pages_that_need_real_compilers() {
         "lit",
         "goldens",
         "capabilities",
+        "chains",
     ] {
         follow(page, &Sandbox::with_toolchain());
     }

@@ -51,6 +51,8 @@ struct Culprit<'a> {
     /// The chain up to it.
     compiler: Attested<'a>,
     wrong: &'a Witness,
+    /// The failure needs no variation.
+    is_always_wrong: bool,
 }
 
 /// The chain with one link left out or replaced, on which the failure is gone.
@@ -118,7 +120,7 @@ impl<'a> Chain<'a> {
         let module = links[..link].iter().rposition(|it| it.writes_a_module);
         let first = module.map_or(0, |it| it + 1);
         let compiles = |it: &Witness| it.passed(&Stage::Compile);
-        match self.cure(first..=link, first..=link, compiles)? {
+        match self.cure(link, first..=link, compiles)? {
             Some(cure) if cure.link < link => {
                 let why = format!("{}, and {} compiles", refuses("text"), cure.witness.name);
                 self.at(cure.link..=cure.link, blame(Party::Compiler, why))
@@ -154,7 +156,10 @@ impl<'a> Chain<'a> {
             }
         }
         let first = passed.map_or(0, |(link, _)| link + 1);
-        let cure = self.cure(first..=end, first..=end, |it| it.passed(&Stage::Check))?;
+        let cure = match first < end {
+            true => self.cure(end, first..=end, |it| it.passed(&Stage::Check))?,
+            false => None,
+        };
         let cure = cure.filter(|it| it.compiler.facts().has_checks_of(own));
         match (cure.map(|it| (it.link..=it.link, it.witness)))
             .or(passed.map(|(_, it)| (first..=end, it)))
@@ -179,6 +184,7 @@ impl<'a> Chain<'a> {
             link: self.own.facts().links.len() - 1,
             compiler: self.own,
             wrong,
+            is_always_wrong: is_always,
         };
         let mut right = None;
         for start in self.starts(culprit.link) {
@@ -190,48 +196,68 @@ impl<'a> Chain<'a> {
                     link,
                     compiler,
                     wrong,
+                    ..culprit
                 };
                 break;
             } else if compiler.plain()?.is_some_and(Witness::is_right) {
                 right = Some((link, compiler));
             }
         }
-        let suspects = right.map_or(0, |(link, _)| link + 1)..=culprit.link;
+        match right {
+            Some((link, right)) => self.after(right, link + 1..=culprit.link, &culprit),
+            None => self.at_the_start(&culprit),
+        }
+    }
+
+    /// The `suspects` have made a wrong module of a `right` one.
+    fn after(&self, right: Attested<'_>, suspects: Suspects, culprit: &Culprit<'_>) -> Judgement {
         // Another compiler's optimiser may take the undefined behaviour out of a text that has it.
-        let has_finding = culprit.wrong.finding.is_some();
-        let replaceable = match (has_finding, culprit.link.checked_sub(1)) {
-            (true, Some(last)) => *suspects.start()..=last,
-            _ => suspects.clone(),
-        };
-        let is_cured = |it: &Witness| it.is_right() && !it.is_invalid();
-        let cure = match is_always {
-            true => self.cure(suspects.clone(), replaceable, is_cured)?,
+        let spared = usize::from(culprit.wrong.finding.is_some());
+        let changed = *suspects.start()..=culprit.link - spared;
+        let cure = match suspects.start() < suspects.end() && culprit.is_always_wrong {
+            true => self.cure(culprit.link, changed, is_right)?,
             false => None,
         };
-        let links = cure.as_ref().map_or(suspects, |it| it.link..=it.link);
-        let judgement = match (right, &cure) {
-            (Some((_, right)), _) => self.against(&culprit, Some(right)),
-            (None, Some(cure)) if has_finding => {
-                self.against(&culprit, cure.compiler.unoptimised()?)
-            }
-            (None, Some(cure)) => self.against(&culprit, Some(cure.compiler)),
-            (None, None) if culprit.compiler.index == self.own.index => {
-                as_one_link(self.accused, self.all)
-            }
-            (None, None) => {
-                let accused = Accused {
-                    witness: culprit.wrong,
-                    compiler: culprit.compiler.index,
-                    ..*self.accused
-                };
-                super::execution::attribute(&accused, self.all)
-            }
+        let mut attribution = self.against(culprit, Some(right))?;
+        let Some(cure) = cure else {
+            return self.at(suspects, Ok(attribution));
         };
-        let mut attribution = self.at(links, judgement)?;
-        if let (Some(_), Some(cure)) = (right, cure) {
-            attribution.evidence += &format!("; it is right on {}", cure.witness.name);
+        attribution.evidence += &format!("; it is right on {}", cure.witness.name);
+        self.at(cure.link..=cure.link, Ok(attribution))
+    }
+
+    /// The first module is wrong already, so the source or the test may be at fault too.
+    fn at_the_start(&self, culprit: &Culprit<'_>) -> Judgement {
+        let accused = match culprit.compiler.index == self.own.index {
+            true => *self.accused,
+            false => Accused {
+                witness: culprit.wrong,
+                compiler: culprit.compiler.index,
+                ..*self.accused
+            },
+        };
+        let alone = self.at(
+            0..=culprit.link,
+            super::execution::attribute(&accused, self.all),
+        )?;
+        if !culprit.is_always_wrong || culprit.link == 0 && alone.party == Party::Compiler {
+            return Ok(alone);
         }
-        Ok(attribution)
+        let Some(cure) = self.cure(culprit.link, 0..=culprit.link, is_right)? else {
+            return Ok(alone);
+        };
+        // The source may have the undefined behaviour, and the witness have optimised it away.
+        let witness = match culprit.wrong.finding {
+            None => Some(cure.compiler),
+            Some(_) if culprit.wrong.is_uninitialised => None,
+            Some(_) => cure.compiler.unoptimised()?,
+        };
+        let cured = self.at(cure.link..=cure.link, self.against(culprit, witness))?;
+        let is_doubtful = culprit.wrong.finding.is_some() && cure.link == culprit.link;
+        Ok(match cured.party {
+            Party::Unknown if is_doubtful || alone.party == Party::Compiler => alone,
+            _ => cured,
+        })
     }
 
     /// What a wrong module is worth beside a `witness` that lacks the links under suspicion.
@@ -290,17 +316,13 @@ impl<'a> Chain<'a> {
     }
 
     /// The first of the `changed` links without which, or with another in whose place, the chain up
-    /// to the last of the `suspects` is cured. A single suspect needs no such proof.
+    /// to link `last` is cured.
     fn cure(
         &self,
-        suspects: Suspects,
+        last: usize,
         changed: Suspects,
         is_cured: impl Fn(&Witness) -> bool,
     ) -> Result<Option<Cure<'a>>, Question> {
-        let last = *suspects.end();
-        if *suspects.start() == last {
-            return Ok(None);
-        }
         let links = &self.own.facts().links;
         let try_with = |link, change| -> Result<Option<Option<Cure<'a>>>, Question> {
             let change = Some((link, change));
@@ -330,6 +352,10 @@ impl<'a> Chain<'a> {
         }
         Ok(None)
     }
+}
+
+fn is_right(run: &Witness) -> bool {
+    run.is_right() && !run.is_invalid()
 }
 
 fn goes_wrong(run: &Witness) -> bool {

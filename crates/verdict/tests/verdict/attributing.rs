@@ -4,81 +4,14 @@ use crosslit_verdict::attribution::Answer::{Given, NotAsked, Unavailable};
 use crosslit_verdict::attribution::Party::{
     self, Compiler, Driver, Test, UndefinedBehaviour, Unknown,
 };
-use crosslit_verdict::attribution::{
-    Accused, Question, Role, Testimony, Topic, Values, Witness, attribute,
-};
+use crosslit_verdict::attribution::{Accused, Question, Testimony, Topic, Witness, attribute};
 use crosslit_verdict::{Cause, Failure, Stage};
-use pipeline::Distance::{self, Far, NotFinite, Rounding, Small, Unmeasured};
+use pipeline::Distance::{Far, NotFinite, Rounding, Small, Unmeasured};
 use pipeline::device::Api;
-use pipeline::finding::FindingKind::{self, DataRace, OutOfBounds, UndefinedValue};
-use pipeline::variation::Variation::{self, Backward, InexactLow};
+use pipeline::finding::FindingKind::{DataRace, OutOfBounds, UndefinedValue};
+use pipeline::variation::Variation::{Backward, InexactLow};
 
-fn right() -> Witness {
-    Witness {
-        name: "it".into(),
-        role: Some(Role::Reference),
-        ran: vec![Stage::Compile, Stage::Check, Stage::Execute, Stage::Compare],
-        values: Values::Right,
-        ..Witness::default()
-    }
-}
-
-fn wrong_as(digest: u64, distance: Distance, is_tied: bool) -> Witness {
-    Witness {
-        values: Values::Wrong {
-            digest,
-            distance,
-            is_tied,
-        },
-        failed: vec![Stage::Compare],
-        ..right()
-    }
-}
-
-fn wrong(distance: Distance) -> Witness {
-    wrong_as(0, distance, false)
-}
-
-fn failing(stage: Stage) -> Witness {
-    Witness {
-        values: Values::Unknown,
-        failed: vec![stage],
-        ..right()
-    }
-}
-
-fn finding(kind: FindingKind) -> Witness {
-    let finding = Some(kind);
-    Witness {
-        finding,
-        ..failing(Stage::Execute)
-    }
-}
-
-fn under(variation: Variation, witness: Witness) -> Witness {
-    let variation = Some(variation);
-    Witness {
-        variation,
-        ..witness
-    }
-}
-
-fn on_driver(witness: Witness) -> Witness {
-    let role = Some(Role::Driver);
-    Witness { role, ..witness }
-}
-
-/// A compiler of the one source for Vulkan, which runs its own program and has no unoptimised copy.
-fn compiler(program: usize, plain: Witness, varied: &[Witness]) -> Testimony {
-    Testimony {
-        program,
-        api: Some(Api::Vulkan),
-        plain: Given(plain),
-        varied: Given(varied.into()),
-        unoptimised: Unavailable,
-        ..Testimony::default()
-    }
-}
+use crate::witnesses::{compiler, failing, finding, on_driver, right, under, wrong, wrong_as};
 
 fn with(mut testimony: Testimony, change: impl Fn(&mut Testimony)) -> Testimony {
     change(&mut testimony);

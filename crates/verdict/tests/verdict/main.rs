@@ -2,4 +2,6 @@
 
 mod attributing;
 mod deciding;
+mod linking;
 mod signing;
+mod witnesses;
