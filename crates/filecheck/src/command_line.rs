@@ -22,14 +22,19 @@ pub struct CommandLine {
 pub enum UsageError {
     #[error("Unknown command line argument '{0}'.  Try: 'FileCheck --help'")]
     Unknown(String),
-    #[error("for the --{0} option: requires a value!")]
+    #[error("for the {}{} option: requires a value!", dashes(.0), .0)]
     MissingValue(String),
-    #[error("for the --{0} option: {1}")]
+    #[error("for the {}{} option: {}", dashes(.0), .0, .1)]
     BadValue(String, String),
     #[error(
         "Too many positional arguments specified!\nCan specify at most 1 positional arguments: See: FileCheck --help"
     )]
     TooManyFiles,
+}
+
+/// LLVM writes an option of one letter with one dash.
+fn dashes(option: &str) -> &'static str {
+    if option.len() == 1 { "-" } else { "--" }
 }
 
 const VERSION: &str = concat!(
@@ -168,5 +173,20 @@ impl CommandLine {
             _ => return Ok(false),
         }
         Ok(true)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn an_option_of_one_letter_has_one_dash_in_a_message() {
+        for (argument, start) in [
+            ("-D", "for the -D option: requires a value!"),
+            ("--v=x", "for the -v option: 'x' is invalid"),
+            ("-vv=x", "for the --vv option: 'x' is invalid"),
+        ] {
+            let error = super::CommandLine::parse(&[argument]).unwrap_err();
+            assert!(error.to_string().starts_with(start), "{error}");
+        }
     }
 }

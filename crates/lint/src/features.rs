@@ -13,7 +13,7 @@ use crate::named_features;
 
 /// Those of hosts, the levels of `OPT`, and those that offload-test-suite has for devices that we cannot drive.
 const ELSEWHERE: &str = "true Linux Darwin Windows system-linux system-darwin system-windows \
-    host-arm64 arm64 x64 x86 AVX512 Metal MoltenVK KosmicKrisp WARP Clang-Vulkan goldenimage \
+    host-arm64 arm64 x64 x86 AVX512 Metal WARP Clang-Vulkan goldenimage \
     O0 O1 O2 O3";
 
 /// Names that start so belong to open-ended families.

@@ -6,14 +6,18 @@ process then waits for stdin to close, so that what the configs set up outlasts 
 
 from __future__ import annotations
 
+import atexit
 import copy
 import importlib.util
 import json
 import os
+import shutil
 import sys
+import tempfile
 import types
 from typing import Any, Tuple
 
+import formats
 import standin
 from objects import LitConfig, TestingConfig
 
@@ -30,6 +34,13 @@ class Suite:
         self.source_root = os.path.realpath(config.test_source_root or folder)
         self.exec_root = os.path.realpath(config.test_exec_root or folder)
         self.local_configs: dict[Parts, TestingConfig] = {}
+        self.for_lit: Any = None
+
+    def as_lits(self) -> Any:
+        if self.for_lit is None:
+            roots = self.source_root, self.exec_root
+            self.for_lit = lit_tests().TestSuite(self.name, *roots, self.config)
+        return self.for_lit
 
 
 class Discovery:
@@ -39,6 +50,8 @@ class Discovery:
         self.suites: dict[Suite, int] = {}
         self.configs: dict[TestingConfig, int] = {}
         self.folders: list[dict[str, Any]] = []
+        self.google_programs: set[str] = set()
+        self.scratch = ""
 
     def add(self, argument: str) -> None:
         before = len(self.folders)
@@ -90,13 +103,21 @@ class Discovery:
         config = self.config_at(suite, parts)
         if config.standalone_tests:
             return
-        if format_of(config)["kind"] == "other":
+        kind = format_of(config)["kind"]
+        if kind == "other":
             # Only the format knows its tests, so the folder stands for them.
-            self.record(suite, parts, walked, [""])
+            self.record(suite, parts, walked, [("", None)])
             return
         source = os.path.join(suite.source_root, *parts)
         entries = sorted((entry.name, entry.is_dir()) for entry in os.scandir(source))
-        if config.test_format is not None:
+        if kind == "google":
+            programs = formats.google_programs(config.test_format, source)
+            self.add_files(suite, parts, walked, list(programs))
+        elif kind == "python":
+            arguments = suite.as_lits(), parts, self.lit_config, config
+            tests = config.test_format.getTestsInDirectory(*arguments)
+            self.add_for_python(suite, parts, walked, list(tests))
+        elif config.test_format is not None:
             files = [name for name, is_folder in entries if not is_folder]
             self.add_files(suite, parts, walked, files)
         skipped = config.excludes | {"Output", ".git", ".svn"}
@@ -115,14 +136,61 @@ class Discovery:
     ) -> None:
         config = self.config_at(suite, at)
         kind = format_of(config)["kind"]
+        if kind == "google":
+            self.add_google_programs(suite, at, walked, names)
+            return
+        if kind == "python":
+            tests = [it for name in names for it in self.tests_in(suite, (*at, name))]
+            self.add_for_python(suite, at, walked, tests)
+            return
         if kind != "other" and config.test_format and not config.standalone_tests:
             suffixes = tuple(config.suffixes)
             names = [name for name in names if name.endswith(suffixes)]
             names = [n for n in names if n[0] != "." and n not in config.excludes]
-        if names:
-            self.record(suite, at, walked, names)
+        self.record(suite, at, walked, [(name, None) for name in names])
 
-    def record(self, suite: Suite, at: Parts, walked: Parts, names: list[str]) -> None:
+    def add_google_programs(
+        self, suite: Suite, at: Parts, walked: Parts, names: list[str]
+    ) -> None:
+        config = self.config_at(suite, at)
+        for name in names:
+            program = os.path.join(suite.source_root, *at, name)
+            real = os.path.realpath(program)
+            if (
+                formats.is_google_test(config.test_format, program)
+                and real not in self.google_programs
+            ):
+                self.google_programs.add(real)
+                shards = formats.google_shards(name, program, config, self.lit_config)
+                self.record(suite, at, walked, shards)
+
+    def tests_in(self, suite: Suite, file: Parts) -> list[Any]:
+        """lit's objects for a file that the user has named."""
+        config = self.config_at(suite, file[:-1])
+        if config.standalone_tests or not hasattr(
+            config.test_format, "getTestsForPath"
+        ):
+            return [lit_tests().Test(suite.as_lits(), file, config)]
+        arguments = suite.as_lits(), file, self.lit_config, config
+        return list(config.test_format.getTestsForPath(*arguments))
+
+    def add_for_python(
+        self, suite: Suite, at: Parts, walked: Parts, tests: list[Any]
+    ) -> None:
+        if not self.scratch:
+            self.scratch = tempfile.mkdtemp(prefix="lit-tests-")
+            atexit.register(shutil.rmtree, self.scratch, ignore_errors=True)
+        file = os.path.join(self.scratch, str(len(self.folders)))
+        origins = formats.for_python(tests, self.lit_config, file)
+        names = ["/".join(test.path_in_suite[len(at) :]) for test in tests]
+        self.record(suite, at, walked, list(zip(names, origins)))
+
+    def record(
+        self, suite: Suite, at: Parts, walked: Parts, entries: list[formats.Entry]
+    ) -> None:
+        if not entries:
+            return
+        names, origins = zip(*entries)
         config = self.config_at(suite, at)
         group = config.parallelism_group
         if callable(group):
@@ -136,7 +204,7 @@ class Discovery:
                 "config": self.configs.setdefault(config, len(self.configs)),
                 "path": at,
                 "walked": walked,
-                "tests": list(zip(names, groups)),
+                "tests": list(zip(names, groups, origins)),
             }
         )
 
@@ -157,8 +225,13 @@ class Discovery:
             "timeout": lit_config.maxIndividualTestTime,
             "parallelism_groups": lit_config.parallelism_groups,
             "bash": lit_config.getBashPath() or "/bin/sh",
+            "python": sys.executable,
             "warnings": lit_config.numWarnings,
         }
+
+
+def lit_tests() -> Any:
+    return importlib.import_module("lit.Test")
 
 
 def format_of(config: TestingConfig) -> dict[str, Any]:
@@ -172,6 +245,8 @@ def format_of(config: TestingConfig) -> dict[str, Any]:
         if each.__module__.startswith(("lit.formats", "standin")):
             if each.__name__ == "ExecutableTest":
                 return {"kind": "executable"}
+            if each.__name__ == "GoogleTest":
+                return {"kind": "google"}
             if each.__name__ == "ShTest":
                 return {
                     "kind": "script",
@@ -179,6 +254,8 @@ def format_of(config: TestingConfig) -> dict[str, Any]:
                     "preamble": list(getattr(test_format, "preamble_commands", [])),
                 }
         overrides |= {*vars(each)}
+    if hasattr(sys.modules["lit"], "__file__"):
+        return {"kind": "python"}
     return {"kind": "other", "name": type(test_format).__name__}
 
 

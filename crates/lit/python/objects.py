@@ -45,7 +45,8 @@ class LitConfig:
         self.order = "smart"
         self.parallelism_groups: dict[str, int | None] = {}
         self.useValgrind = self.valgrindLeakCheck = False
-        self.per_test_coverage = self.update_tests = self.gtest_sharding = False
+        self.per_test_coverage = self.update_tests = False
+        self.gtest_sharding: bool = request["gtest_sharding"]
         self.valgrindArgs: list[str] = []
         self.test_updaters: list[Any] = []
         self.numErrors = self.numWarnings = 0

@@ -34,8 +34,20 @@ class ShTest(FileBasedTest):
 
 
 class GoogleTest(TestFormat):
-    def __init__(self, *arguments: Any, **named: Any) -> None:
-        pass
+    def __init__(
+        self,
+        test_sub_dirs: Any,
+        test_suffix: str,
+        run_under: Any = (),
+        test_prefix: str | None = None,
+    ) -> None:
+        self.test_sub_dirs = str(test_sub_dirs).split(";")
+        self.test_suffixes = {
+            test_suffix + ".exe" * (os.name == "nt"),
+            f"{test_suffix}.py",
+        }
+        self.test_prefixes = {test_prefix or ""}
+        self.run_under = run_under
 
 
 class SubstituteCaptures(str):

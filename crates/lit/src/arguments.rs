@@ -59,8 +59,14 @@ pub struct Arguments {
     /// Name each config as it is loaded
     #[arg(long)]
     pub(crate) debug: bool,
-    /// Accepted for lit's sake; they change nothing here.
-    #[arg(short = 'i', long, aliases = ["gtest-sharding", "no-gtest-sharding"], hide = true)]
+    /// Run each GoogleTest program in one process
+    #[arg(long, overrides_with = "gtest_sharding")]
+    pub(crate) no_gtest_sharding: bool,
+    /// The default.
+    #[arg(long, hide = true)]
+    gtest_sharding: bool,
+    /// Accepted for lit's sake; it changes nothing here.
+    #[arg(short = 'i', long, hide = true)]
     incremental: bool,
 
     #[command(flatten, next_help_heading = "Selection")]

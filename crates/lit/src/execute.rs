@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
@@ -16,17 +15,17 @@ use script::{DirectiveError, Directives, NoHost, RunLine, Shell, Substitutions};
 use verdict::{Cause, End, Failure, Outcome, Stage};
 use verdict::{Expect, Expected};
 
-use crate::arguments::Which;
-use crate::config::{Format, Test};
-use crate::{Arguments, external, log};
+use crate::arguments::{Order, Which};
+use crate::config::{Format, Found, Origin, Test};
+use crate::{Arguments, external, foreign, google, log};
 
 /// Holds the test's name while it runs.
-const TEST_VARIABLE: &str = "LIT_CURRENT_TESTCASE";
+pub(crate) const TEST_VARIABLE: &str = "LIT_CURRENT_TESTCASE";
 
 pub(crate) struct Executor<'a> {
     arguments: &'a Arguments,
     expectations: &'a Expectations,
-    bash: &'a Path,
+    found: &'a Found,
     /// When `--max-time` ends the run.
     end: Option<Instant>,
     fork_servers: Option<Arc<ForkServers>>,
@@ -59,12 +58,12 @@ impl<'a> Executor<'a> {
     pub(crate) fn new(
         arguments: &'a Arguments,
         expectations: &'a Expectations,
-        bash: &'a Path,
+        found: &'a Found,
     ) -> Self {
         Self {
             arguments,
             expectations,
-            bash,
+            found,
             end: (arguments.max_time)
                 .and_then(|seconds| Instant::now().checked_add(Duration::from_secs(seconds))),
             fork_servers: arguments
@@ -79,49 +78,57 @@ impl<'a> Executor<'a> {
         self.end.is_none_or(|end| Instant::now() < end)
     }
 
-    /// `None` if the run was interrupted, or ran out of time.
-    pub(crate) fn run(&self, run: &Run<'_>, test: &Test<'_>) -> Option<TestResult> {
+    /// The result, and the cases of a GoogleTest shard. `None` if the run was interrupted, or ran
+    /// out of time.
+    pub(crate) fn run(
+        &self,
+        run: &Run<'_>,
+        test: &Test<'_>,
+    ) -> Option<(TestResult, Vec<google::Case>)> {
         let config = test.config;
         let directives = match config.unsupported {
             true => Ok(Directives::default()),
             false => read_directives(test),
         };
-        let own = directives
-            .as_ref()
-            .map(|directives| self.expected(test, directives));
-        let backend = BackendName::default();
-        let case = Case {
-            test: test.relative.clone(),
-            id: test.name.clone(),
-            file: Some(test.real.display().to_string()),
-            backend: backend.to_string(),
-            expected: (self.expectations).resolve(
-                &test.real,
-                &test.relative,
-                &backend,
-                own.unwrap_or_default(),
-            ),
-            retries: (directives.as_ref().ok().and_then(|d| d.allow_retries))
-                .unwrap_or(config.retries),
-        };
+        let case = self.case(test, directives.as_ref().ok());
         // lit's own XFAIL lines keep lit's meaning, and absorb any failure.
         let is_ruled = case.expected.rule.is_some() && case.expected.verdict != Expect::Pass;
-        run.attempt(case, |stop, _| {
+        let (mut cases, mut expected_to_fail) = (Vec::new(), None);
+        let result = run.attempt(case, |stop, _| {
             let limits = Limits {
                 deadline: stop.deadline.into_iter().chain(self.end).min(),
                 cancel: stop.cancelled.clone(),
                 ..Limits::default()
             };
-            let outcome = directives
-                .as_ref()
-                .map_err(String::clone)
-                .and_then(|d| self.attempt(test, d, &limits))
-                .map(|mut ran| {
+            let outcome = match (
+                &directives,
+                test.origin.filter(|_| !self.arguments.no_execute),
+            ) {
+                (Err(why), _) | (_, Some(Origin::Unsendable { why })) => Err(why.clone()),
+                (_, Some(Origin::Broken { why })) => Ok(failed(why.clone())),
+                (_, Some(Origin::Google(shard))) => {
+                    let selection = &self.arguments.selection;
+                    let shuffles = selection.shuffle || matches!(selection.order, Order::Random);
+                    shard.run(test, shuffles, &limits).map(|(outcome, own)| {
+                        cases = own;
+                        outcome
+                    })
+                }
+                (_, Some(Origin::Python { file, index })) => {
+                    foreign::run(&self.found.python, (file, *index), test, &limits).map(
+                        |(outcome, is_expected)| {
+                            expected_to_fail = is_expected.then(|| outcome.clone());
+                            outcome
+                        },
+                    )
+                }
+                (Ok(directives), None) => self.attempt(test, directives, &limits).map(|mut ran| {
                     if let Some(why) = ran.obstacle.filter(|_| is_ruled) {
                         ran.outcome.end = End::Setup(why);
                     }
                     ran.outcome
-                });
+                }),
+            };
             match outcome {
                 Ok(outcome) if outcome.end == End::TimedOut && !self.is_in_time() => {
                     End::Cancelled.into()
@@ -134,7 +141,45 @@ impl<'a> Executor<'a> {
                     End::Unresolved(message).into()
                 }
             }
-        })
+        })?;
+        // Only a format that Python runs knows its own XFAIL lines, and only once it has run.
+        let again = expected_to_fail.map(|outcome| {
+            let case = self.case(test, Directives::scan(b"XFAIL: *").as_ref().ok());
+            run.conclude(
+                case,
+                &outcome,
+                result.attempts,
+                Duration::from_secs_f64(result.seconds),
+            )
+        });
+        Some((again.unwrap_or(result), cases))
+    }
+
+    /// There are no `directives` if the test cannot be read.
+    fn case(&self, test: &Test<'_>, directives: Option<&Directives>) -> Case {
+        let own = directives.map(|directives| self.expected(test, directives));
+        let backend = BackendName::default();
+        // lit leaves retries to the format.
+        let retries = if test.origin.is_some() {
+            0
+        } else {
+            test.config.retries
+        };
+        Case {
+            test: test.relative.clone(),
+            id: test.name.clone(),
+            file: Some(test.real.display().to_string()),
+            backend: backend.to_string(),
+            expected: (self.expectations).resolve(
+                &test.real,
+                &test.relative,
+                &backend,
+                own.unwrap_or_default(),
+            ),
+            retries: directives
+                .and_then(|it| it.allow_retries)
+                .unwrap_or(retries),
+        }
     }
 
     /// The lines of the summary that say what stood in for a process.
@@ -162,7 +207,7 @@ impl<'a> Executor<'a> {
         };
         let exclusion = match directives.exclusion(&config.features) {
             _ if config.unsupported => Some("Test is unsupported".to_owned()),
-            None if !config.limit_to_features.is_empty() => beyond_limit(),
+            None if !config.limit_to_features.is_empty() && test.origin.is_none() => beyond_limit(),
             exclusion => exclusion,
         };
         match (
@@ -225,7 +270,7 @@ impl<'a> Executor<'a> {
                 return Ok(ran);
             }
         }
-        let ending = external::run(self.bash, &shell, &lines, &temporary)?;
+        let ending = external::run(&self.found.bash, &shell, &lines, &temporary)?;
         let obstacle = (ending.status != 0 && ending.limit.is_none()).then(|| {
             let output = Output::new(ending.status, [], ending.stderr.as_str());
             Obstacle::of(&output).or_else(|| Obstacle::in_folder(&shell.scratch))
@@ -350,6 +395,21 @@ fn conclude(mut outcome: Outcome, ending: &Ending, stage: Stage) -> Outcome {
     outcome
 }
 
+pub(crate) fn failed(output: String) -> Outcome {
+    Failure::new(Stage::Script, Cause::Refused, output).into()
+}
+
+/// The outcome of a program that was interrupted or ran out of time, if it was or did.
+pub(crate) fn ended_by(exit: Exit, output: String) -> Option<Outcome> {
+    let mut outcome = Outcome::default();
+    match exit {
+        Exit::Cancelled => outcome.end = End::Cancelled,
+        Exit::TimedOut => outcome.time_out(Failure::new(Stage::Script, Cause::TimedOut, output)),
+        _ => return None,
+    }
+    Some(outcome)
+}
+
 /// The test's directives, with the commands that its format adds; or why it cannot run.
 pub(crate) fn read_directives(test: &Test<'_>) -> Result<Directives, String> {
     let (mut directives, preamble) = match &test.config.format {
@@ -361,10 +421,11 @@ pub(crate) fn read_directives(test: &Test<'_>) -> Result<Directives, String> {
             (directives, preamble.as_slice())
         }
         Format::Executable => (Directives::default(), &["%s".to_owned()][..]),
+        Format::Google | Format::Python => return Ok(Directives::default()),
         Format::Other { name } => {
             return Err(format!(
-                "'{}' has the test format {name}, which crosslit cannot run. Run it with lit, and \
-                 leave it out here with --filter-out.",
+                "'{}' has the test format {name}, which needs lit's own Python package. Put lit on \
+                 PATH or on PYTHONPATH, or name its script with --lit.",
                 test.name
             ));
         }

@@ -7,6 +7,8 @@ mod arguments;
 mod config;
 mod execute;
 mod external;
+mod foreign;
+mod google;
 mod groups;
 mod log;
 mod output;
@@ -95,9 +97,10 @@ fn discover_and_run(arguments: &Arguments, cancelled: Arc<AtomicBool>) -> Result
     }
     selection.arrange(&mut chosen, &tests, &times);
 
-    let finished = session::run(arguments, found, &tests, &chosen, shard.as_ref(), cancelled)?;
+    let mut finished = session::run(arguments, found, &tests, &chosen, shard.as_ref(), cancelled)?;
     if !arguments.skip_test_time_recording {
         times.record(&finished.rows);
     }
+    finished.expand_shards();
     finished.report(arguments, found)
 }

@@ -7,8 +7,9 @@ use events::{Shard, Status, Summary};
 use plan::expectations::Expectations;
 use runner::schedule::{Run, Schedule};
 
-use crate::config::{Found, Test};
+use crate::config::{Found, Origin, Test};
 use crate::execute::{Executor, timeout};
+use crate::google::Case;
 use crate::groups::Groups;
 use crate::output::{self, Code, Progress, Row};
 use crate::{Arguments, Error};
@@ -16,6 +17,8 @@ use crate::{Arguments, Error};
 pub(crate) struct Finished<'a> {
     /// One for each test that was found.
     pub(crate) rows: Vec<Row<'a>>,
+    /// For each row, the cases that it ran if it is a shard of a GoogleTest program.
+    cases: Vec<Vec<Case>>,
     summary: Summary,
     /// What was done differently from lit.
     remarks: String,
@@ -44,7 +47,7 @@ pub(crate) fn run<'a>(
     let mut reporters = arguments.reports.with_screen(progress);
 
     let _orphans = process::Orphans::adopt();
-    let executor = Executor::new(arguments, &expectations, &found.bash);
+    let executor = Executor::new(arguments, &expectations, found);
     let groups = Groups::new(&found.parallelism_groups);
     let results: Vec<_> = tests.iter().map(|_| OnceLock::new()).collect();
     let run = Run::start(&schedule, chosen.len(), shard, &mut reporters)?;
@@ -52,16 +55,16 @@ pub(crate) fn run<'a>(
         chosen.iter().take_while(|_| executor.is_in_time()),
         |&index| {
             let test = &tests[index];
-            if let Some(result) = groups.within(test.group, || executor.run(&run, test)) {
+            if let Some((result, cases)) = groups.within(test.group, || executor.run(&run, test)) {
                 run.report(&result);
-                results[index].get_or_init(|| Box::new(result));
+                results[index].get_or_init(|| Box::new((result, cases)));
             }
         },
     );
     let summary = run.finish()?;
 
-    let row = |test| Row {
-        test,
+    let row = |test: &Test<'a>| Row {
+        test: test.clone(),
         code: Code::Excluded,
         result: None,
     };
@@ -69,24 +72,40 @@ pub(crate) fn run<'a>(
     chosen
         .iter()
         .for_each(|&index| rows[index].code = Code::Skipped);
-    for (row, result) in rows.iter_mut().zip(results) {
-        if let Some(result) = result.into_inner() {
-            (row.code, row.result) = (Code::Ran(result.verdict), Some(*result));
-        }
+    let mut cases = Vec::new();
+    for (row, ran) in rows.iter_mut().zip(results) {
+        let (result, own) = ran.into_inner().map(|it| *it).unzip();
+        row.code = result.as_ref().map_or(row.code, |it| Code::Ran(it.verdict));
+        row.result = result;
+        cases.push(own.unwrap_or_default());
     }
     Ok(Finished {
         rows,
+        cases,
         summary,
         remarks: executor.remarks(),
     })
 }
 
 impl Finished<'_> {
+    /// Puts the cases of each GoogleTest shard in its place.
+    pub(crate) fn expand_shards(&mut self) {
+        let all = std::mem::take(&mut self.rows).into_iter();
+        for (row, cases) in all.zip(std::mem::take(&mut self.cases)) {
+            match row.test.origin {
+                Some(Origin::Google(shard)) => self.rows.extend(shard.rows(row, cases)),
+                _ => self.rows.push(row),
+            }
+        }
+        self.rows.sort_by(|a, b| a.test.name.cmp(&b.test.name));
+    }
+
     pub(crate) fn report(&self, arguments: &Arguments, found: &Found) -> Result<Status, Error> {
         let Self {
             rows,
             summary,
             remarks,
+            ..
         } = self;
         if summary.not_run > 0 {
             let failures = rows.iter().filter(|row| row.code.is_failure()).count();

@@ -122,7 +122,7 @@ impl<'a> Run<'a> {
     }
 
     /// The result of a case whose last attempt had `outcome`.
-    pub(crate) fn conclude(
+    pub fn conclude(
         &self,
         case: Case,
         outcome: &Outcome,

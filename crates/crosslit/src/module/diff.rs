@@ -4,9 +4,10 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use spirv::{AssembleOptions, TextVersion, Version};
+use spirv::diff::{Layout, diff_ignoring};
+use spirv::{AssembleOptions, Decoration, TextVersion, Version};
 
-use super::input;
+use super::{Colour, input};
 use crate::files;
 
 #[derive(clap::Args)]
@@ -20,6 +21,23 @@ pub(crate) struct Arguments {
     /// How many unchanged instructions to show around each change
     #[arg(short = 'U', long, value_name = "N", default_value_t = 2)]
     context: usize,
+    /// Do not line up the opcodes
+    #[arg(long)]
+    no_indent: bool,
+    /// Do not show a change of the header's version or schema
+    #[arg(long)]
+    no_header: bool,
+    /// First list which id of B each id of A is taken to be
+    #[arg(long)]
+    with_id_map: bool,
+    /// Do not pair variables by their set and binding
+    #[arg(long)]
+    ignore_set_binding: bool,
+    /// Do not pair variables by their location
+    #[arg(long)]
+    ignore_location: bool,
+    #[command(flatten)]
+    colour: Colour,
 }
 
 pub(super) fn run(arguments: &Arguments) -> Result<ExitCode> {
@@ -33,9 +51,22 @@ pub(super) fn run(arguments: &Arguments) -> Result<ExitCode> {
         input::load(&arguments.old, &options)?,
         input::load(&arguments.new, &options)?,
     );
-    let Some(difference) = spirv::diff::diff(&old, &new) else {
+    let mut ignored = Vec::new();
+    if arguments.ignore_set_binding {
+        ignored.extend([Decoration::DescriptorSet, Decoration::Binding]);
+    }
+    if arguments.ignore_location {
+        ignored.push(Decoration::Location);
+    }
+    let Some(difference) = diff_ignoring(&old, &new, &ignored, &|| false) else {
         return Ok(ExitCode::SUCCESS);
     };
-    files::print(&difference.render(arguments.context))?;
+    files::print(&difference.render(&Layout {
+        context: arguments.context,
+        no_indent: arguments.no_indent,
+        no_header: arguments.no_header,
+        with_id_map: arguments.with_id_map,
+        color: arguments.colour.is_wanted(),
+    }))?;
     Ok(ExitCode::FAILURE)
 }

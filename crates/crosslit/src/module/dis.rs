@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use anyhow::{Result, bail};
 use spirv::{AssembleOptions, ListingOptions};
 
-use super::input;
+use super::{Colour, input};
 use crate::files;
 
 #[derive(clap::Args)]
@@ -35,9 +35,14 @@ pub(crate) struct Arguments {
     /// List what cannot be decoded as OpUnknown, instead of failing
     #[arg(long)]
     handle_unknown_opcodes: bool,
-    /// Accepted as in spirv-dis; the listing never has colour
-    #[arg(long = "no-color")]
-    _no_color: bool,
+    /// Indent each block by its depth in the structured control flow
+    #[arg(long)]
+    nested_indent: bool,
+    /// List blocks in the order of the structured control flow
+    #[arg(long)]
+    reorder_blocks: bool,
+    #[command(flatten)]
+    colour: Colour,
 }
 
 pub(super) fn run(arguments: &Arguments) -> Result<ExitCode> {
@@ -57,6 +62,9 @@ pub(super) fn run(arguments: &Arguments) -> Result<ExitCode> {
         raw_id: arguments.raw_id,
         offsets: arguments.offsets,
         comment: arguments.comment,
+        nested_indent: arguments.nested_indent,
+        reorder_blocks: arguments.reorder_blocks,
+        color: arguments.output.as_os_str() == "-" && arguments.colour.is_wanted(),
     };
     files::write(&arguments.output, |out| {
         spirv::write_listing(&module, &options, out)

@@ -7,6 +7,7 @@ mod diff;
 mod dis;
 mod input;
 
+use std::io::IsTerminal;
 use std::process::ExitCode;
 
 #[derive(clap::Subcommand)]
@@ -33,5 +34,26 @@ impl Command {
             Self::Coverage(arguments) => coverage::run(&arguments),
             Self::Diff(arguments) => diff::run(&arguments),
         }
+    }
+}
+
+/// The flags of spirv-dis and spirv-diff, for standard output.
+#[derive(clap::Args)]
+struct Colour {
+    /// Use colour even where the output is no terminal
+    #[arg(long)]
+    color: bool,
+    /// Use no colour, whatever else is given
+    #[arg(long)]
+    no_color: bool,
+}
+
+impl Colour {
+    fn is_wanted(&self) -> bool {
+        let is_usual = || {
+            std::io::stdout().is_terminal()
+                && std::env::var_os("NO_COLOR").is_none_or(|it| it.is_empty())
+        };
+        !self.no_color && (self.color || is_usual())
     }
 }

@@ -47,12 +47,12 @@ const TESTS: &[(&str, &str)] = &[
     ("flakypass", "ALLOW_RETRIES: 1\nRUN: sh -c 'rm %t || { touch %t; false; }'"),
 ];
 
-struct Suite {
-    sandbox: Sandbox,
+pub(crate) struct Suite {
+    pub(crate) sandbox: Sandbox,
 }
 
 impl Suite {
-    fn new(tests: &[(&str, &str)]) -> Self {
+    pub(crate) fn new(tests: &[(&str, &str)]) -> Self {
         let sandbox = Sandbox::for_lit();
         sandbox
             .file("s/lit.cfg.py", CONFIG)
@@ -74,13 +74,13 @@ impl Suite {
         self.sandbox.finished(output.unwrap())
     }
 
-    fn ours(&self, arguments: &str) -> Finished {
+    pub(crate) fn ours(&self, arguments: &str) -> Finished {
         self.finish(self.sandbox.command(CROSSLIT).arg("lit"), arguments)
     }
 
     /// The same output and exit status, times and our own remarks aside.
     #[track_caller]
-    fn agrees(&self, shared: &str, ours: &str) {
+    pub(crate) fn agrees(&self, shared: &str, ours: &str) {
         let varying =
             r"(?m)^\n?(Testing Time|Ran in process|Started by a fork server).*\n|\S+\.py:\d+: ";
         let varying = Regex::new(varying).unwrap();
@@ -202,19 +202,12 @@ fn a_rule_does_not_absorb_a_missing_program() {
 
 #[test]
 #[ignore = "needs the toolchain"]
-fn a_config_that_raises_or_has_another_format_is_an_error() {
+fn a_config_that_raises_is_an_error() {
     let suite = Suite::new(&[("a", "RUN: true"), ("local/b", "RUN: true")]);
-    let with_local = |text: &str| {
-        suite.sandbox.file("s/local/lit.local.cfg", text);
-        suite.ours("")
-    };
-    let run = with_local("\nraise ValueError('no GPU')");
+    let config = "\nraise ValueError('no GPU')";
+    suite.sandbox.file("s/local/lit.local.cfg", config);
+    let run = suite.ours("");
     run.exits(2).says("line 2").says("ValueError: no GPU");
-    let run =
-        with_local("import lit.formats\nconfig.test_format = lit.formats.GoogleTest('.', '')");
-    run.exits(2).says("GoogleTest").says("PASS: demo :: a.txt");
-    let run = with_local("config.test_format.execute = lambda test, lit_config: None");
-    run.exits(2).says("which crosslit cannot run");
 }
 
 #[test]

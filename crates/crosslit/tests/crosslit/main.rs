@@ -22,6 +22,7 @@ mod keeping;
 mod limits;
 mod lint;
 mod lit;
+mod lit_formats;
 mod long_form;
 mod manual;
 mod modules;

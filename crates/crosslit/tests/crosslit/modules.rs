@@ -27,6 +27,80 @@ fn text_and_binary_are_the_same_module() {
         .says("LocalSize 1 2 1");
 }
 
+/// A loop around a selection, with its blocks in an order other than that of the control flow.
+const NESTED: &str = r#"OpCapability Shader
+OpMemoryModel Logical GLSL450
+OpEntryPoint GLCompute %main "main"
+%void = OpTypeVoid
+%bool = OpTypeBool
+%yes = OpConstantTrue %bool
+%type = OpTypeFunction %void
+%main = OpFunction %void None %type
+%entry = OpLabel
+OpBranch %loop
+%loop = OpLabel
+OpLoopMerge %end %next None
+OpBranchConditional %yes %body %end
+%end = OpLabel
+OpReturn
+%body = OpLabel
+OpSelectionMerge %join None
+OpBranchConditional %yes %then %join
+%join = OpLabel
+OpBranch %next
+%next = OpLabel
+OpBranch %loop
+%then = OpLabel
+OpBranch %join
+%unreached = OpLabel
+OpUnreachable
+OpFunctionEnd
+"#;
+
+#[test]
+#[ignore = "needs the toolchain"]
+fn the_layouts_of_a_listing_are_those_of_spirv_dis() {
+    let sandbox = Sandbox::new();
+    sandbox.file("a.spv", assemble(NESTED));
+    for flags in [
+        "--nested-indent",
+        "--reorder-blocks",
+        "--nested-indent --reorder-blocks --no-indent",
+        "--color --comment --offsets --nested-indent",
+    ] {
+        let mut real = std::process::Command::new("spirv-dis");
+        real.args(flags.split(' ')).arg(sandbox.path("a.spv"));
+        let real = real.output().unwrap();
+        let ours = sandbox.crosslit(&format!("dis {flags} a.spv"));
+        assert_eq!(ours.exits(0).text, String::from_utf8_lossy(&real.stdout));
+    }
+}
+
+#[test]
+fn a_diff_can_pair_variables_without_their_bindings() {
+    let module = |first: u32, second: u32| {
+        format!(
+            "OpDecorate %a Binding {first}\nOpDecorate %b Binding {second}\n\
+             %sampler = OpTypeSampler\n%pointer = OpTypePointer UniformConstant %sampler\n\
+             %void = OpTypeVoid\n%type = OpTypeFunction %void\n\
+             %a = OpVariable %pointer UniformConstant\n%b = OpVariable %pointer UniformConstant\n\
+             %main = OpFunction %void None %type\n%entry = OpLabel\n\
+             %used = OpLoad %sampler %a\nOpReturn\nOpFunctionEnd"
+        )
+    };
+    let sandbox = Sandbox::new();
+    sandbox
+        .file("a.spvasm", module(0, 1))
+        .file("b.spvasm", module(1, 0));
+    let diff = |flags: &str| sandbox.crosslit(&format!("diff -U0 {flags} a.spvasm b.spvasm"));
+    diff("--ignore-set-binding --no-indent --no-color")
+        .exits(1)
+        .says("\n-OpDecorate %1 Binding 0");
+    diff("--ignore-set-binding --with-id-map --color")
+        .says("Src ->  Dst")
+        .says("\x1b[31m");
+}
+
 #[test]
 fn a_bad_module_is_an_error_with_its_place() {
     let sandbox = Sandbox::new();

@@ -14,6 +14,7 @@ mod format;
 mod image;
 mod interface;
 mod multisample;
+mod names;
 pub(crate) mod physical;
 mod push_constants;
 mod reconvergence;

@@ -7,6 +7,7 @@ use ash::vk;
 
 use super::features::Features;
 use super::floats::FloatControls;
+use super::names::{self, Identity};
 use super::validation;
 use crate::config::{DeviceConfig, Offered};
 use crate::driver::Description;
@@ -26,18 +27,6 @@ const SUITE_FEATURES: [(&str, &str); 8] = [
     ("Int64TypedResourceAtomics", "shaderImageInt64Atomics"),
 ];
 
-/// offload-test-suite's names for devices, by a word in the device's own.
-const SUITE_DEVICES: [(&str, &str); 8] = [
-    ("llvmpipe", "Lavapipe"),
-    ("SwiftShader", "SwiftShader"),
-    ("Intel", "Intel"),
-    ("NVIDIA", "NV"),
-    ("AMD", "AMD"),
-    ("Radeon", "AMD"),
-    ("Qualcomm", "QC"),
-    ("Adreno", "QC"),
-];
-
 /// Every feature that some Vulkan device can have, but for extensions and numbered families.
 pub(crate) fn possible_features() -> impl Iterator<Item = &'static str> {
     let structures = super::features::TABLE
@@ -45,7 +34,7 @@ pub(crate) fn possible_features() -> impl Iterator<Item = &'static str> {
         .filter(|it| !it.starts_with('#'));
     (structures.flat_map(|line| line.split(' ').skip(3)))
         .chain(SUITE_FEATURES.map(|(name, _)| name))
-        .chain(SUITE_DEVICES.map(|(_, name)| name))
+        .chain(names::possible())
 }
 
 pub(super) struct Physical {
@@ -60,6 +49,7 @@ pub(super) struct Physical {
     pub features: Features,
     pub queue_family: u32,
     is_cpu: bool,
+    suite_names: Vec<String>,
     name: String,
     version: String,
 }
@@ -135,7 +125,7 @@ impl Physical {
         if minor >= 2 || extensions.contains("VK_KHR_shader_float_controls") {
             all = all.push_next(&mut floats);
         }
-        if minor >= 2 {
+        if minor >= 2 || extensions.contains("VK_KHR_driver_properties") {
             all = all.push_next(&mut driver);
         }
         // SAFETY: the device knows each structure in the chain.
@@ -156,7 +146,14 @@ impl Physical {
             vk::api_version_minor(properties.api_version),
             text(driver.driver_info_as_c_str())
         );
+        let identity = Identity {
+            name: &name,
+            vendor: properties.vendor_id,
+            device: properties.device_id,
+            driver: driver.driver_id,
+        };
         Ok(Self {
+            suite_names: identity.names(),
             features: Features::query(&instance, handle, minor, extensions, given),
             subgroups: Subgroups {
                 usual: subgroup.subgroup_size,
@@ -186,11 +183,8 @@ impl Physical {
             .iter()
             .filter(|(_, feature)| self.features.has(feature))
             .map(|(name, _)| *name);
-        let devices = SUITE_DEVICES
-            .iter()
-            .filter(|(word, _)| self.name.contains(word))
-            .map(|(_, name)| *name);
-        features.extend(suite.chain(devices).chain(["Vulkan"]).map(str::to_owned));
+        features.extend(suite.chain(["Vulkan"]).map(str::to_owned));
+        features.extend(self.suite_names.iter().cloned());
         // Vulkan has no shader models, so offload-test-suite gives it them all.
         features.extend((0..=9).map(|minor| format!("SM_6_{minor}")));
         // Such a driver generates other code there, with other faults.

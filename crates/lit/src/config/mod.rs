@@ -1,7 +1,7 @@
 //! A run's suites, configs and tests, as plain data. Nothing here is kept between runs: configs
 //! probe tools and devices.
 
-mod python;
+pub(crate) mod python;
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
@@ -11,7 +11,11 @@ use script::{Features, LLVM_TOOLS, Substitution};
 use serde::Deserialize;
 
 use self::python::Python;
+use crate::google::Shard;
 use crate::{Arguments, Error};
+
+/// Each names the folder for a test's temporary files.
+pub(crate) const TEMPORARY_VARIABLES: [&str; 4] = ["TMP", "TMPDIR", "TEMP", "TEMPDIR"];
 
 pub(crate) struct Discovery {
     pub(crate) found: Found,
@@ -28,6 +32,7 @@ pub(crate) struct Found {
     /// How many tests of each group may run at once.
     pub(crate) parallelism_groups: BTreeMap<String, Option<usize>>,
     pub(crate) bash: PathBuf,
+    pub(crate) python: PathBuf,
     pub(crate) warnings: usize,
 }
 
@@ -70,7 +75,11 @@ pub(crate) enum Format {
     },
     /// lit's `ExecutableTest`: the test is a program.
     Executable,
-    /// One that only Python can run.
+    /// lit's `GoogleTest`.
+    Google,
+    /// One that finds or runs its tests in its own way.
+    Python,
+    /// The same, where lit's own package is missing.
     Other {
         name: String,
     },
@@ -85,10 +94,31 @@ struct Folder {
     path: Vec<String>,
     /// From the path that the user gave.
     walked: Vec<String>,
-    /// Each file and its parallelism group. An empty name is the folder itself.
-    tests: Vec<(String, Option<String>)>,
+    /// Each test and its parallelism group. An empty name is the folder itself.
+    tests: Vec<(String, Option<String>, Option<Origin>)>,
 }
 
+/// What a test is, where that is not its file.
+#[derive(Deserialize)]
+#[serde(tag = "kind", rename_all = "lowercase")]
+pub(crate) enum Origin {
+    Google(Shard),
+    /// A GoogleTest program that cannot list its tests.
+    Broken {
+        why: String,
+    },
+    /// lit's object for it is in a pickled list.
+    Python {
+        file: PathBuf,
+        index: usize,
+    },
+    /// Its config cannot be pickled.
+    Unsendable {
+        why: String,
+    },
+}
+
+#[derive(Clone)]
 pub(crate) struct Test<'a> {
     pub(crate) suite: &'a Suite,
     pub(crate) config: &'a Config,
@@ -99,6 +129,7 @@ pub(crate) struct Test<'a> {
     /// The file, in the real path of its folder.
     pub(crate) real: PathBuf,
     pub(crate) group: Option<&'a str>,
+    pub(crate) origin: Option<&'a Origin>,
 }
 
 impl Discovery {
@@ -111,9 +142,8 @@ impl Discovery {
         for config in &mut found.configs {
             config.env = Environment::empty();
             config.env.extend(std::mem::take(&mut config.environment));
-            let names = ["TMP", "TMPDIR", "TEMP", "TEMPDIR"];
             config.env.extend(
-                names
+                TEMPORARY_VARIABLES
                     .into_iter()
                     .filter_map(|name| Some((name, temporary?))),
             );
@@ -147,12 +177,18 @@ impl Found {
             let suite = &self.suites[folder.suite];
             let source = suite.source_root.join(folder.path.join("/"));
             let real = dunce::canonicalize(&source).unwrap_or(source);
-            tests.extend(folder.tests.iter().map(|(file, group)| Test {
+            tests.extend(folder.tests.iter().map(|(file, group, origin)| Test {
                 suite,
                 config: &self.configs[folder.config],
                 name: format!("{} :: {}", suite.name, join(&folder.path, file)),
                 relative: join(&folder.walked, file),
-                real: real.join(file),
+                real: match origin {
+                    Some(Origin::Google(shard)) => {
+                        real.join(shard.program.file_name().unwrap_or_default())
+                    }
+                    _ => real.join(file),
+                },
+                origin: origin.as_ref(),
                 group: group.as_deref(),
             }));
         }

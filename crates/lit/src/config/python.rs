@@ -1,4 +1,4 @@
-//! The one Python process of a run. `python/discover.py` is its side.
+//! The Python process that evaluates a run's configs. `python/discover.py` is its side.
 
 use std::ffi::OsString;
 use std::fs::File;
@@ -11,12 +11,14 @@ use serde_json::json;
 
 use crate::{Arguments, Error};
 
-/// In the order in which they can be imported.
+/// In the order in which they can be imported. A script follows them.
 const MODULES: [(&str, &str); 3] = [
     ("standin", include_str!("../../python/standin.py")),
     ("objects", include_str!("../../python/objects.py")),
-    ("discover", include_str!("../../python/discover.py")),
+    ("formats", include_str!("../../python/formats.py")),
 ];
+const DISCOVER: [&str; 2] = ["discover", include_str!("../../python/discover.py")];
+const EXECUTE: [&str; 2] = ["execute", include_str!("../../python/execute.py")];
 
 /// Runs each name and source that follow it.
 const BOOTSTRAP: &str = "\
@@ -29,7 +31,19 @@ for name, source in zip(modules[::2], modules[1::2]):
 ";
 
 /// Sets the answer apart from what configs print.
-const MARKER: &str = "\0crosslit:";
+pub(crate) const MARKER: &str = "\0crosslit:";
+
+fn arguments_for(script: [&'static str; 2]) -> impl Iterator<Item = &'static str> {
+    let modules = MODULES
+        .into_iter()
+        .flat_map(|(name, source)| [name, source]);
+    ["-c", BOOTSTRAP].into_iter().chain(modules).chain(script)
+}
+
+/// The command that runs `python/execute.py`.
+pub(crate) fn executor<'a>(interpreter: &Path) -> process::Command<'a> {
+    process::Command::new(interpreter).args(arguments_for(EXECUTE))
+}
 
 /// Python, after it has answered. Dropping this lets it exit and run the configs' clean-up.
 pub(super) struct Python(Child);
@@ -48,8 +62,7 @@ impl Python {
         process::Warden::wake();
         let child = Command::new(&interpreter[0])
             .args(&interpreter[1..])
-            .args(["-c", BOOTSTRAP])
-            .args(MODULES.iter().flat_map(|(name, source)| [name, source]))
+            .args(arguments_for(DISCOVER))
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .spawn();
@@ -108,6 +121,7 @@ fn request(arguments: &Arguments, launcher: Option<&Launcher>) -> io::Result<ser
         "config_prefix": arguments.config_prefix,
         "diagnostic_level": arguments.display.diagnostic_level,
         "no_execute": arguments.no_execute,
+        "gtest_sharding": !arguments.no_gtest_sharding,
         "debug": arguments.debug,
         "retries": arguments.max_retries_per_test,
     }))

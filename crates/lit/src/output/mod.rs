@@ -18,7 +18,7 @@ use crate::config::Test;
 
 /// A test that was found, and what became of it.
 pub(crate) struct Row<'a> {
-    pub(crate) test: &'a Test<'a>,
+    pub(crate) test: Test<'a>,
     pub(crate) code: Code,
     pub(crate) result: Option<TestResult>,
 }

@@ -13,9 +13,9 @@ mod side;
 
 use rustc_hash::FxHashMap;
 
-use crate::Module;
+use crate::{Decoration, Module};
 use pairing::Pairing;
-pub use render::Difference;
+pub use render::{Difference, Layout};
 use side::Side;
 
 /// How `new` differs from `old`, or `None` if it does not.
@@ -30,7 +30,17 @@ pub fn diff_until<'a>(
     new: &'a Module,
     stop: &dyn Fn() -> bool,
 ) -> Option<Difference<'a>> {
-    let (old, new) = (Side::of(old), Side::of(new));
+    diff_ignoring(old, new, &[], stop)
+}
+
+/// Like [`diff_until`], but the `ignored` decorations pair no ids. A change to one still shows.
+pub fn diff_ignoring<'a>(
+    old: &'a Module,
+    new: &'a Module,
+    ignored: &[Decoration],
+    stop: &dyn Fn() -> bool,
+) -> Option<Difference<'a>> {
+    let (old, new) = (Side::ignoring(old, ignored), Side::ignoring(new, ignored));
     let header = |side: &Side| (side.module.version(), side.module.schema());
     if old.is_renumbering_of(&new) && header(&old) == header(&new) {
         return None;

@@ -6,12 +6,36 @@ use std::ops::Range;
 use rustc_hash::FxHashSet;
 
 use super::pairing::{NEW, OLD, Pairing};
+use crate::text::colour::{GREEN, RED, RESET};
 use crate::text::{INDENT, Names, Printer};
 use crate::{Module, Op};
 
 const DEFAULT_CONTEXT: usize = 2;
 /// An unchanged line, such as a whole embedded source, is cut after this many characters.
 const LONGEST_CONTEXT_LINE: usize = 200;
+
+/// How a difference is shown. Each flag is one of spirv-diff's.
+#[derive(Clone, Copy, Debug)]
+pub struct Layout {
+    /// How many unchanged instructions stand before and after each change.
+    pub context: usize,
+    pub no_indent: bool,
+    pub no_header: bool,
+    pub with_id_map: bool,
+    pub color: bool,
+}
+
+impl Default for Layout {
+    fn default() -> Self {
+        Self {
+            context: DEFAULT_CONTEXT,
+            no_indent: false,
+            no_header: false,
+            with_id_map: false,
+            color: false,
+        }
+    }
+}
 
 #[derive(Clone, Copy)]
 enum Row {
@@ -28,6 +52,8 @@ pub struct Difference<'a> {
     /// What `-` lines call the old module's ids.
     old_names: Names,
     rows: Vec<Row>,
+    /// Each old id that has a counterpart, with that.
+    ids: Vec<(u32, u32)>,
     /// Declarations or functions changed places as well, which the rows do not show.
     also_moved: bool,
 }
@@ -57,6 +83,7 @@ impl<'a> Difference<'a> {
             new: new.module,
             old_names,
             rows,
+            ids: pairing.ids().collect(),
             also_moved,
         }
     }
@@ -84,20 +111,35 @@ impl<'a> Difference<'a> {
             .filter(|(old, new)| old != new)
     }
 
-    /// The text, with this many unchanged instructions before and after each change.
-    pub fn render(&self, context: usize) -> String {
+    pub fn render(&self, layout: &Layout) -> String {
         let mut text = String::new();
-        for (old, new) in self.header_changes() {
-            let _ = writeln!(text, "-{old}\n+{new}");
+        if layout.with_id_map {
+            let mut ids = self.ids.clone();
+            ids.sort_unstable();
+            text += " Src ->  Dst\n";
+            text.extend(ids.iter().map(|(old, new)| format!("{old:4} -> {new:4}\n")));
+        }
+        let change = |mark, line: &str, text: &mut String| {
+            let colour = if mark == '-' { RED } else { GREEN };
+            text.extend(layout.color.then_some(colour));
+            write_line(mark, line, usize::MAX, text);
+            if layout.color {
+                text.insert_str(text.len() - 1, RESET);
+            }
+        };
+        for (old, new) in self.header_changes().filter(|_| !layout.no_header) {
+            change('-', &old, &mut text);
+            change('+', &new, &mut text);
         }
         let [mut old, mut new] = [
             Printer::new(self.old, &self.old_names),
             Printer::new(self.new, self.new.names()),
         ];
-        (old.indent, new.indent) = (INDENT, INDENT);
+        let indent = if layout.no_indent { 0 } else { INDENT };
+        (old.indent, new.indent) = (indent, indent);
         (old.lossless, new.lossless) = (true, true);
         let (mut function, mut shown) = (None, 0);
-        for hunk in self.hunks(context) {
+        for hunk in self.hunks(layout.context) {
             function = self.rows[shown..=hunk.start]
                 .iter()
                 .rev()
@@ -111,12 +153,8 @@ impl<'a> Difference<'a> {
             shown = hunk.start;
             for &row in &self.rows[hunk] {
                 match row {
-                    Row::Removed(index) => {
-                        write_line('-', &old.describe(index), usize::MAX, &mut text)
-                    }
-                    Row::Added(index) => {
-                        write_line('+', &new.describe(index), usize::MAX, &mut text)
-                    }
+                    Row::Removed(index) => change('-', &old.describe(index), &mut text),
+                    Row::Added(index) => change('+', &new.describe(index), &mut text),
                     Row::Same(index) => {
                         write_line(' ', &new.describe(index), LONGEST_CONTEXT_LINE, &mut text)
                     }
@@ -161,7 +199,7 @@ impl<'a> Difference<'a> {
 
 impl fmt::Display for Difference<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.render(DEFAULT_CONTEXT))
+        f.write_str(&self.render(&Layout::default()))
     }
 }
 

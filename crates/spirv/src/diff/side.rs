@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::{mix, mix_all};
 use crate::binary::{HEADER_WORDS, string_bytes};
-use crate::{Instruction, Module, Op};
+use crate::{Decoration, Instruction, Module, Op};
 
 /// An id. Nodes are numbered in order of first mention, which no renumbering changes.
 #[derive(Clone, Copy, Default)]
@@ -32,6 +32,11 @@ pub(super) struct Side<'a> {
 
 impl<'a> Side<'a> {
     pub(super) fn of(module: &'a Module) -> Self {
+        Self::ignoring(module, &[])
+    }
+
+    /// The `ignored` decorations do not count in [`Node::decorations`].
+    pub(super) fn ignoring(module: &'a Module, ignored: &[Decoration]) -> Self {
         let mut side = Self {
             module,
             nodes: Vec::new(),
@@ -63,12 +68,12 @@ impl<'a> Side<'a> {
                 }
             });
             side.starts.push(side.mentions.len() as u32);
-            side.note(instruction);
+            side.note(instruction, ignored);
         }
         side
     }
 
-    fn note(&mut self, instruction: Instruction) {
+    fn note(&mut self, instruction: Instruction, ignored: &[Decoration]) {
         let index = instruction.index;
         if let Some(node) = self.result(index) {
             self.nodes[node].definition.get_or_insert(index as u32);
@@ -82,6 +87,9 @@ impl<'a> Side<'a> {
                     .end = index;
                 self.functions.push(index..self.module.len());
             }
+            (Op::Decorate, _)
+                if (instruction.operands.get(1))
+                    .is_some_and(|it| ignored.contains(&Decoration(*it))) => {}
             (Op::Name, Some(node)) => self.name(node, &instruction.operands[1..]),
             (Op::EntryPoint, Some(node)) => self.name(node, &instruction.operands[2..]),
             (

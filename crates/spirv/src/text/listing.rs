@@ -4,7 +4,8 @@ use std::io::{self, Write};
 
 use rustc_hash::FxHashMap;
 
-use super::{Names, Printer};
+use super::colour::{GREY, RESET, visible_length};
+use super::{Names, Printer, blocks};
 use crate::grammar::generator_name;
 use crate::{Class, Instruction, Module, Op};
 
@@ -22,6 +23,9 @@ pub struct ListingOptions {
     pub raw_id: bool,
     pub offsets: bool,
     pub comment: bool,
+    pub nested_indent: bool,
+    pub reorder_blocks: bool,
+    pub color: bool,
 }
 
 /// The module as spirv-dis lists it. An instruction that cannot be decoded is listed as
@@ -46,6 +50,7 @@ pub fn write_listing(
     };
     let mut printer = Printer::new(module, names);
     printer.indent = if options.no_indent { 0 } else { INDENT };
+    printer.has_colour = options.color;
     let mut comments = Comments {
         printer,
         names,
@@ -57,21 +62,31 @@ pub fn write_listing(
     if !options.no_header {
         write_header(module, &mut out)?;
     }
-    for instruction in module.instructions() {
+    for (index, depth) in arranged(module, options) {
+        let instruction = module.instruction(index);
         if options.comment {
-            comments.write_heading(instruction, &mut out)?;
+            comments.write_heading(instruction, options.nested_indent, &mut out)?;
+        }
+        if options.nested_indent {
+            let is_label = instruction.opcode == Op::Label;
+            out.extend(is_label.then_some(b'\n'));
+            printer.nesting = depth.map_or(0, |depth| 2 * (depth + usize::from(!is_label)));
         }
         let start = out.len();
         printer.write(instruction, &mut out);
         if options.comment || options.offsets {
             let mut notes = Vec::new();
             if options.offsets {
-                notes.push(format!("{:#010x}", 4 * module.offset_of(instruction.index)).into());
+                let mut note = Vec::new();
+                printer.paint(GREY, &mut note);
+                write!(note, "{:#010x}", 4 * module.offset_of(index))?;
+                printer.paint(RESET, &mut note);
+                notes.push(note);
             }
             if options.comment {
                 notes.extend(comments.notes_on(instruction));
             }
-            comments.append(&notes, out.len() - start, &mut out);
+            comments.append(&notes, visible_length(&out[start..]), &mut out);
         }
         out.push(b'\n');
         if out.len() >= CHUNK {
@@ -80,6 +95,35 @@ pub fn write_listing(
         }
     }
     to.write_all(&out)
+}
+
+/// The index of each instruction in the order of the listing. One in a block has that block's depth,
+/// if the options ask for the structure.
+fn arranged(
+    module: &Module,
+    options: &ListingOptions,
+) -> impl Iterator<Item = (usize, Option<usize>)> {
+    let is_structured = options.nested_indent || options.reorder_blocks;
+    let (mut next, mut function) = (0, Vec::new().into_iter());
+    std::iter::from_fn(move || {
+        if function.len() == 0
+            && is_structured
+            && next < module.len()
+            && module.instruction(next).opcode == Op::Label
+        {
+            let mut blocks = blocks::in_structured_order(module, next);
+            if !options.reorder_blocks {
+                blocks.sort_by_key(|block| block.instructions.start);
+            }
+            let lines =
+                |it: blocks::Block| it.instructions.map(move |index| (index, Some(it.depth)));
+            function = Vec::from_iter(blocks.into_iter().flat_map(lines)).into_iter();
+        }
+        next += 1;
+        function
+            .next()
+            .or((next <= module.len()).then_some((next - 1, None)))
+    })
 }
 
 fn write_header(module: &Module, out: &mut Vec<u8>) -> io::Result<()> {
@@ -109,9 +153,16 @@ struct Comments<'a> {
 }
 
 impl Comments<'_> {
-    fn write_heading(&mut self, instruction: Instruction, out: &mut Vec<u8>) -> io::Result<()> {
+    fn write_heading(
+        &mut self,
+        instruction: Instruction,
+        is_nested: bool,
+        out: &mut Vec<u8>,
+    ) -> io::Result<()> {
         let heading = match (instruction.opcode.class(), instruction.result) {
             (_, Some(id)) if instruction.opcode == Op::Function => {
+                // Blank lines then set blocks apart, so functions get two.
+                out.extend(is_nested.then_some(b'\n'));
                 let name = self.names.text(id);
                 return writeln!(out, "\n{:1$}; Function {name}", "", self.printer.indent);
             }

@@ -1,6 +1,8 @@
 //! The text form, as spirv-as reads it and spirv-dis writes it.
 
 mod assemble;
+mod blocks;
+pub(crate) mod colour;
 mod float;
 mod lexer;
 mod listing;

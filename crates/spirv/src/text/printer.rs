@@ -2,11 +2,12 @@
 
 use std::io::Write;
 
+use super::colour::{BLUE, GREEN, RED, RESET, YELLOW};
 use super::names::Names;
 use super::number::{NumberType, write_integer};
 use crate::binary::{bits, string_bytes, string_words};
 use crate::grammar::Category;
-use crate::{Instruction, Kind, Module, Operand};
+use crate::{Instruction, Kind, Module, Op, Operand};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Printer<'a> {
@@ -14,6 +15,9 @@ pub(crate) struct Printer<'a> {
     names: &'a Names,
     /// The column in which opcodes start.
     pub(crate) indent: usize,
+    /// More spaces before the opcode alone.
+    pub(crate) nesting: usize,
+    pub(crate) has_colour: bool,
     /// Write as `!WORD` what spirv-dis would spell so that it does not read back as it was.
     pub(crate) lossless: bool,
 }
@@ -24,6 +28,8 @@ impl<'a> Printer<'a> {
             module,
             names,
             indent: 0,
+            nesting: 0,
+            has_colour: false,
             lossless: false,
         }
     }
@@ -54,18 +60,29 @@ impl<'a> Printer<'a> {
             Some(id) => {
                 let digits = || id.checked_ilog10().unwrap_or(0) as usize + 1;
                 let length = self.names.get(id).map_or_else(digits, str::len) + "% = ".len();
+                self.paint(BLUE, out);
                 out.resize(out.len() + self.indent.saturating_sub(length), b' ');
                 self.names.write(id, out);
+                self.paint(RESET, out);
                 out.extend_from_slice(b" = ");
             }
             None => out.resize(out.len() + self.indent, b' '),
         }
+        out.resize(out.len() + self.nesting, b' ');
         out.extend_from_slice(instruction.opcode.name()?.as_bytes());
         if let Some(id) = instruction.result_type {
             out.push(b' ');
+            self.paint(YELLOW, out);
             self.names.write(id, out);
+            self.paint(RESET, out);
         }
         self.write_operands(instruction, 0, out)
+    }
+
+    pub(super) fn paint(&self, colour: &str, out: &mut Vec<u8>) {
+        if self.has_colour {
+            out.extend_from_slice(colour.as_bytes());
+        }
     }
 
     /// Appends the operands from the word `first` on, each after a space.
@@ -85,6 +102,7 @@ impl<'a> Printer<'a> {
             let start = out.len();
             out.push(b' ');
             if let Some(id) = operand.id() {
+                self.paint(YELLOW, out);
                 self.names.write(id, out);
             } else if raw || self.write_literal(instruction, operand, out).is_none() {
                 raw = true;
@@ -93,12 +111,20 @@ impl<'a> Printer<'a> {
                     let _ = write!(out, " !{word}");
                 }
             }
+            self.paint(RESET, out);
         }
         Some(())
     }
 
     fn write_literal(&self, of: Instruction, operand: Operand, out: &mut Vec<u8>) -> Option<()> {
         let (kind, word) = (operand.kind, operand.word());
+        let is_number = matches!(
+            kind,
+            Kind::LiteralInteger | Kind::LiteralFloat | Kind::LiteralContextDependentNumber
+        );
+        if self.has_colour && (is_number || names_an_instruction(of, operand)) {
+            self.paint(RED, out);
+        }
         match kind {
             Kind::LiteralInteger | Kind::LiteralExtInstInteger => write_integer(word, out),
             Kind::LiteralString => self.write_string(operand.words, out)?,
@@ -122,6 +148,9 @@ impl<'a> Printer<'a> {
                 out.pop();
             }
             _ => out.extend(kind.name_of(word)?.as_bytes()),
+        }
+        if is_number {
+            self.paint(RESET, out);
         }
         Some(())
     }
@@ -160,6 +189,7 @@ impl<'a> Printer<'a> {
             }
         }
         out.push(b'"');
+        self.paint(GREEN, out);
         for byte in string_bytes(words) {
             // An escape keeps the string's own CR LF apart from the line ends of a file.
             let splits_line_end = self.lossless && byte == b'\n' && out.last() == Some(&b'\r');
@@ -168,7 +198,14 @@ impl<'a> Printer<'a> {
             }
             out.push(byte);
         }
+        self.paint(RESET, out);
         out.push(b'"');
         Some(())
     }
+}
+
+/// Whether an operand is the instruction of an extended set, or the opcode of a constant's operation.
+fn names_an_instruction(of: Instruction, operand: Operand) -> bool {
+    let is_extended = matches!(of.opcode, Op::ExtInst | Op::ExtInstWithForwardRefsKHR);
+    operand.kind == Kind::Op || is_extended && operand.offset == 1
 }

@@ -1,4 +1,4 @@
-use crosslit_spirv::diff::diff;
+use crosslit_spirv::diff::{Layout, diff};
 use crosslit_spirv::{Module, Version};
 
 use crate::{SAMPLE, edited, module, mutants, renumbered};
@@ -6,7 +6,7 @@ use crate::{SAMPLE, edited, module, mutants, renumbered};
 /// The `-` and `+` lines, without their indentation.
 #[track_caller]
 fn changes(old: &Module, new: &Module) -> Vec<String> {
-    let text = diff(old, new).unwrap().render(0);
+    let text = diff(old, new).unwrap().render(&Layout::default());
     let lines = text.lines().filter(|line| !line.starts_with('@'));
     lines
         .map(|line| format!("{}{}", &line[..1], line[1..].trim()))
