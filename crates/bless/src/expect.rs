@@ -3,7 +3,7 @@
 use evaluate::Evaluated;
 use pipeline::device::Execution;
 use pipeline::{Ballot, Matter, Origin, Pipeline, Replacement};
-use plan::{Planned, Text};
+use plan::{Found, Planned, Text};
 use testfile::{Body, PipelineSource, Section, Test};
 use verdict::{Failure, Stage, Verdict};
 
@@ -40,7 +40,7 @@ fn filled(planned: &Planned, results: &[&Evaluated<'_>]) -> Result<Option<Change
     let (Text::File, Ok(old)) = (&found.text, found.read()) else {
         return Ok(None);
     };
-    let Some((section, pipeline)) = pipeline_of(&old, &found.name) else {
+    let Some((section, pipeline)) = pipeline_of(&old, found) else {
         return Ok(None);
     };
     let Some(vote) = pipeline.vote(&ballots, Matter::ReferenceAndLists) else {
@@ -53,7 +53,7 @@ fn filled(planned: &Planned, results: &[&Evaluated<'_>]) -> Result<Option<Change
         return Err("the test is not in UTF-8".into());
     }
     let new = replace(&old, section.first_line, &replacements);
-    let (_, pipeline) = pipeline_of(&new, &found.name).ok_or("the values cannot be written")?;
+    let (_, pipeline) = pipeline_of(&new, found).ok_or("the values cannot be written")?;
     for witness in witnesses {
         if let Some(finding) = witness
             .observation
@@ -82,7 +82,8 @@ fn executions<'a>(result: &'a Evaluated<'_>) -> impl Iterator<Item = &'a Executi
     (result.observation.executions.iter()).filter_map(|it| it.execution.as_deref())
 }
 
-fn pipeline_of(text: &str, file: &str) -> Option<(Section, Pipeline)> {
+fn pipeline_of(text: &str, found: &Found) -> Option<(Section, Pipeline)> {
+    let file = &found.name;
     let section = match Test::parse(text, file).ok()?.body {
         Body::Program(program) => match program.pipeline? {
             PipelineSource::Yaml(section) => section,
@@ -97,7 +98,8 @@ fn pipeline_of(text: &str, file: &str) -> Option<(Section, Pipeline)> {
         }
     };
     let first_line = section.first_line;
-    let pipeline = Pipeline::parse(&section.text, Origin { file, first_line }).ok()?;
+    let pipeline =
+        Pipeline::parse_in(found.folder(), &section.text, Origin { file, first_line }).ok()?;
     Some((section, pipeline))
 }
 

@@ -26,6 +26,8 @@ pub(crate) enum FileKind {
     Config,
     /// expectations.toml
     Expectations,
+    /// A test's pipeline.yaml
+    Pipeline,
     /// What `--json` writes
     Results,
 }
@@ -47,6 +49,7 @@ impl Command {
             Self::Schema { file } => text.write_all(match file {
                 FileKind::Config => include_bytes!("../schemas/config.json"),
                 FileKind::Expectations => include_bytes!("../schemas/expectations.json"),
+                FileKind::Pipeline => include_bytes!("../schemas/pipeline.json"),
                 FileKind::Results => include_bytes!("../schemas/results.json"),
             })?,
         }

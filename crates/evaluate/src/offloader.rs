@@ -2,6 +2,7 @@
 //! `crosslit exec` take them.
 
 use std::io;
+use std::path::PathBuf;
 
 use pipeline::device::Api;
 use pipeline::job::{Module, Target};
@@ -85,20 +86,27 @@ pub struct Inputs {
 }
 
 impl Arguments {
-    /// `origin` says where the pipeline's text came from, if it knows better than its file.
+    pub(crate) fn origin(&self) -> Origin<'_> {
+        Origin {
+            file: &self.pipeline,
+            first_line: 1,
+        }
+    }
+
+    /// `origin` says where the pipeline's text came from, and the folder of its data files, if it
+    /// knows better than the pipeline's path.
     pub fn load<'a>(
         &'a self,
         read: impl Fn(&str) -> io::Result<Vec<u8>>,
-        origin: impl Fn(&str) -> Option<Origin<'a>>,
+        origin: impl Fn(&str) -> Option<(Origin<'a>, PathBuf)>,
     ) -> Result<Inputs, InputError> {
         let read = |file: &str| read(file).map_err(|error| InputError::Read(file.into(), error));
         let text = read(&self.pipeline)?;
         let text = String::from_utf8_lossy(&text);
-        let origin = origin(&text).unwrap_or(Origin {
-            file: &self.pipeline,
-            first_line: 1,
-        });
-        let pipeline = Pipeline::parse(&text, origin)?;
+        let pipeline = match origin(&text) {
+            Some((origin, folder)) => Pipeline::parse_in(&folder, &text, origin)?,
+            None => Pipeline::parse(&text, self.origin())?,
+        };
         if self.image.is_some() {
             return Err(InputError::Image);
         }

@@ -4,6 +4,7 @@
 use std::collections::HashMap;
 
 use dxil::{ResourceClass, RootParameter};
+use interface::{Declared, Interface, access};
 use numerics::texel::{Layout, Numeric, TexelFormat};
 use pipeline::device::{Api, Options};
 use pipeline::finding::FindingKind;
@@ -14,7 +15,6 @@ use pipeline::job::{
 use pipeline::resource::{AddressMode, Border, Comparison, Filter, Resource, Sampler};
 use pipeline::scalar::{Class, Scalar};
 
-use crate::interface::{Declared, Interface, access};
 use crate::{Result, unsupported};
 
 /// Printed as text, this much still fits in what is captured of a program's output.

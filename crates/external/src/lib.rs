@@ -6,7 +6,6 @@
 //! unsupported, and output that is not whole gives no results.
 
 mod describe;
-mod interface;
 mod results;
 mod yaml;
 

@@ -79,7 +79,7 @@ pub(crate) fn lint(
         let line = header_line(variant);
         let lacks = match program
             .pipeline_of(variant)
-            .map(|it| it.load(&found.shown()))
+            .map(|it| it.load(&found.shown(), found.folder()))
         {
             Some(Err(ParseError::Invalid { line, message, .. })) => {
                 findings.add(line, Kind::MalformedTest, message);

@@ -184,18 +184,20 @@ impl Binding {
         }
     }
 
+    /// Whether it may serve any of `count` registers of a class, from `first` on.
+    pub fn has_register(&self, class: char, first: Register, count: u32) -> bool {
+        let end = |start: u32, count: usize| u64::from(start) + count as u64;
+        self.kind.is_none_or(|kind| kind.register_class() == class)
+            && self.register.is_some_and(|own| {
+                own.space == first.space
+                    && u64::from(own.index) < end(first.index, count as usize)
+                    && u64::from(first.index) < end(own.index, self.elements.len())
+            })
+    }
+
     /// Whether a shader may be able to write through the binding.
     pub fn is_writable(&self) -> bool {
-        use BindingKind::{ByteAddressBuffer, Image, StructuredBuffer, TexelBuffer};
-        matches!(
-            self.kind,
-            None | Some(
-                StructuredBuffer(Access::ReadWrite)
-                    | ByteAddressBuffer(Access::ReadWrite)
-                    | TexelBuffer(Access::ReadWrite)
-                    | Image(Access::ReadWrite)
-            )
-        )
+        self.kind.is_none_or(|kind| kind.register_class() == 'u')
     }
 }
 
@@ -214,6 +216,24 @@ pub enum BindingKind {
     Image(Access),
     Sampler,
     CombinedImageSampler,
+}
+
+impl BindingKind {
+    pub const REGISTER_CLASSES: [char; 4] = ['b', 's', 't', 'u'];
+
+    /// The letter of its registers in HLSL.
+    pub fn register_class(self) -> char {
+        use BindingKind::{ByteAddressBuffer, Image, StructuredBuffer, TexelBuffer};
+        match self {
+            Self::ConstantBuffer => 'b',
+            Self::Sampler => 's',
+            StructuredBuffer(Access::ReadWrite)
+            | ByteAddressBuffer(Access::ReadWrite)
+            | TexelBuffer(Access::ReadWrite)
+            | Image(Access::ReadWrite) => 'u',
+            _ => 't',
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -58,7 +58,7 @@ pub use dependence::Influence;
 pub use difference::Difference;
 pub use distance::Distance;
 pub use fill::Replacement;
-pub use parse::{KEYS, Origin, ParseError, Printed, read_printed};
+pub use parse::{KEYS, Origin, ParseError, Printed, data_files, read_printed};
 pub use poison::POISON;
 pub use vote::{Ballot, Matter, Steady, Vote};
 pub use yaml::quote;

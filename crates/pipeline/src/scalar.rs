@@ -56,10 +56,18 @@ impl Scalar {
         bytes.extend_from_slice(&bits.to_le_bytes()[..self.size]);
     }
 
-    fn integer(self, bits: u64) -> i128 {
+    pub(crate) fn integer(self, bits: u64) -> i128 {
         match self.class {
             Class::Signed => ((bits << self.unused_bits()) as i64 >> self.unused_bits()).into(),
             _ => bits.into(),
+        }
+    }
+
+    /// The least and the greatest value.
+    pub(crate) fn integer_range(self) -> (i128, i128) {
+        match self.class {
+            Class::Signed => (self.integer(self.mask() / 2 + 1), (self.mask() / 2).into()),
+            _ => (0, self.mask().into()),
         }
     }
 
@@ -87,10 +95,7 @@ impl Scalar {
             return parse_float(format, text)
                 .ok_or_else(|| format!("{} is not a number", quote(text)));
         }
-        let (min, max) = match self.class {
-            Class::Signed => (self.integer(self.mask() / 2 + 1), (self.mask() / 2).into()),
-            _ => (0, self.mask().into()),
-        };
+        let (min, max) = self.integer_range();
         match integer() {
             Some(value) if (min..=max).contains(&value) => Ok(value as u64 & self.mask()),
             _ => Err(format!(

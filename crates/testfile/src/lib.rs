@@ -9,7 +9,7 @@ mod source;
 pub mod table;
 mod unread;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use pipeline::finding::Allowed;
@@ -143,12 +143,13 @@ pub enum PipelineSource {
 }
 
 impl PipelineSource {
-    pub fn load(&self, file: &str) -> Result<Pipeline, ParseError> {
+    /// `folder` is the one that holds the test's data files.
+    pub fn load(&self, file: &str, folder: &Path) -> Result<Pipeline, ParseError> {
         match self {
             Self::Built(pipeline) => Ok((**pipeline).clone()),
             Self::Yaml(section) => {
                 let first_line = section.first_line;
-                Pipeline::parse(&section.text, Origin { file, first_line })
+                Pipeline::parse_in(folder, &section.text, Origin { file, first_line })
             }
         }
     }
@@ -172,6 +173,26 @@ impl TestError {
 }
 
 impl Test {
+    /// The other files that it is made of or that its pipelines read, relative to its folder.
+    pub fn inputs(&self) -> Vec<PathBuf> {
+        let (mut inputs, sections) = match &self.body {
+            Body::Script(script) => (Vec::new(), Vec::from_iter(&script.sections)),
+            Body::Program(program) => {
+                let own = program.language_pipelines.iter().map(|(_, it)| it);
+                let sections = own.chain(&program.pipeline).filter_map(|it| match it {
+                    PipelineSource::Yaml(section) => Some(section),
+                    PipelineSource::Built(_) => None,
+                });
+                (program.inputs.clone(), sections.collect())
+            }
+        };
+        let names = sections
+            .iter()
+            .flat_map(|it| pipeline::data_files(&it.text));
+        inputs.extend(names.map(PathBuf::from));
+        inputs
+    }
+
     /// Why the test is not to run on a backend with these features, if it is not.
     pub fn exclusion(&self, features: &Features) -> Option<String> {
         let everywhere = match &self.body {

@@ -283,7 +283,14 @@ mod tests {
                     Buffers: [{ Name: r, Format: Int32, Expect: [1] }]\n";
         let program = parse(text).unwrap();
         let pipeline = program.pipeline_of(&program.variants[0]).unwrap();
-        assert_eq!(pipeline.load("a.test").unwrap().expectations().len(), 1);
+        assert_eq!(
+            pipeline
+                .load("a.test", ".".as_ref())
+                .unwrap()
+                .expectations()
+                .len(),
+            1
+        );
     }
 
     #[test]

@@ -12,6 +12,7 @@ mod list;
 mod rerun;
 mod run;
 mod selection;
+mod show;
 mod survey;
 mod watch;
 
@@ -34,6 +35,8 @@ pub(crate) enum Command {
     Run(Box<run::Run>),
     /// Print each test with each of its backends
     List(list::List),
+    /// Print a test's listing, against which its check lines are matched
+    Show(Box<show::Show>),
     /// Accept new goldens, and bring expectations.toml up to date
     Bless(Box<bless::Bless>),
     /// Find checks, commands, features and rules that have no effect
@@ -58,12 +61,13 @@ impl Command {
     pub(crate) fn run(self) -> anyhow::Result<ExitCode> {
         let runs_tools = matches!(
             self,
-            Self::Run(_) | Self::List(_) | Self::Bless(_) | Self::Doctor(_)
+            Self::Run(_) | Self::List(_) | Self::Show(_) | Self::Bless(_) | Self::Doctor(_)
         );
         let _warden = runs_tools.then(warden).transpose()?;
         match self {
             Self::Run(command) => command.run(),
             Self::List(command) => command.run(),
+            Self::Show(command) => command.run(),
             Self::Bless(command) => command.run(),
             Self::Lint(command) => command.run(),
             Self::Init(command) => command.run(),

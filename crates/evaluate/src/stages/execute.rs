@@ -73,7 +73,8 @@ impl Executor<'_> {
             let execution = match standard.known.clone() {
                 Some(known) => known,
                 None => self
-                    .execute(&standard.pipeline, &job, &options, &mut outcome)?
+                    .execute(&standard.pipeline, &job, &options, &mut outcome)
+                    .map_err(|error| with_all_unbound(error, &job))?
                     .into(),
             };
             self.compare(&standard, &execution, &mut executed, &mut outcome);
@@ -257,6 +258,19 @@ impl Standard<'_> {
         }
         outcome.log.extend([&note, "\n"]);
     }
+}
+
+/// A device stops at the first resource that has no binding, and the user needs them all.
+fn with_all_unbound(error: DeviceError, job: &Job) -> DeviceError {
+    let DeviceError::InvalidJob(mut why) = error else {
+        return error;
+    };
+    let unbound = interface::unbound(job);
+    if !unbound.is_empty() {
+        why += "\nthe pipeline lacks a binding for:";
+        why.extend(unbound.iter().flat_map(|line| ["\n  ", line]));
+    }
+    DeviceError::InvalidJob(why)
 }
 
 fn judge_influences(influences: Vec<Influence>, values: &mut Values, outcome: &mut Outcome) {

@@ -159,8 +159,9 @@ impl<'a> Builder<'a> {
 
     fn build(mut self) -> Built {
         let variant = &self.program.variants[self.context.backend.variant];
+        let subject = self.context.subject;
         let pipeline =
-            (self.program.pipeline_of(variant)).map(|it| it.load(self.context.subject.name));
+            (self.program.pipeline_of(variant)).map(|it| it.load(subject.name, subject.folder));
         let sources = self.sources();
         let parsed = pipeline.as_ref().and_then(|it| it.as_ref().ok());
         let mut modules = modules::needed(self.compiler, &sources, parsed);

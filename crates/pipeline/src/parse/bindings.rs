@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use super::places::fill_heaps;
 use super::{Parser, at};
 use crate::device::Api;
 use crate::job::{Access, Binding, BindingKind, Descriptor, Register, ResourceId, RootArgument};
@@ -85,34 +86,6 @@ fn by_position(items: Vec<Vec<Descriptor>>) -> Vec<Binding> {
     let mut bindings: Vec<_> = (0..).zip(items).map(binding).collect();
     fill_heaps(&mut bindings);
     bindings
-}
-
-/// Gives each descriptor with a register the next place in its heap, as offloader does, unless a `HeapIndex` has it.
-fn fill_heaps(bindings: &mut [Binding]) {
-    let heap = |binding: &Binding| {
-        usize::from(
-            binding
-                .elements
-                .iter()
-                .all(|element| element.resource.is_none()),
-        )
-    };
-    let taken: HashSet<_> = bindings
-        .iter()
-        .filter_map(|binding| Some((heap(binding), binding.heap_index?)))
-        .collect();
-    let mut next = [0_u32; 2];
-    for binding in bindings
-        .iter_mut()
-        .filter(|binding| binding.register.is_some())
-    {
-        let heap = heap(binding);
-        let first = next[heap];
-        next[heap] = first.saturating_add(binding.elements.len() as u32);
-        if binding.heap_index.is_none() && !taken.contains(&(heap, first)) {
-            binding.heap_index = Some(first);
-        }
-    }
 }
 
 impl<'a> Parser<'a> {
@@ -199,7 +172,7 @@ impl<'a> Parser<'a> {
             (Api::OpenCl, "KernelArgument"),
         ] {
             if !binding.serves(api) {
-                self.mark_unbound(api, key, name)?;
+                self.unbound.add(api, key, name.text()?);
             }
         }
         if binding.kind.is_none()
@@ -234,7 +207,8 @@ impl<'a> Parser<'a> {
                 .unwrap_or_default()
                 .optional("CounterBinding", Node::count)?;
             if place.is_none() {
-                self.mark_unbound(Api::Vulkan, "CounterBinding", name)?;
+                self.unbound
+                    .add(Api::Vulkan, "CounterBinding", name.text()?);
             }
             counter_binding = Some(Binding {
                 kind: Some(BindingKind::StructuredBuffer(Access::ReadWrite)),
@@ -336,16 +310,6 @@ impl<'a> Parser<'a> {
         added.map(|id| id.map_err(at(fields.mark))).collect()
     }
 
-    fn mark_unbound(&mut self, api: Api, key: &str, name: &Node) -> Result<()> {
-        if self.unbound.iter().all(|(unbound, _)| *unbound != api) {
-            self.unbound.push((
-                api,
-                format!("the pipeline has no {key} for {}", name.text()?),
-            ));
-        }
-        Ok(())
-    }
-
     pub(super) fn root_arguments(&mut self) -> Result<Vec<RootArgument>> {
         let settings = self
             .root
@@ -385,7 +349,7 @@ impl<'a> Parser<'a> {
             resource.require("Kind")?.choice(&KINDS[..RAW_KINDS])?;
             name = resource.require("Name")?;
         }
-        self.mark_unbound(Api::Vulkan, "VulkanBinding", name)?;
+        self.unbound.add(Api::Vulkan, "VulkanBinding", name.text()?);
         let id = self.buffers[self.find_buffer(name)?].resources[0];
         Ok(match key {
             "Name" => RootArgument::Constants(id),

@@ -1,9 +1,9 @@
 //! The items of `Buffers`.
 
+use super::contents::{Shape, Start};
 use super::format::Format;
 use super::{Parser, at, declare};
 use crate::job::ResourceId;
-use crate::poison::POISON;
 use crate::print::PrintedBuffer;
 use crate::resource::{ImageShape, Resource};
 use crate::yaml::{Fields, Node, Result};
@@ -19,6 +19,9 @@ const KEYS: &[&str] = &[
     "FillSize",
     "FillValue",
     "Size",
+    "Fill",
+    "File",
+    "Fields",
     "OutputProps",
     "Affects",
     "Expect",
@@ -48,7 +51,11 @@ impl Buffer<'_> {
         };
         Ok(PrintedBuffer {
             name: self.name.to_owned(),
-            format: self.fields.require("Format")?.text()?.to_owned(),
+            format: self
+                .fields
+                .optional("Format", Node::text)?
+                .unwrap_or("Hex32")
+                .to_owned(),
             scalar: self.format.scalar,
             channels: self.channels,
             stride: self.stride,
@@ -72,13 +79,6 @@ pub(super) fn lists<'a>(node: &'a Node<'a>, size: usize) -> Result<&'a [Node<'a>
     }
 }
 
-/// What a buffer holds before the first step.
-enum Start {
-    Data(Vec<Vec<u8>>),
-    Fill { size: u64, value: u64 },
-    Poison { size: u64 },
-}
-
 impl<'a> Parser<'a> {
     pub(super) fn add_buffer(&mut self, node: &'a Node<'a>) -> Result<()> {
         let fields = node.fields(KEYS)?;
@@ -87,7 +87,12 @@ impl<'a> Parser<'a> {
             fields.require("Name")?,
             self.buffers.len(),
         )?;
-        let format = Format::parse(fields.require("Format")?)?;
+        let format = match fields.get("Fields") {
+            Some(_) => fields
+                .optional("Format", Format::parse)?
+                .unwrap_or(Format::WORDS),
+            None => Format::parse(fields.require("Format")?)?,
+        };
         let channels = fields.optional("Channels", Node::positive)?.unwrap_or(1);
         let stride = fields.optional("Stride", Node::count)?.unwrap_or(0);
         if stride != 0 && channels != 1 {
@@ -106,11 +111,13 @@ impl<'a> Parser<'a> {
                 .saturating_mul(element_size.into())
         });
 
-        let mut start = start(fields, format, count, image_size)?;
-        let size = match &start {
-            Start::Data(lists) => lists[0].len() as u64,
-            Start::Fill { size, .. } | Start::Poison { size } => *size,
+        let shape = Shape {
+            format,
+            count,
+            image_size,
         };
+        let mut start = Start::read(fields, shape, self.folder)?;
+        let size = start.size;
         if let Some(wanted) = image_size.filter(|wanted| *wanted != size) {
             let message =
                 format!("buffer {name} has {size} bytes, and an image of this size needs {wanted}");
@@ -130,14 +137,8 @@ impl<'a> Parser<'a> {
                 } else {
                     format!("{name}[{index}]")
                 },
-                poisoned: matches!(start, Start::Poison { .. }),
-                bytes: match &mut start {
-                    Start::Data(lists) => std::mem::take(&mut lists[index]),
-                    Start::Fill { value, .. } => {
-                        filled(&value.to_le_bytes()[..format.scalar.size], size as usize)
-                    }
-                    Start::Poison { .. } => vec![POISON; size as usize],
-                },
+                poisoned: start.is_poison(),
+                bytes: start.next_element(),
                 stride: if leaves_stride_open { 0 } else { element_size },
                 texel: format.texel(channels),
                 image,
@@ -155,61 +156,6 @@ impl<'a> Parser<'a> {
         });
         Ok(())
     }
-}
-
-fn start(fields: Fields, format: Format, count: usize, image_size: Option<u64>) -> Result<Start> {
-    let fill_size = fields
-        .optional("FillSize", Node::count)?
-        .filter(|size| *size > 0);
-    let fill_value = fields.optional("FillValue", |value| format.value(value))?;
-    let poisoned_size = fields.optional("Size", Node::positive)?;
-    match (fields.get("Data"), fill_size, poisoned_size) {
-        (None, Some(size), None) => Ok(Start::Fill {
-            size: size.into(),
-            value: fill_value.unwrap_or(0),
-        }),
-        _ if fill_size.is_none() && fill_value.is_some_and(|value| value != 0) => Err(fields
-            .require("FillValue")?
-            .fault("FillValue needs a FillSize, in bytes")),
-        (Some(data), None, None) => {
-            let lists = lists(data, count)?;
-            let length = lists[0].list()?.len();
-            let bytes = lists.iter().map(|list| match list.list()?.len() {
-                other if other != length => Err(list.fault(format!(
-                    "this list has {other} values, and the first has {length}"
-                ))),
-                _ => format.bytes(list),
-            });
-            Ok(Start::Data(bytes.collect::<Result<_>>()?))
-        }
-        (None, None, size) => {
-            let values = fields
-                .get("Expect")
-                .filter(|expect| expect.scalar().is_none());
-            let length = values
-                .map(|values| Ok(lists(values, count)?[0].list()?.len()))
-                .transpose()?;
-            let expected_size = length.map(|length| (length * format.scalar.size) as u64);
-            let size = size.map(u64::from).or(image_size).or(expected_size);
-            size.map(|size| Start::Poison { size }).ok_or_else(|| {
-                fields.mark.fault(
-                    "this buffer has no size: give it Data, FillSize, Size or a list in Expect",
-                )
-            })
-        }
-        _ => Err(fields
-            .mark
-            .fault("a buffer has only one of Data, FillSize and Size")),
-    }
-}
-
-fn filled(element: &[u8], size: usize) -> Vec<u8> {
-    if element.iter().all(|byte| *byte == 0) {
-        return vec![0; size];
-    }
-    let mut bytes = element.repeat(size.div_ceil(element.len()));
-    bytes.truncate(size);
-    bytes
 }
 
 fn array_size(node: &Node) -> Result<usize> {

@@ -1,6 +1,7 @@
 //! `Expect` and `Results`.
 
 use super::buffers::lists;
+use super::contents::check_whole;
 use super::format::Format;
 use super::{Parser, at};
 use crate::dependence::Dependence;
@@ -34,12 +35,7 @@ impl Parser<'_> {
         let Some(expect) = expect else { return Ok(()) };
         let tolerance = tolerance(fields, "ULP")?;
         let size = self.builder.resource(buffer.resources[0]).bytes.len();
-        if !size.is_multiple_of(scalar.size) {
-            return Err(expect.fault(format!(
-                "the buffer's {size} bytes are no whole number of {}-byte values",
-                scalar.size
-            )));
-        }
+        check_whole(expect, size as u64, format)?;
         let lists = match expect.scalar() {
             Some("reference") => None,
             Some(_) => return Err(expect.fault("expected a list of values, or `reference`")),

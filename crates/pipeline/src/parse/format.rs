@@ -33,7 +33,7 @@ const FORMATS: &[(&str, Format)] = {
     &[
         ("Hex8", channel(C::Hex, 1, N::UInt)),
         ("Hex16", channel(C::Hex, 2, N::UInt)),
-        ("Hex32", channel(C::Hex, 4, N::UInt)),
+        ("Hex32", Format::WORDS),
         ("Hex64", channel(C::Hex, 8, N::UInt)),
         ("UInt8", channel(C::Unsigned, 1, N::UInt)),
         ("UInt16", channel(C::Unsigned, 2, N::UInt)),
@@ -68,6 +68,8 @@ const FORMATS: &[(&str, Format)] = {
 };
 
 impl Format {
+    pub(super) const WORDS: Self = channel(Class::Hex, 4, Numeric::UInt);
+
     pub(super) fn parse(node: &Node) -> Result<Self> {
         node.choice(FORMATS)
     }

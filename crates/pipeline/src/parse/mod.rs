@@ -2,21 +2,26 @@
 
 mod bindings;
 mod buffers;
+mod contents;
 mod expect;
 mod format;
+mod places;
 mod printed;
 mod samplers;
+mod series;
 mod shaders;
 mod steps;
 
 use std::collections::HashMap;
+use std::path::Path;
 
-use crate::device::Api;
 use crate::print::Document;
 use crate::resource::Sampler;
 use crate::yaml::{self, Fault, Fields, Mark, Node, Result, quote};
 use crate::{Builder, PastLimit, Pipeline};
 use buffers::Buffer;
+pub use contents::data_files;
+use places::Unbound;
 pub use printed::{Printed, read_printed};
 
 /// Where a pipeline's text is, for messages.
@@ -82,8 +87,18 @@ const OTHER_PIPELINES: [&str; 5] = [
 ];
 
 impl Pipeline {
-    /// Reads the long or the short form.
+    /// Reads the long or the short form. A buffer's `File` is beside the file of `origin`.
     pub fn parse(text: &str, origin: Origin) -> std::result::Result<Self, ParseError> {
+        let folder = Path::new(origin.file).parent().unwrap_or(Path::new(""));
+        Self::parse_in(folder, text, origin)
+    }
+
+    /// The same, with each `File` relative to `folder`.
+    pub fn parse_in(
+        folder: &Path,
+        text: &str,
+        origin: Origin,
+    ) -> std::result::Result<Self, ParseError> {
         let invalid = |Fault { mark, message }| ParseError::Invalid {
             file: origin.file.to_owned(),
             line: origin.first_line + mark.line as usize,
@@ -94,7 +109,7 @@ impl Pipeline {
         if let Some(reason) = not_compute(&root) {
             return Err(ParseError::NotCompute(reason));
         }
-        let mut pipeline = Parser::pipeline(&root, origin).map_err(invalid)?;
+        let mut pipeline = Parser::pipeline(&root, origin, folder).map_err(invalid)?;
         pipeline.document.yaml = text.to_owned();
         Ok(pipeline)
     }
@@ -115,26 +130,28 @@ fn not_compute(root: &Node) -> Option<String> {
 struct Parser<'a> {
     root: Fields<'a>,
     first_line: usize,
+    folder: &'a Path,
     builder: Builder,
     buffers: Vec<Buffer<'a>>,
     buffer_names: HashMap<&'a str, usize>,
     samplers: Vec<(&'a str, Vec<Sampler>)>,
     sampler_names: HashMap<&'a str, usize>,
-    unbound: Vec<(Api, String)>,
+    unbound: Unbound,
 }
 
 impl<'a> Parser<'a> {
-    fn pipeline(root: &'a Node<'a>, origin: Origin) -> Result<Pipeline> {
+    fn pipeline(root: &'a Node<'a>, origin: Origin, folder: &'a Path) -> Result<Pipeline> {
         let root = root.fields(KEYS)?;
         let mut parser = Self {
             root,
             first_line: origin.first_line,
+            folder,
             builder: Builder::new(origin.file),
             buffers: Vec::new(),
             buffer_names: HashMap::new(),
             samplers: Vec::new(),
             sampler_names: HashMap::new(),
-            unbound: Vec::new(),
+            unbound: Unbound::default(),
         };
         for buffer in root.require("Buffers")?.list()? {
             parser.add_buffer(buffer)?;
@@ -160,7 +177,7 @@ impl<'a> Parser<'a> {
             .map(|buffer| buffer.printed(&mut parser.builder));
         let buffers = buffers.collect::<Result<_>>()?;
         Ok(Pipeline {
-            unbound: parser.unbound,
+            unbound: parser.unbound.reasons(),
             dependences,
             document: Document {
                 yaml: String::new(),

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use super::contents::lay_out;
 use super::format::Format;
 use crate::job::Specialization;
 use crate::limits;
@@ -102,22 +103,8 @@ pub(super) fn push_constants(blocks: &Node) -> Result<Vec<u8>> {
     for block in blocks.list()? {
         let block = block.fields(&["Stage", "Values"])?;
         block.optional("Stage", compute_stage)?;
-        for node in block.require("Values")?.list()? {
-            let fields = node.fields(&["Format", "Offset", "Data"])?;
-            let data = Format::parse(fields.require("Format")?)?.bytes(fields.require("Data")?)?;
-            let offset = fields
-                .optional("Offset", Node::count)?
-                .map_or(bytes.len(), |offset| offset as usize);
-            let end = offset.saturating_add(data.len());
-            if end > limits::PUSH_CONSTANT_BYTES {
-                return Err(node.fault(format!(
-                    "this is past the limit of {} bytes of push constants",
-                    limits::PUSH_CONSTANT_BYTES
-                )));
-            }
-            bytes.resize(bytes.len().max(end), 0);
-            bytes[offset..end].copy_from_slice(&data);
-        }
+        let (values, most) = (block.require("Values")?, limits::PUSH_CONSTANT_BYTES);
+        lay_out(values, &mut bytes, most, "bytes of push constants")?;
     }
     Ok(bytes)
 }

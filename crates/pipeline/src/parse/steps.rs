@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use super::places::inherit;
 use super::shaders::{self, Shader};
 use super::{Parser, at};
 use crate::job::{Dispatch, ModuleId};
@@ -169,7 +170,12 @@ impl<'a> Parser<'a> {
         match (step.get("Arguments"), step.get("DescriptorSets")) {
             (None, None) => {}
             (Some(names), None) => dispatch.bindings = self.arguments(names)?,
-            (None, Some(sets)) => dispatch.bindings = self.descriptor_sets(sets)?,
+            (None, Some(sets)) => {
+                let shared = std::mem::replace(&mut dispatch.bindings, self.descriptor_sets(sets)?);
+                if self.root.get("DescriptorSets").is_some() {
+                    inherit(&mut dispatch.bindings, shared);
+                }
+            }
             _ => {
                 return Err(step
                     .mark

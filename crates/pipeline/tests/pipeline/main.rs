@@ -2,6 +2,8 @@
 
 mod affecting;
 mod comparing;
+mod filling;
+mod inheriting;
 mod measuring;
 mod reading;
 mod rules;

@@ -7,7 +7,6 @@ use std::sync::LazyLock;
 
 use plan::Planned;
 use regex::Regex;
-use testfile::Body;
 
 /// More files than this are not looked for.
 const MOST_FILES: usize = 1000;
@@ -84,8 +83,8 @@ impl Inputs {
             .chain([text])
             .flat_map(|text| NAMED.captures_iter(text));
         let mut places = Vec::from_iter(named.map(|found| here.join(&found[1])));
-        if let Ok(Body::Program(program)) = planned.found.parse().map(|test| test.body) {
-            places.extend(program.inputs.iter().map(|input| here.join(input)));
+        if let Ok(test) = planned.found.parse() {
+            places.extend(test.inputs().iter().map(|input| here.join(input)));
         }
         let arguments = arguments
             .iter()

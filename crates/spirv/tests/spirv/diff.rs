@@ -6,7 +6,10 @@ use crate::{SAMPLE, edited, module, mutants, renumbered};
 /// The `-` and `+` lines, without their indentation.
 #[track_caller]
 fn changes(old: &Module, new: &Module) -> Vec<String> {
-    let text = diff(old, new).unwrap().render(&Layout::default());
+    let text = diff(old, new).unwrap().render(&Layout {
+        context: 0,
+        ..Layout::default()
+    });
     let lines = text.lines().filter(|line| !line.starts_with('@'));
     lines
         .map(|line| format!("{}{}", &line[..1], line[1..].trim()))

@@ -80,7 +80,7 @@ fn use_test(text: &str, file: &str) -> Answer {
     test.directives.expected_failure(&features);
     match &test.body {
         Body::Program(program) => match &program.pipeline {
-            Some(source) => use_pipeline(&source.load(file)?),
+            Some(source) => use_pipeline(&source.load(file, ".".as_ref())?),
             None => Ok("no pipeline".into()),
         },
         Body::Script(_) => Ok("a script".into()),

@@ -59,9 +59,13 @@ impl Tools<'_> {
         };
         let origin = |text: &str| {
             let is_it = |section: &&testfile::Section| section.text.lines().eq(text.lines());
-            let first_line = script.sections.iter().find(is_it)?.first_line;
+            let Some(&testfile::Section { first_line, .. }) = script.sections.iter().find(is_it)
+            else {
+                let origin = arguments.origin();
+                return Some((origin, call.cwd.join(origin.file).parent()?.into()));
+            };
             let file = context.subject.name;
-            Some(Origin { file, first_line })
+            Some((Origin { file, first_line }, context.subject.folder.into()))
         };
         let inputs = match arguments.load(|file| Ok(call.read(file)?.into()), origin) {
             Ok(inputs) => inputs,

@@ -90,7 +90,7 @@ impl Tools<'_> {
 
     /// A section with expected values that no command is given would pass unchecked.
     fn account_for_pipelines(&mut self) {
-        let file = self.context.subject.name;
+        let (file, folder) = (self.context.subject.name, self.context.subject.folder);
         let is_unused = |section: &&Section| {
             let first_line = section.first_line;
             // A command that names the folder, or globs in it, may read any section.
@@ -102,7 +102,7 @@ impl Tools<'_> {
             };
             section.name.ends_with(".yaml")
                 && !self.lines.iter().any(|line| reads(&line.text))
-                && Pipeline::parse(&section.text, Origin { file, first_line })
+                && Pipeline::parse_in(folder, &section.text, Origin { file, first_line })
                     .is_ok_and(|pipeline| pipeline.expects_values())
         };
         let Some(Section {

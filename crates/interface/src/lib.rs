@@ -1,5 +1,7 @@
-//! What a module declares. offloader needs the kind of each binding, which a short pipeline leaves
-//! to the shader.
+//! The resources that a compute shader declares, whether it is SPIR-V or DXIL. A short pipeline
+//! leaves the kind of each binding to the shader.
+
+mod unbound;
 
 use std::collections::{HashMap, HashSet};
 
@@ -8,15 +10,25 @@ use pipeline::device::DeviceError;
 use pipeline::job::{Access, Binding, BindingKind, Dispatch, Module, Register, Target};
 use spirv::{Decoration, Dim, ExecutionModel, GroupSize, ImageType, Op, StorageClass};
 
-use crate::{Result, unsupported};
+pub use unbound::unbound;
 
-pub(crate) struct Interface {
-    pub(crate) entry: String,
+type Result<T> = std::result::Result<T, DeviceError>;
+
+pub struct Interface {
+    pub entry: String,
     /// If it is written as numbers.
-    pub(crate) group_size: Option<[u32; 3]>,
-    pub(crate) root_parameters: Option<Vec<RootParameter>>,
-    pub(crate) indexes_a_heap: bool,
-    resources: Vec<(Place, Declared)>,
+    pub group_size: Option<[u32; 3]>,
+    pub root_parameters: Option<Vec<RootParameter>>,
+    pub indexes_a_heap: bool,
+    resources: Vec<Resource>,
+}
+
+struct Resource {
+    place: Place,
+    declared: Declared,
+    name: Option<String>,
+    /// Some function of the module refers to it.
+    is_used: bool,
 }
 
 enum Place {
@@ -25,15 +37,15 @@ enum Place {
 }
 
 #[derive(Clone, Copy)]
-pub(crate) struct Declared {
-    pub(crate) kind: BindingKind,
-    pub(crate) stride: Option<u32>,
+pub struct Declared {
+    pub kind: BindingKind,
+    pub stride: Option<u32>,
     /// It is an image, and not one of two dimensions with one layer and one sample.
-    pub(crate) is_other_shape: bool,
+    pub is_other_shape: bool,
 }
 
 impl Declared {
-    pub(crate) fn of(kind: BindingKind) -> Self {
+    pub fn of(kind: BindingKind) -> Self {
         Self {
             kind,
             stride: None,
@@ -43,7 +55,7 @@ impl Declared {
 }
 
 impl Interface {
-    pub(crate) fn of(module: &Module, dispatch: &Dispatch) -> Result<Self> {
+    pub fn of(module: &Module, dispatch: &Dispatch) -> Result<Self> {
         match module.target {
             Target::Dxil => Self::of_dxil(&module.bytes),
             Target::SpirV => Self::of_spirv(&module.bytes, dispatch),
@@ -51,8 +63,8 @@ impl Interface {
     }
 
     /// What the module has where `binding` is. Each class of Direct3D has its own registers.
-    pub(crate) fn at(&self, binding: &Binding) -> impl Iterator<Item = Declared> {
-        let is_there = move |(place, _): &&(Place, Declared)| match *place {
+    pub fn at(&self, binding: &Binding) -> impl Iterator<Item = Declared> {
+        let is_there = move |resource: &&Resource| match resource.place {
             Place::Registers { first, count } => binding.register.is_some_and(|own| {
                 let past = own.index.checked_sub(first.index);
                 own.space == first.space && past.is_some_and(|past| past < count)
@@ -61,7 +73,7 @@ impl Interface {
                 (binding.set, binding.vulkan_binding) == (set, Some(own))
             }
         };
-        self.resources.iter().filter(is_there).map(|(_, it)| *it)
+        self.resources.iter().filter(is_there).map(|it| it.declared)
     }
 
     fn of_dxil(bytes: &[u8]) -> Result<Self> {
@@ -70,23 +82,26 @@ impl Interface {
             dxil::Error::Unsupported(_) => DeviceError::Unresolved(error.to_string()),
         })?;
         let ("cs", [entry]) = (module.shader.kind.as_str(), &module.shader.entry_points[..]) else {
-            return unsupported(format_args!(
-                "a dispatch of a `{}` module",
+            let why = format!(
+                "a `{}` module is no single compute shader",
                 module.shader.kind
-            ));
+            );
+            return Err(DeviceError::Unsupported(why));
         };
         let resources = module.shader.resources.iter().map(|it| {
             let first = Register {
                 space: it.space,
                 index: it.lower_bound,
             };
-            (
-                Place::Registers {
+            Resource {
+                place: Place::Registers {
                     first,
                     count: it.size,
                 },
-                in_dxil(it),
-            )
+                declared: in_dxil(it),
+                name: Some(it.name.clone()).filter(|name| !name.is_empty()),
+                is_used: true,
+            }
         });
         Ok(Self {
             entry: entry.name.clone(),
@@ -111,13 +126,19 @@ impl Interface {
         let (mut sets, mut bindings, mut buffer_blocks) =
             (HashMap::new(), HashMap::new(), HashSet::new());
         let mut resources = Vec::new();
+        let code = module
+            .instructions()
+            .skip_while(|it| it.opcode != Op::Function);
+        let operands = code.flat_map(|it| module.operands(it).map_while(|it| it.ok()));
+        let used: HashSet<_> = operands.filter_map(|it| it.id()).collect();
         for instruction in module
             .instructions()
             .take_while(|it| it.opcode != Op::Function)
         {
             match (instruction.opcode, instruction.operands, instruction.result) {
                 (Op::GroupDecorate, ..) => {
-                    return unsupported("bindings that a group of decorations gives");
+                    let why = "bindings that a group of decorations gives are not read";
+                    return Err(DeviceError::Unsupported(why.into()));
                 }
                 (Op::Decorate, &[id, decoration, ref rest @ ..], _) => {
                     match (Decoration(decoration), rest) {
@@ -130,8 +151,12 @@ impl Interface {
                 (Op::Variable | Op::UntypedVariableKHR, _, Some(id)) => {
                     if let Some((&set, &binding)) = sets.get(&id).zip(bindings.get(&id)) {
                         let declared = in_spirv(&module, instruction, &buffer_blocks);
-                        resources
-                            .extend(declared.map(|it| (Place::Descriptor { set, binding }, it)));
+                        resources.extend(declared.map(|declared| Resource {
+                            place: Place::Descriptor { set, binding },
+                            declared,
+                            name: Some(module.describe_id(id)),
+                            is_used: used.contains(&id),
+                        }));
                     }
                 }
                 _ => {}
@@ -150,7 +175,7 @@ impl Interface {
     }
 }
 
-pub(crate) fn access(class: ResourceClass) -> Access {
+pub fn access(class: ResourceClass) -> Access {
     match class {
         ResourceClass::Uav => Access::ReadWrite,
         _ => Access::ReadOnly,
