@@ -151,10 +151,10 @@ section_blame() {
 
 section_chains() {
   benches/chains.py "$corpus/offload"
-  local rests=({spirv-opt,spirv-cross-glsl+glslang-spirv,spirv-cross-hlsl+dxc-dxil}) first
-  for first in glslang-spirv dxc-spirv naga-spirv; do
-    verdicts suite/builtins "${rests[@]/#/--backend=$first+}" --backend reference
-  done
+  verdicts "$corpus/offload" --backend dxc-spirv+spirv-cross-glsl+glslang-spirv/reference \
+    --expectations conformance/offload.toml --expectations conformance/offload-chains.toml
+  verdicts suite/builtins \
+    --backend={glslang,dxc,naga}-spirv{,+spirv-opt,+spirv-cross-glsl+glslang-spirv,+spirv-cross-hlsl+dxc-dxil}/reference
 }
 
 (($#)) || set -- "${sections[@]}"
