@@ -87,6 +87,15 @@ impl LinkDefinition {
         self.target == Target::SpirV && !self.is_built_in()
     }
 
+    /// Whether its own arguments are sure to leave its optimiser off.
+    pub fn is_unoptimised(&self) -> bool {
+        let is_off = |family: Family| match self.level {
+            Some(level) => level == 0,
+            None => family.is_unoptimised(&self.args),
+        };
+        self.method.family().is_some_and(is_off)
+    }
+
     pub(crate) fn is(&self, family: Family) -> bool {
         matches!(self.method, Method::Family(own) if own == family)
     }

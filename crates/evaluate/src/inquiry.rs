@@ -107,6 +107,7 @@ impl Evaluation<'_> {
             name: link.name.clone(),
             writes_a_module: !link.target.is_text(),
             keeps_language: link.target.as_language() == link.language,
+            is_unoptimised: link.is_unoptimised(),
         };
         Testimony {
             program: self.program_of(group.first),

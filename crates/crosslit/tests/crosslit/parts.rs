@@ -113,6 +113,7 @@ fn watch_runs_what_a_change_bears_on() {
     let config = SHELL_COMPILER.replace("sh {source}", "compiler {source}");
     sandbox
         .tool("compiler", "echo one")
+        .tool("link", "echo two")
         .file("crosslit.toml", &config)
         .file("a.test", "#--- source.sh\n")
         .file("b.test", PASSES);
@@ -148,6 +149,16 @@ fn watch_runs_what_a_change_bears_on() {
     assert_eq!(next_round(), "error:crosslit.toml:1:");
     sandbox.file("crosslit.toml", &config);
     assert_eq!(next_round(), "FAIL:a.test FAIL:b.test");
+    sandbox.tool("compiler", "echo one");
+    assert_eq!(next_round(), "PASS:a.test");
+    let link = "[compiler.link]\nlanguage = 'text'\ntarget = 'more'\ncommand = 'link {source}'";
+    sandbox.file(
+        "crosslit.toml",
+        format!("backends = ['mock+link']\n{config}{link}"),
+    );
+    assert_eq!(next_round(), "PASS:a.test FAIL:b.test");
+    sandbox.tool("link", "exit 1");
+    assert_eq!(next_round(), "FAIL:a.test");
     interrupt(&child);
     assert_eq!(child.wait().unwrap().code(), Some(130));
 }

@@ -211,13 +211,18 @@ impl<'a> Chain<'a> {
 
     /// The `suspects` have made a wrong module of a `right` one.
     fn after(&self, right: Attested<'_>, suspects: Suspects, culprit: &Culprit<'_>) -> Judgement {
-        // Another compiler's optimiser may take the undefined behaviour out of a text that has it.
-        let spared = usize::from(culprit.wrong.finding.is_some());
-        let changed = *suspects.start()..=culprit.link - spared;
         let cure = match suspects.start() < suspects.end() && culprit.is_always_wrong {
-            true => self.cure(culprit.link, changed, is_right)?,
+            true => self.cure(culprit.link, suspects.clone(), is_right)?,
             false => None,
         };
+        // The text may have the undefined behaviour, and another compiler of it may optimise that
+        // away, or give a variable a value that it need not have.
+        let cure = cure.filter(|cure| {
+            let stand_in = cure.compiler.facts().links.get(culprit.link);
+            culprit.wrong.finding.is_none()
+                || cure.link < culprit.link
+                || !culprit.wrong.is_uninitialised && stand_in.is_some_and(|it| it.is_unoptimised)
+        });
         let mut attribution = self.against(culprit, Some(right))?;
         let Some(cure) = cure else {
             return self.at(suspects, Ok(attribution));

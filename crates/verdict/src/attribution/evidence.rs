@@ -98,6 +98,8 @@ pub struct LinkFacts {
     pub writes_a_module: bool,
     /// It writes what it takes, so the chain is whole without it.
     pub keeps_language: bool,
+    /// With no flags of a test, it is sure not to optimise.
+    pub is_unoptimised: bool,
 }
 
 /// Makes a chain into a witness about its links.

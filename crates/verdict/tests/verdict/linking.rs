@@ -27,12 +27,14 @@ fn lucky(varied: Witness) -> Testimony {
     compiler(0, right(), &[under(Backward, varied)])
 }
 
-/// Each letter of `links` is one. A capital writes a module, and `p` or `P` keeps its language.
+/// Each letter of `links` is one. A capital writes a module, `p` or `P` keeps its language,
+/// and `U` has no optimiser.
 fn chain(links: &str, own: Testimony) -> Case {
     let facts = links.chars().map(|name| LinkFacts {
         name: name.into(),
         writes_a_module: name.is_uppercase(),
         keeps_language: name.eq_ignore_ascii_case(&'p'),
+        is_unoptimised: name == 'U',
     });
     let links = facts.collect();
     Case {
@@ -208,6 +210,19 @@ fn links_that_write_text_are_told_apart_by_changing_them() {
     let racy = || steady(finding(DataRace));
     assert_eq!(changed(racy(), (3, Replace(0))).values(), "Compiler b+p+C");
     assert_eq!(changed(racy(), (2, Omit)).values(), "Compiler p");
+    let with_stand_in = |own, links| {
+        let stand_in = chain(links, good()).all.remove(0);
+        through(own)
+            .edited(3, Some((3, Replace(0))), stand_in)
+            .values()
+    };
+    assert_eq!(with_stand_in(racy(), "AbpU"), "Compiler C");
+    assert_eq!(with_stand_in(racy(), "UbpD"), "Compiler b+p+C");
+    let unset = Witness {
+        is_uninitialised: true,
+        ..finding(UndefinedValue)
+    };
+    assert_eq!(with_stand_in(steady(unset), "AbpU"), "Compiler b+p+C");
     // A plain run cannot show that a fault of some variations is gone.
     let sometimes = changed(lucky(finding(DataRace)), (2, Omit));
     assert_eq!(sometimes.on(&on_driver(wrong(Far))), "Compiler b+p+C");
