@@ -1,7 +1,9 @@
 //! Binary floating-point formats no wider than `f64`, with correctly rounded conversions.
 
+use serde::{Deserialize, Serialize};
+
 /// The direction in which an inexact result is rounded.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Rounding {
     NearestEven,
     TowardZero,

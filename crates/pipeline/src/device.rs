@@ -105,6 +105,36 @@ pub struct Options {
     pub trace_to: Arc<std::sync::Mutex<String>>,
     /// Fills in [`Execution::executed`].
     pub record_executed: bool,
+    pub shortcuts: Shortcuts,
+    /// Adds the IR of each dispatch to [`Options::trace_to`].
+    pub dump_ir: bool,
+}
+
+/// Which of its optimising passes and vector code the reference device uses. None of them may
+/// change a result or a finding.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Shortcuts {
+    /// Those that pay for a dispatch of its size.
+    #[default]
+    Auto,
+    None,
+    All,
+    /// Each job runs with none and with all, and a difference is `Unresolved`.
+    Compare,
+}
+
+impl std::str::FromStr for Shortcuts {
+    type Err = &'static str;
+
+    fn from_str(name: &str) -> Result<Self, Self::Err> {
+        match name {
+            "auto" => Ok(Self::Auto),
+            "none" => Ok(Self::None),
+            "all" => Ok(Self::All),
+            "compare" => Ok(Self::Compare),
+            _ => Err("it must be auto, none, all or compare"),
+        }
+    }
 }
 
 impl Options {

@@ -73,7 +73,7 @@ pub enum Step {
     Read(ResourceId),
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, PartialEq)]
 pub struct Dispatch {
     pub module: ModuleId,
     /// `None` selects the module's only compute entry point or kernel.
@@ -157,7 +157,7 @@ pub struct Specialization {
 }
 
 /// One descriptor or array of descriptors, and where each API finds it.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, PartialEq)]
 pub struct Binding {
     /// `None` means whichever kind the shader declares there.
     pub kind: Option<BindingKind>,
@@ -242,7 +242,7 @@ pub enum Access {
     ReadWrite,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, PartialEq)]
 pub struct Descriptor {
     pub resource: Option<ResourceId>,
     /// The bytes of a buffer that are bound. `None` binds all of them.
@@ -256,7 +256,7 @@ pub struct Descriptor {
     pub mapped_tiles: Option<u32>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, PartialEq)]
 pub enum RootArgument {
     Constants(ResourceId),
     /// The bindings of the next descriptor set, in order.

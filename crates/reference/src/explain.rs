@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use pipeline::finding::{Finding, Invocation, Place, Related};
 
-use crate::ir::{Cause, Origin, Program, Shape};
+use crate::ir::{Cause, Launch, Origin, Program, Shape};
 use crate::limits;
 use crate::lower::{Source, UNDEF};
 use crate::machine::{Fault, Point, Relation, TraceLine};
@@ -18,6 +18,8 @@ pub(crate) struct Context<'a> {
 struct Dispatched<'a> {
     source: &'a Source,
     shape: Shape,
+    /// It has lost its objects, of which only the names are needed.
+    launch: Launch,
     names: Vec<String>,
     reasons: Vec<&'static str>,
 }
@@ -27,17 +29,16 @@ impl<'a> Context<'a> {
         self.dispatches.len()
     }
 
-    pub(crate) fn add(&mut self, source: &'a Source, program: Program) {
-        let names = program
-            .objects
-            .into_iter()
+    pub(crate) fn add(&mut self, source: &'a Source, program: &Program, mut launch: Launch) {
+        let names = std::mem::take(&mut launch.objects).into_iter()
             .map(|object| object.name)
             .collect();
         self.dispatches.push(Dispatched {
             source,
             shape: program.shape,
+            launch,
             names,
-            reasons: program.reasons,
+            reasons: program.reasons.clone(),
         });
     }
 
@@ -65,7 +66,7 @@ impl<'a> Context<'a> {
             return Place::default();
         };
         let invocation = Some(Invocation {
-            group: last.shape.group_id(point.group),
+            group: last.launch.group_id(point.group),
             local: last.shape.local_id(point.position),
         });
         Place {

@@ -1,8 +1,9 @@
 //! Runs the steps of a job, as many times as the race detector needs.
 
+use std::cell::RefCell;
 use std::sync::Arc;
 
-use pipeline::device::{Contents, DeviceError, Execution, Options, Undefined};
+use pipeline::device::{Contents, DeviceError, Execution, Options, Shortcuts, Undefined};
 use pipeline::finding::{Finding, FindingKind};
 use pipeline::job::{Dispatch, Job, ResourceId, Step};
 use rustc_hash::FxHashMap;
@@ -13,7 +14,8 @@ use crate::lower::{Request, Source};
 use crate::machine::{
     Halt, Lockstep, Memory, Records, Schedule, Strategy, Suspicions, run_dispatch,
 };
-use crate::{limits, optimize};
+use crate::limits;
+use crate::programs::Programs;
 
 pub(crate) fn execute(job: &Job, options: &Options) -> Result<Execution, DeviceError> {
     check_limits(job)?;
@@ -26,6 +28,7 @@ pub(crate) fn execute(job: &Job, options: &Options) -> Result<Execution, DeviceE
         job,
         options,
         sources: &sources,
+        programs: &RefCell::default(),
     };
     let mut conclusion = parsed.conclude();
     if let (Ok(execution), Some(beside)) = (&conclusion.result, conclusion.beside.take()) {
@@ -47,6 +50,7 @@ struct ParsedJob<'a> {
     job: &'a Job,
     options: &'a Options,
     sources: &'a [Source],
+    programs: &'a RefCell<Programs>,
 }
 
 /// What came of the run that left the race detector in no doubt.
@@ -61,7 +65,9 @@ impl ParsedJob<'_> {
     /// Every run takes the same schedule, or is thrown away, so each sees what the last one saw.
     fn conclude(self) -> Conclusion {
         let schedule = Schedule::of(self.options.variation);
-        let (mut suspicions, mut parallel) = (Suspicions::default(), true);
+        let mut suspicions = Suspicions::default();
+        let mut parallel = self.options.shortcuts != Shortcuts::None;
+        let mut packs = parallel && schedule == Schedule::Forward;
         loop {
             let mut run = JobRun::new(self);
             let ending = run.steps(Strategy {
@@ -71,9 +77,11 @@ impl ParsedJob<'_> {
                     Schedule::Backward | Schedule::Interleaved => Lockstep::Subgroup,
                 },
                 parallel,
+                packs,
                 suspicions: Some(&suspicions),
             });
             parallel &= !matches!(ending, Err(Halt::Interference));
+            packs &= !matches!(ending, Err(Halt::Unpack)) && run.fresh.is_empty();
             match run.result(ending) {
                 Some(result) if run.fresh.is_empty() => {
                     let (beside, trace) = (run.beside, run.trace);
@@ -96,6 +104,7 @@ impl ParsedJob<'_> {
                 schedule,
                 lockstep: Lockstep::Least,
                 parallel: false,
+                packs: false,
                 suspicions: None,
             });
             match run.result(ending) {
@@ -158,6 +167,7 @@ struct JobRun<'a> {
     job: &'a Job,
     options: &'a Options,
     sources: &'a [Source],
+    programs: &'a RefCell<Programs>,
     memories: Vec<Memory>,
     lasting: Lasting,
     context: Context<'a>,
@@ -174,6 +184,7 @@ impl<'a> JobRun<'a> {
             job,
             options,
             sources,
+            programs,
         }: ParsedJob<'a>,
     ) -> Self {
         let memories = job
@@ -189,6 +200,7 @@ impl<'a> JobRun<'a> {
             job,
             options,
             sources,
+            programs,
             memories,
             lasting: Lasting::default(),
             context: Context::default(),
@@ -207,7 +219,7 @@ impl<'a> JobRun<'a> {
             Err(Halt::Fault(fault)) => {
                 Err(DeviceError::Finding(Box::new(self.context.finding(*fault))))
             }
-            Err(Halt::Interference | Halt::Doubt) => return None,
+            Err(Halt::Interference | Halt::Unpack | Halt::Doubt) => return None,
             Err(Halt::Pause) => unreachable!("a batch takes its own pauses"),
         })
     }
@@ -257,23 +269,24 @@ impl<'a> JobRun<'a> {
             job: self.job,
             dispatch,
             options: self.options,
-            number: self.context.dispatches() as u16,
         };
-        let program = source
-            .lower(request)
-            .and_then(|(draft, shape)| optimize::finish(draft, shape));
-        let mut program = program.map_err(|error| error.explain(source))?;
+        let number = self.context.dispatches() as u16;
+        let (program, mut launch) = self.programs.borrow_mut().launch(source, request, number)?;
+        if self.options.dump_ir {
+            self.trace += &format!("; dispatch {}\n{program}\n", number + 1);
+        }
         let original = self.job.original(dispatch.module);
-        (self.lasting).bind(original, &mut program, &mut self.memories);
+        (self.lasting).bind(original, &mut launch, &mut self.memories);
         let mut records = Records::default();
         let ending = run_dispatch(
             &program,
+            &launch,
             &self.memories,
             self.options,
             strategy,
             &mut records,
         );
-        self.context.add(source, program);
+        self.context.add(source, &program, launch);
         self.context
             .write_trace(&records.trace_lines, &mut self.trace);
         self.fresh.include(records.doubts.fresh);

@@ -3,7 +3,7 @@
 use pipeline::job::{ModuleId, ResourceId};
 use rustc_hash::FxHashMap;
 
-use crate::ir::{Program, Storage};
+use crate::ir::{Launch, Storage};
 use crate::machine::Memory;
 
 /// The memory of each variable, by its module, its object and its size.
@@ -15,10 +15,10 @@ impl Lasting {
     pub(crate) fn bind(
         &mut self,
         module: ModuleId,
-        program: &mut Program,
+        launch: &mut Launch,
         memories: &mut Vec<Memory>,
     ) {
-        for (index, object) in program.objects.iter_mut().enumerate() {
+        for (index, object) in launch.objects.iter_mut().enumerate() {
             if let (true, Storage::Global(initial)) = (object.lasts, &object.storage) {
                 let resource = *self
                     .0

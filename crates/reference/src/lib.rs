@@ -1,10 +1,11 @@
 //! A device that executes SPIR-V and DXIL and reports undefined behaviour.
 //!
-//! Each dispatch is lowered to one small IR (`lower`, `ir`), tidied (`optimize`), and interpreted
+//! A module is lowered to one small IR (`lower`, `ir`), made quicker (`optimize`), and interpreted
 //! on batches of invocations (`machine`). `job` runs a job's steps, and `explain` words what the
 //! machine found. Results and findings do not depend on the host or on its number of cores.
 
 mod arithmetic;
+mod compare;
 mod explain;
 mod ir;
 mod job;
@@ -13,10 +14,11 @@ mod limits;
 mod lower;
 mod machine;
 mod optimize;
+mod programs;
 mod variations;
 
 pub use lower::{OperationSet, operations};
-use pipeline::device::{Api, Device, DeviceError, Execution, OPTIONAL_FEATURES, Options};
+use pipeline::device::{Api, Device, DeviceError, Execution, OPTIONAL_FEATURES, Options, Shortcuts};
 use pipeline::job::Job;
 use pipeline::variation::Variation;
 
@@ -54,6 +56,9 @@ impl Device for Reference {
     }
 
     fn execute(&self, job: &Job, options: &Options) -> Result<Execution, DeviceError> {
-        job::execute(job, options)
+        match options.shortcuts {
+            Shortcuts::Compare => compare::execute(job, options),
+            Shortcuts::Auto | Shortcuts::None | Shortcuts::All => job::execute(job, options),
+        }
     }
 }

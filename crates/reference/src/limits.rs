@@ -28,3 +28,17 @@ pub(crate) const SYNCHRONIZATIONS: usize = 1 << 22;
 pub(crate) const SUSPECTED_ACCESSES: usize = 1 << 25;
 /// The instructions in the trace of one dispatch.
 pub(crate) const TRACE_LINES: usize = 100_000;
+
+/// Work that is past a limit.
+#[derive(Debug)]
+pub(crate) struct Exceeded {
+    pub what: &'static str,
+    pub limit: usize,
+}
+
+impl Exceeded {
+    pub(crate) const INSTRUCTIONS: Self = Self {
+        what: "the size of an entry point, with calls inlined",
+        limit: INSTRUCTIONS,
+    };
+}

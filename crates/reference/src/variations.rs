@@ -7,10 +7,9 @@ use pipeline::finding::FindingKind;
 use pipeline::job::{Dispatch, Job, Step};
 use pipeline::variation::Variation;
 
-use crate::arithmetic::{IntegerOp, Operation};
-use crate::ir::{Action, Atomic, Program, Scope, Update};
-use crate::lower::{Request, Source};
-use crate::optimize;
+use crate::ir::{Atomic, Program};
+use crate::lower::{Request, Source, volume};
+use crate::optimize::{self, Effort};
 
 /// A dispatch that cannot be lowered feels nothing: executing it gives the error.
 pub(crate) fn felt_by(job: &Job, options: &Options) -> Vec<Variation> {
@@ -61,15 +60,15 @@ impl JobDispatch<'_> {
             job: self.job,
             dispatch: self.dispatch,
             options: &options,
-            number: 0,
         };
-        let (draft, shape) = self.source.lower(request).ok()?;
-        optimize::finish(draft, shape).ok()
+        let program = self.source.lower(request).ok()?;
+        request.groups(&program.shape).ok()?;
+        optimize::finish(program, Effort::Basic).ok()
     }
 
     /// Lowering settles the size, so it is asked which ones the module and the pipeline allow.
     fn subgroup_sizes(&self, program: &Program) -> Vec<Variation> {
-        if !feels_subgroups(program) {
+        if !program.feels_subgroups() {
             return Vec::new();
         }
         let is_another = |&size: &u32| {
@@ -92,17 +91,17 @@ impl JobDispatch<'_> {
 
     /// Without a race, only atomics let one invocation see how far another has come.
     fn orders(&self, program: &Program) -> Vec<Variation> {
-        let shape = program.shape;
+        let (shape, has_groups) = (program.shape, volume(self.dispatch.groups) > 1);
         let mut allowed = self.options.allow.iter();
         let may_race = allowed.any(|allowed| allowed.kind == FindingKind::DataRace);
         let mut felt = Vec::new();
-        if shape.group_count() > 1 || shape.group_invocations() > 1 {
-            let by_atomics = order_of_atomics_shows(program);
+        if has_groups || shape.group_invocations() > 1 {
+            let by_atomics = Atomic::order_shows(program.atomics());
             if by_atomics || may_race {
                 felt.push(Variation::Backward);
             }
             if by_atomics
-                && (shape.group_count() > 1 || shape.group_invocations() > shape.subgroup_size)
+                && (has_groups || shape.group_invocations() > shape.subgroup_size)
             {
                 felt.push(Variation::Interleaved);
             }
@@ -111,33 +110,3 @@ impl JobDispatch<'_> {
     }
 }
 
-fn feels_subgroups(program: &Program) -> bool {
-    let by_action = |action: &Action| match action {
-        Action::Load { access, .. } | Action::Store { access, .. } => access.object.must_be_uniform,
-        Action::Atomic(atomic) => atomic.access.object.must_be_uniform,
-        Action::Locate(locate) => locate.image.must_be_uniform,
-        Action::Sample(sample) => sample.image.must_be_uniform || sample.sampler.must_be_uniform,
-        _ => action.crosses_lanes(),
-    };
-    program.reads_subgroup_shape
-        || program.actions().any(by_action)
-        || program.fences().any(|fence| fence.scope == Scope::Subgroup)
-}
-
-/// It does not if every result is ignored, and all the updates commute.
-fn order_of_atomics_shows(program: &Program) -> bool {
-    use IntegerOp::*;
-    let commuting = |atomic: &Atomic| match atomic.update {
-        _ if atomic.access.volatile => None,
-        Update::Combine(Operation::Integer(Subtract)) => Some((Add, atomic.access.size)),
-        Update::Combine(Operation::Integer(op)) => Some((op, atomic.access.size)),
-        _ => None,
-    };
-    let mut updates = program.actions().filter_map(|action| match action {
-        Action::Atomic(atomic) => Some(commuting(atomic)),
-        _ => None,
-    });
-    updates
-        .next()
-        .is_some_and(|first| first.is_none() || updates.any(|other| other != first))
-}

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use drivers::DeviceConfig;
 use evaluate::AssignedDevice;
 use external::External;
-use pipeline::device::{Device, Options};
+use pipeline::device::{Device, Options, Shortcuts};
 use pipeline::variation::Variation;
 use plan::{DeviceSettings, Devices};
 use verdict::attribution::Role;
@@ -23,6 +23,9 @@ pub(super) struct DeviceArguments {
     /// Have the reference device make this other legal choice, such as `backward` or `fused`
     #[arg(long, value_name = "NAME")]
     variation: Option<Variation>,
+    /// The reference device's passes and vector code: auto, none, all, or compare none with all
+    #[arg(long, value_name = "WHICH", default_value = "auto")]
+    shortcuts: Shortcuts,
     /// Turn errors of Vulkan's validation layers into failures
     #[arg(long)]
     validation_layers: bool,
@@ -44,6 +47,7 @@ impl DeviceArguments {
             strict_races: self.strict_races,
             subgroup_size: self.subgroup_size,
             variation: self.variation,
+            shortcuts: self.shortcuts,
             ..Options::default()
         }
     }

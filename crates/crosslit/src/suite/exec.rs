@@ -33,6 +33,9 @@ pub(crate) struct Exec {
     /// Print to standard error each instruction of the invocation with this global id
     #[arg(long, value_name = "X,Y,Z", value_parser = invocation)]
     trace: Option<[u32; 3]>,
+    /// Print to standard error what the reference device runs for each dispatch
+    #[arg(long)]
+    dump_ir: bool,
     /// Give up after this many seconds
     #[arg(long, value_name = "S", value_parser = super::run::seconds)]
     timeout: Option<Duration>,
@@ -75,8 +78,8 @@ impl Exec {
         let device = self.device(&machine)?;
         if !device.serves(inputs.api) {
             bail!("the device `{}` takes no such module", self.device);
-        } else if self.trace.is_some() && device.name() != machine.reference().device.name() {
-            bail!("only the reference device can `--trace`");
+        } else if (self.trace.is_some() || self.dump_ir) && device.name() != machine.reference().device.name() {
+            bail!("only the reference device can `--trace` or `--dump-ir`");
         }
         let timeout = self.timeout.filter(|limit| !limit.is_zero());
         let options = Options {
@@ -86,6 +89,7 @@ impl Exec {
             },
             allow: self.allow.clone(),
             trace: self.trace,
+            dump_ir: self.dump_ir,
             ..self.devices.options()
         };
         files::print(&inputs.banner())?;

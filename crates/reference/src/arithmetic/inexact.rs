@@ -4,12 +4,13 @@
 //! functional specification (3.1.3 and 22.10), and OpenCL's "Relative Error as ULPs". Nothing here
 //! is shared with `numerics::accuracy`, so the tests that are made from that module judge this one.
 
+use serde::{Deserialize, Serialize};
 use numerics::float::{FloatFormat, Rounding};
 
 use super::{FloatOp, MathOp, Operation, Width};
 
 /// One end of the range of legal results.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum End {
     Low,
     High,
@@ -34,7 +35,7 @@ impl End {
 }
 
 /// Whose error bounds apply.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum Accuracy {
     Vulkan,
     /// Where Direct3D allows more than Vulkan, or states no bound, this is Vulkan's bound. WGSL
@@ -45,7 +46,7 @@ pub(crate) enum Accuracy {
     OpenClFast,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum Function {
     Divide,
     Sqrt,
@@ -55,7 +56,7 @@ pub(crate) enum Function {
     Normalize,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct Inexact {
     pub function: Function,
     pub accuracy: Accuracy,

@@ -1,11 +1,13 @@
 //! Integer and boolean operations.
 
-use super::{Apply, Visitor, Width};
+use serde::{Deserialize, Serialize};
+
+use super::{Apply, Visitor, Width, low_word};
 
 /// Marks an offset that came from an index outside its array. The bits below hold that index.
 pub(crate) const WILD: u32 = 1 << 31;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum IntegerOp {
     Add,
     Subtract,
@@ -71,6 +73,27 @@ impl IntegerOp {
             )
     }
 
+    /// Which operand the operation merely returns, given the values of those that are constant.
+    pub(crate) fn identity(self, width: Width, a: Option<u64>, b: Option<u64>) -> Option<usize> {
+        use IntegerOp::*;
+        let ones = Some(width.ones());
+        match (self, a, b) {
+            (
+                Add | Subtract | Or | Xor | ShiftLeft | ShiftRight | SignedShiftRight | Offset,
+                _,
+                Some(0),
+            )
+            | (Multiply | Divide, _, Some(1))
+            | (And | Multiply, Some(0), _) => Some(0),
+            (Add | Or | Xor, Some(0), _) | (Multiply, Some(1), _) | (And | Multiply, _, Some(0)) => {
+                Some(1)
+            }
+            (And, _, _) if b == ones => Some(0),
+            (And, _, _) if a == ones => Some(1),
+            _ => None,
+        }
+    }
+
     #[inline(always)]
     pub(super) fn apply(self, width: Width, a: u64, b: u64) -> u64 {
         self.accept(Apply(width, [a, b, 0]))
@@ -83,73 +106,110 @@ impl IntegerOp {
             b as u32 & (w.0 - 1)
         }
         match self {
-            Self::Add => v.visit(|w, a, b, _| w.wrap(a.wrapping_add(b))),
-            Self::Subtract => v.visit(|w, a, b, _| w.wrap(a.wrapping_sub(b))),
-            Self::Multiply => v.visit(|w, a, b, _| w.wrap(a.wrapping_mul(b))),
+            Self::Add => visit!(v, |w, a, b, _| w.wrap(a.wrapping_add(b))),
+            Self::Subtract => visit!(v, |w, a, b, _| w.wrap(a.wrapping_sub(b))),
+            Self::Multiply => visit!(v, |w, a, b, _| w.wrap(a.wrapping_mul(b))),
             Self::MultiplyHigh => {
-                v.visit(|w, a, b, _| w.wrap(((u128::from(a) * u128::from(b)) >> w.0) as u64))
+                visit!(v, |w, a, b, _| w.wrap(((u128::from(a) * u128::from(b)) >> w.0) as u64))
             }
-            Self::SignedMultiplyHigh => v.visit(|w, a, b, _| {
+            Self::SignedMultiplyHigh => visit!(v, |w, a, b, _| {
                 w.wrap(((i128::from(w.signed(a)) * i128::from(w.signed(b))) >> w.0) as u64)
             }),
-            Self::Divide => v.visit(|w, a, b, _| a.checked_div(b).unwrap_or(w.ones())),
-            Self::Remainder => v.visit(|w, a, b, _| a.checked_rem(b).unwrap_or(w.ones())),
-            Self::SignedDivide => v.visit(|w, a, b, _| match b {
-                0 => w.ones(),
-                _ => w.wrap(w.signed(a).checked_div(w.signed(b)).unwrap_or(i64::MIN) as u64),
+            Self::Divide => visit!(v, |w, a, b, _| unless_by_zero(w, b, quotient(w, a, b))),
+            Self::Remainder => visit!(v, |w, a, b, _| {
+                unless_by_zero(w, b, a.wrapping_sub(quotient(w, a, b).wrapping_mul(b)))
             }),
-            Self::SignedRemainder => v.visit(|w, a, b, _| match b {
-                0 => w.ones(),
-                _ => w.wrap(w.signed(a).checked_rem(w.signed(b)).unwrap_or(0) as u64),
+            Self::SignedDivide => {
+                visit!(v, |w, a, b, _| unless_by_zero(w, b, signed_quotient(w, a, b)))
+            }
+            Self::SignedRemainder => visit!(v, |w, a, b, _| {
+                unless_by_zero(w, b, a.wrapping_sub(signed_quotient(w, a, b).wrapping_mul(b)))
             }),
-            Self::And => v.visit(|_, a, b, _| a & b),
-            Self::Or => v.visit(|_, a, b, _| a | b),
-            Self::Xor => v.visit(|_, a, b, _| a ^ b),
-            Self::ShiftLeft => v.visit(|w, a, b, _| match w {
+            Self::And => visit!(v, |_, a, b, _| a & b),
+            Self::Or => visit!(v, |_, a, b, _| a | b),
+            Self::Xor => visit!(v, |_, a, b, _| a ^ b),
+            Self::ShiftLeft => visit!(v, |w, a, b, _| match w {
                 Width::WORD => u64::from((a as u32) << count(w, b)),
                 _ => w.wrap(a << count(w, b)),
             }),
-            Self::ShiftRight => v.visit(|w, a, b, _| match w {
+            Self::ShiftRight => visit!(v, |w, a, b, _| match w {
                 Width::WORD => u64::from(a as u32 >> count(w, b)),
                 _ => a >> count(w, b),
             }),
-            Self::SignedShiftRight => v.visit(|w, a, b, _| match w {
+            Self::SignedShiftRight => visit!(v, |w, a, b, _| match w {
                 Width::WORD => u64::from((a as i32 >> count(w, b)) as u32),
                 _ => w.wrap((w.signed(a) >> count(w, b)) as u64),
             }),
-            Self::Min => v.visit(|_, a, b, _| a.min(b)),
-            Self::Max => v.visit(|_, a, b, _| a.max(b)),
-            Self::SignedMin => v.visit(|w, a, b, _| if w.signed(a) < w.signed(b) { a } else { b }),
-            Self::SignedMax => v.visit(|w, a, b, _| if w.signed(a) > w.signed(b) { a } else { b }),
-            Self::Equal => v.visit(|_, a, b, _| u64::from(a == b)),
-            Self::NotEqual => v.visit(|_, a, b, _| u64::from(a != b)),
-            Self::Less => v.visit(|_, a, b, _| u64::from(a < b)),
-            Self::LessEqual => v.visit(|_, a, b, _| u64::from(a <= b)),
-            Self::SignedLess => v.visit(|w, a, b, _| u64::from(w.signed(a) < w.signed(b))),
-            Self::SignedLessEqual => v.visit(|w, a, b, _| u64::from(w.signed(a) <= w.signed(b))),
-            Self::AddOverflows => v.visit(|w, a, b, _| u64::from(w.wrap(!b) < a)),
-            Self::SignedAddOverflows => v.visit(|w, a, b, _| {
+            Self::Min => visit!(v, |_, a, b, _| a.min(b)),
+            Self::Max => visit!(v, |_, a, b, _| a.max(b)),
+            Self::SignedMin => visit!(v, |w, a, b, _| if w.signed(a) < w.signed(b) { a } else { b }),
+            Self::SignedMax => visit!(v, |w, a, b, _| if w.signed(a) > w.signed(b) { a } else { b }),
+            Self::Equal => visit!(v, |_, a, b, _| u64::from(a == b)),
+            Self::NotEqual => visit!(v, |_, a, b, _| u64::from(a != b)),
+            Self::Less => visit!(v, |_, a, b, _| u64::from(a < b)),
+            Self::LessEqual => visit!(v, |_, a, b, _| u64::from(a <= b)),
+            Self::SignedLess => visit!(v, |w, a, b, _| u64::from(w.signed(a) < w.signed(b))),
+            Self::SignedLessEqual => visit!(v, |w, a, b, _| u64::from(w.signed(a) <= w.signed(b))),
+            Self::AddOverflows => visit!(v, |w, a, b, _| u64::from(w.wrap(!b) < a)),
+            Self::SignedAddOverflows => visit!(v, |w, a, b, _| {
                 u64::from(!(a ^ b) & (a ^ a.wrapping_add(b)) & w.sign_bit() != 0)
             }),
-            Self::SignedSubtractOverflows => v.visit(|w, a, b, _| {
+            Self::SignedSubtractOverflows => visit!(v, |w, a, b, _| {
                 u64::from((a ^ b) & (a ^ a.wrapping_sub(b)) & w.sign_bit() != 0)
             }),
-            Self::CountOnes => v.visit(|_, a, _, _| u64::from(a.count_ones())),
-            Self::LeadingZeros => v.visit(|w, a, _, _| u64::from(a.leading_zeros() - (64 - w.0))),
-            Self::TrailingZeros => v.visit(|w, a, _, _| u64::from(a.trailing_zeros().min(w.0))),
-            Self::Reverse => v.visit(|w, a, _, _| a.reverse_bits() >> (64 - w.0)),
-            Self::Bound => v.visit(|_, a, b, _| if a < b { a } else { a | u64::from(WILD) }),
-            Self::Offset => v.visit(|_, a, b, c| {
-                let wild = u64::from(WILD);
-                let offset = a.wrapping_add(b.wrapping_mul(c)).min(wild - 1);
-                if a >= wild {
-                    a
-                } else if b >= wild {
-                    b
-                } else {
-                    offset
-                }
+            Self::CountOnes => visit!(v, |w, a, _, _| u64::from(match w {
+                Width::WORD => (a as u32).count_ones(),
+                _ => a.count_ones(),
+            })),
+            Self::LeadingZeros => visit!(v, |w, a, _, _| u64::from(match w {
+                Width::WORD => (a as u32).leading_zeros(),
+                _ => a.leading_zeros() - (64 - w.0),
+            })),
+            Self::TrailingZeros => visit!(v, |w, a, _, _| u64::from(match w {
+                Width::WORD => (a as u32).trailing_zeros(),
+                _ => a.trailing_zeros().min(w.0),
+            })),
+            Self::Reverse => visit!(v, |w, a, _, _| match w {
+                Width::WORD => (a as u32).reverse_bits().into(),
+                _ => a.reverse_bits() >> (64 - w.0),
             }),
+            Self::Bound => visit!(v, |_, a, b, _| if a < b { a } else { a | u64::from(WILD) }),
+            Self::Offset => visit!(v, |_, a, b, c| offset(a as u32, b as u32, c as u32).into()),
         }
     }
+}
+
+#[inline(always)]
+fn unless_by_zero(w: Width, divisor: u64, result: u64) -> u64 {
+    if divisor == 0 { w.ones() } else { w.wrap(result) }
+}
+
+/// Vectors divide only floats, and an `f64` is exact enough for 32 bits.
+#[inline(always)]
+fn quotient(w: Width, a: u64, b: u64) -> u64 {
+    if w > Width::WORD {
+        return a.checked_div(b).unwrap_or(0);
+    }
+    low_word((f64::from(a as u32) / f64::from(b as u32)).trunc()).into()
+}
+
+#[inline(always)]
+fn signed_quotient(w: Width, a: u64, b: u64) -> u64 {
+    let (a, b) = (w.signed(a), w.signed(b));
+    if w > Width::WORD {
+        return a.checked_div(b).unwrap_or(i64::MIN) as u64;
+    }
+    low_word((f64::from(a as i32) / f64::from(b as i32)).trunc()).into()
+}
+
+#[inline(always)]
+fn offset(start: u32, index: u32, stride: u32) -> u32 {
+    const MOST: u32 = WILD - 1;
+    // A float tells a product that is surely too large from one that surely fits 32 bits.
+    let stride = stride.min(MOST);
+    let is_huge = index as i32 as f32 * stride as i32 as f32 > 3e9;
+    let bytes = if is_huge { MOST } else { index.wrapping_mul(stride) };
+    let sum = start.wrapping_add(bytes.min(MOST)).min(MOST);
+    let moved = if index & WILD != 0 { index } else { sum };
+    if start & WILD != 0 { start } else { moved }
 }

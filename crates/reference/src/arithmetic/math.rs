@@ -1,8 +1,10 @@
 //! The math library. A result is the correctly rounded `f64`, rounded again to its own width.
 
+use serde::{Deserialize, Serialize};
+
 use super::Width;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum MathOp {
     Sin,
     Cos,

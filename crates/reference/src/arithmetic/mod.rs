@@ -3,23 +3,38 @@
 //!
 //! A value is held in the low bits of a `u64`, with zeros above.
 
+/// Gives a [`Visitor`] a formula that is always inlined, and so gets the vectors of its caller.
+macro_rules! visit {
+    ($visitor:expr, $formula:expr) => {
+        $visitor.visit(
+            #[inline(always)]
+            $formula,
+        )
+    };
+}
+
 mod conversion;
 mod definedness;
+mod estimate;
 mod float;
+mod half;
 mod inexact;
 mod integer;
 mod math;
 
 pub(crate) use conversion::{Conversion, Number};
 pub(crate) use definedness::Partial;
+pub(crate) use estimate::UNSURE;
 pub(crate) use float::FloatOp;
 pub(crate) use inexact::{Accuracy, End, Function, Inexact};
 pub(crate) use integer::{IntegerOp, WILD};
 pub(crate) use math::MathOp;
+use serde::{Deserialize, Serialize};
 use numerics::float::Rounding;
 
 /// The number of bits in a value, from 1 to 64.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(transparent)]
 pub(crate) struct Width(pub u32);
 
 impl Width {
@@ -54,6 +69,16 @@ impl Width {
     }
 }
 
+/// The last place of this number, and of all near it, is one. So adding it rounds to a whole number,
+/// which the low bits of the sum then hold.
+const UNITS: f64 = (3_u64 << 51) as f64;
+
+/// The low bits of a whole number below 2^51. Unlike `as`, which saturates, this makes vector code.
+#[inline(always)]
+pub(crate) fn low_word(whole: f64) -> u32 {
+    (whole + UNITS).to_bits() as u32
+}
+
 /// Receives an operation's formula as a type of its own, so that a loop over lanes can inline it.
 pub(crate) trait Visitor {
     type Output;
@@ -67,7 +92,7 @@ pub(crate) trait Formula: Fn(Width, u64, u64, u64) -> u64 + Copy + Sync + 'stati
 impl<F: Fn(Width, u64, u64, u64) -> u64 + Copy + Sync + 'static> Formula for F {}
 
 /// An operation on up to three operands. Its width is that of the first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum Operation {
     Integer(IntegerOp),
     Float(FloatOp),

@@ -31,7 +31,7 @@ pub(crate) enum CopyStep {
 }
 
 /// The elements at one end of a copy.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Strided {
     pub object: Register,
     pub offset: Register,

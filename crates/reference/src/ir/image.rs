@@ -1,11 +1,14 @@
 //! The operands of instructions on images.
 
+use std::ops::Not;
+
+use serde::{Deserialize, Serialize};
 use pipeline::device::Api;
 
 use super::{Coherence, Handle, Objects, Origin, Register, Role};
 use crate::arithmetic::{End, Number};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Dimension {
     One,
     Two,
@@ -48,14 +51,14 @@ impl Locate {
 }
 
 /// Whether coordinates outside an image are a finding.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Outside {
     Finding,
     Allowed,
 }
 
 /// What a shader takes the channels of an image for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Channels {
     Floats,
     Signed,
@@ -126,16 +129,22 @@ pub(crate) struct Sample {
 }
 
 /// What some kinds of sampler rule out in an instruction, and its operands no longer show.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub(crate) struct SampleForm {
+    #[serde(skip_serializing_if = "Not::not")]
     pub arrayed: bool,
+    #[serde(skip_serializing_if = "Not::not")]
     pub implicit_lod: bool,
+    #[serde(skip_serializing_if = "Not::not")]
     pub projects: bool,
+    #[serde(skip_serializing_if = "Not::not")]
     pub has_offset: bool,
+    #[serde(skip_serializing_if = "Not::not")]
     pub integer_coordinates: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum SampleOutput {
     Filtered,
     /// This channel of each of the four texels that a linear filter would use.

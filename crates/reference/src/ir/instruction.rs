@@ -2,13 +2,14 @@
 
 use std::ops::Range;
 
+use serde::{Deserialize, Serialize};
 use pipeline::finding::FindingKind;
 
 use super::{
     Block, Coherence, CopyStep, Exit, Fence, Locate, ObjectId, Objects, Origin, Register, Sample,
     Scalar, Site, Texel,
 };
-use crate::arithmetic::{Number, Operation};
+use crate::arithmetic::{IntegerOp, Number, Operation};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Instruction {
@@ -43,7 +44,7 @@ pub(crate) enum Action {
     /// Reports a violation where `condition` is defined and set.
     Forbid {
         condition: Register,
-        violation: &'static Violation,
+        violation: Violation,
     },
     /// Reports a value that has an undefined bit, and says what it is used as.
     Require {
@@ -94,6 +95,8 @@ pub(crate) enum Action {
     WriteTexel(Box<Texel>),
     Sample(Box<Sample>),
     Copy(Box<CopyStep>),
+    /// Counts a step, for an iteration of a loop that has been unrolled.
+    Step,
     /// Adds the module's instruction, with these results, to the trace.
     Observe(Vec<(Scalar, Number)>),
     /// Records that these instructions of the module ran.
@@ -101,7 +104,7 @@ pub(crate) enum Action {
 }
 
 /// An operation whose behaviour is undefined.
-#[derive(Debug)]
+#[derive(Debug, Clone, Copy)]
 pub(crate) struct Violation {
     pub kind: FindingKind,
     pub message: &'static str,
@@ -109,7 +112,7 @@ pub(crate) struct Violation {
 }
 
 /// The high word of a pointer, or an image or a sampler.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct Handle {
     pub register: Register,
     /// It came from an array of descriptors, by an index that is not marked as non-uniform.
@@ -148,6 +151,24 @@ pub(crate) struct Atomic {
     pub outside: Origin,
 }
 
+impl Atomic {
+    /// Whether the order in which invocations do these atomics may show. It does not if every
+    /// result is ignored, and all the updates commute.
+    pub(crate) fn order_shows<'a>(atomics: impl Iterator<Item = &'a Self>) -> bool {
+        let mut updates = atomics.map(|atomic| match atomic.update {
+            _ if atomic.access.volatile => None,
+            Update::Combine(Operation::Integer(IntegerOp::Subtract)) => {
+                Some((IntegerOp::Add, atomic.access.size))
+            }
+            Update::Combine(Operation::Integer(op)) => Some((op, atomic.access.size)),
+            _ => None,
+        });
+        updates
+            .next()
+            .is_some_and(|first| first.is_none() || updates.any(|other| other != first))
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Update {
     Load,
@@ -159,7 +180,7 @@ pub(crate) enum Update {
 }
 
 /// Something about an object that is known only once it has been chosen.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Property {
     Size,
     MappedSize,
@@ -192,7 +213,7 @@ pub(crate) struct Scan {
 }
 
 /// Which lanes a lane's result covers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Span {
     All,
     Inclusive,
@@ -312,8 +333,15 @@ impl Action {
                     .iter_mut()
                     .flat_map(|(value, _)| value.registers_mut()),
             ),
-            Self::Reset(_) | Self::Fence(_) | Self::SubgroupBarrier(_) | Self::Mark(_) => walk,
+            Self::Reset(_) | Self::Fence(_) | Self::SubgroupBarrier(_) | Self::Step | Self::Mark(_) => walk,
         };
+    }
+
+    /// The registers that it reads, or those that it writes.
+    pub(crate) fn registers(&mut self, wanted: Role) -> Vec<Register> {
+        let mut registers = Vec::new();
+        self.visit_registers(&mut |&mut it, role| registers.extend((role == wanted).then_some(it)));
+        registers
     }
 
     /// It does nothing but write its results, and can raise no finding.
@@ -331,6 +359,28 @@ impl Action {
         )
     }
 
+    /// It is pure, and looks at its own lane alone, so it may run wherever its operands are ready.
+    pub(crate) fn is_movable(&self) -> bool {
+        self.is_pure() && !self.crosses_lanes()
+    }
+
+    /// Whether a result may go to a register that the instruction reads.
+    pub(crate) fn may_overwrite(&self, operand: Register) -> bool {
+        match *self {
+            Self::Taint { condition, .. } => operand != condition,
+            _ => self.is_movable(),
+        }
+    }
+
+    /// The memory that a load, a store or an atomic touches.
+    pub(crate) fn access(&self) -> Option<&Access> {
+        match self {
+            Self::Load { access, .. } | Self::Store { access, .. } => Some(access),
+            Self::Atomic(atomic) => Some(&atomic.access),
+            _ => None,
+        }
+    }
+
     /// It serves a trace or a record of coverage.
     pub(crate) fn only_watches(&self) -> bool {
         matches!(self, Self::Observe(_) | Self::Mark(_))
@@ -346,6 +396,9 @@ impl Action {
 }
 
 impl Exit {
+    /// What the condition of a branch is used as.
+    pub(crate) const BRANCH: &str = "a branch";
+
     pub(crate) fn visit_registers(&mut self, visit: &mut impl FnMut(&mut Register, Role)) {
         let walk = &mut Walk(visit);
         match self {
@@ -358,6 +411,14 @@ impl Exit {
 }
 
 impl Block {
+    /// Visits every register, in the order in which the block uses them.
+    pub(crate) fn visit_registers(&mut self, visit: &mut impl FnMut(&mut Register, Role)) {
+        for instruction in &mut self.instructions {
+            instruction.action.visit_registers(visit);
+        }
+        self.visit_exit_registers(visit);
+    }
+
     /// Visits the registers of the exit and the edges.
     pub(crate) fn visit_exit_registers(&mut self, visit: &mut impl FnMut(&mut Register, Role)) {
         self.exit.visit_registers(visit);

@@ -1,44 +1,39 @@
 //! The one form that SPIR-V and DXIL are lowered to.
 //!
-//! A program is a single function over 32-bit registers, made for one dispatch: calls are inlined,
-//! composites are split into scalars, and bindings are resolved to objects. Each instruction acts
-//! on all the active lanes of a batch, and has one meaning whatever the API.
+//! A program is a single function over 32-bit registers: calls are inlined, composites are split
+//! into scalars, and bindings are resolved to objects. Each instruction acts on all the active lanes
+//! of a batch, and has one meaning whatever the API. `docs/ir.md` describes the text form.
 
-mod builder;
 mod copy;
-mod draft;
-mod floats;
 mod image;
 mod instruction;
+mod launch;
 mod object;
 mod ordering;
+mod program;
+mod text;
 mod traversal;
+mod verify;
 
-pub(crate) use builder::Builder;
 pub(crate) use copy::{CopyStep, Strided};
-pub(crate) use draft::{Draft, Structure};
-pub(crate) use floats::{Denormals, FloatMode, Floats, Latitude};
 pub(crate) use image::*;
 pub(crate) use instruction::*;
+pub(crate) use launch::{Input, Launch, Shape};
 pub(crate) use object::*;
 pub(crate) use ordering::*;
-use pipeline::variation::Variation;
+pub(crate) use program::{Program, Structure};
+use serde::{Deserialize, Serialize};
 pub(crate) use traversal::reverse_post_order;
 
 use crate::arithmetic::Width;
 
 /// Holds 32 bits for each lane, and which of those bits are undefined.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(crate) struct Register(pub u32);
 
 impl Register {
+    /// Holds the constant zero in every program.
     pub(crate) const ZERO: Self = Self(0);
-    /// The lane's place in its group. Subgroups are runs of consecutive positions.
-    pub(crate) const POSITION: Self = Self(1);
-    pub(crate) const LOCAL_ID: [Self; 3] = [Self(2), Self(3), Self(4)];
-    pub(crate) const GROUP_ID: [Self; 3] = [Self(5), Self(6), Self(7)];
-    /// The number of registers above.
-    pub(crate) const FIXED: u32 = 8;
 
     #[inline(always)]
     pub(crate) fn index(self) -> usize {
@@ -51,11 +46,17 @@ impl Register {
 }
 
 /// A value of up to 64 bits. `high` is [`Register::ZERO`] for one of up to 32.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Scalar {
     pub low: Register,
     pub high: Register,
     pub width: Width,
+}
+
+impl Default for Scalar {
+    fn default() -> Self {
+        Self::ZERO
+    }
 }
 
 impl Scalar {
@@ -81,6 +82,11 @@ impl Scalar {
         self.width > Width::WORD
     }
 
+    /// Joins the values of its registers, if both are known.
+    pub(crate) fn value(self, known: impl Fn(Register) -> Option<u32>) -> Option<u64> {
+        Some(u64::from(known(self.high)?) << 32 | u64::from(known(self.low)?))
+    }
+
     pub(crate) fn registers(self) -> impl Iterator<Item = Register> {
         [self.low, self.high]
             .into_iter()
@@ -93,7 +99,7 @@ impl Scalar {
 pub(crate) struct Site(pub u32);
 
 /// Why a value is undefined.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum Cause {
     /// It was read from memory that nothing had written.
     Unwritten(ObjectId),
@@ -114,13 +120,19 @@ impl Origin {
     /// That object has no memory to be unwritten.
     const RACE: u16 = ObjectId::UNBOUND.0;
 
-    pub(crate) fn new(dispatch: u16, site: Site, cause: Cause) -> Self {
+    pub(crate) fn new(site: Site, cause: Cause) -> Self {
         let cause = match cause {
             Cause::Unwritten(object) => object.0,
             Cause::Reason(reason) => Self::REASON | reason,
             Cause::Race => Self::RACE,
         };
-        Self(u64::from(dispatch) << 48 | u64::from(cause) << 32 | u64::from(site.0))
+        Self(u64::from(cause) << 32 | u64::from(site.0))
+    }
+
+    /// A program serves many dispatches, so its own origins name none.
+    #[inline(always)]
+    pub(crate) fn in_dispatch(self, number: u16) -> Self {
+        Self(u64::from(number) << 48 | self.0)
     }
 
     pub(crate) fn dispatch(self) -> usize {
@@ -148,7 +160,7 @@ pub(crate) struct Constant {
     pub origin: Origin,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(crate) struct BlockId(pub u32);
 
 impl BlockId {
@@ -166,6 +178,9 @@ pub(crate) struct Block {
     pub exit: Exit,
     pub exit_site: Site,
     pub edges: Vec<Edge>,
+    /// Lanes that wait at this block, or at a later one, hold nothing in the registers from this
+    /// one on. It is set when registers are allocated.
+    pub needs_below: Option<Register>,
 }
 
 /// How lanes leave a block, by its edges.
@@ -192,10 +207,11 @@ pub(crate) enum Exit {
     },
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Edge {
     pub target: BlockId,
-    /// Pairs of destination and source. They are simultaneous in a draft, and in order afterwards.
+    /// Pairs of destination and source. They are simultaneous until registers are allocated, and
+    /// in order afterwards.
     pub moves: Vec<(Register, Register)>,
 }
 
@@ -208,90 +224,3 @@ impl Edge {
     }
 }
 
-/// How a dispatch divides into groups and subgroups.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Shape {
-    pub groups: [u32; 3],
-    pub group_size: [u32; 3],
-    pub subgroup_size: u32,
-    /// Each four positions cover a square of local ids, as derivatives need.
-    pub square_quads: bool,
-}
-
-impl Shape {
-    pub(crate) fn group_invocations(&self) -> u32 {
-        self.group_size.iter().product()
-    }
-
-    pub(crate) fn group_count(&self) -> u32 {
-        self.groups.iter().product()
-    }
-
-    pub(crate) fn group_id(&self, index: u32) -> [u32; 3] {
-        unflatten(index, self.groups)
-    }
-
-    pub(crate) fn local_id(&self, position: u32) -> [u32; 3] {
-        let [width, height, depth] = self.group_size;
-        if self.square_quads {
-            let [x, y, z] = unflatten(position / 4, [width / 2, height / 2, depth]);
-            [2 * x + (position & 1), 2 * y + (position >> 1 & 1), z]
-        } else {
-            unflatten(position, self.group_size)
-        }
-    }
-}
-
-fn unflatten(index: u32, [width, height, _]: [u32; 3]) -> [u32; 3] {
-    [
-        index % width,
-        index / width % height,
-        index / width / height,
-    ]
-}
-
-/// A program that is ready to run.
-///
-/// Lanes always run the lowest block that any of them waits at, so the order of the blocks decides
-/// where they reconverge.
-#[derive(Debug)]
-pub(crate) struct Program {
-    pub blocks: Vec<Block>,
-    pub constants: Vec<(Register, Constant)>,
-    /// The registers between the fixed ones and this one are constants.
-    pub first_variable: Register,
-    /// Registers from here on live within one block, so their inactive lanes hold nothing.
-    pub first_temporary: Register,
-    pub register_count: usize,
-    pub objects: Vec<Object>,
-    /// Why a result is undefined, for [`Cause::Reason`].
-    pub reasons: Vec<&'static str>,
-    pub shape: Shape,
-    /// The number of this dispatch within its job.
-    pub dispatch: u16,
-    /// The module asks for the size of its subgroups, or for a place in one.
-    pub reads_subgroup_shape: bool,
-    /// The variations of floats that would change it. [`Variation::Fused`] shows only under itself.
-    pub felt: Vec<Variation>,
-}
-
-impl Program {
-    pub(crate) fn actions(&self) -> impl Iterator<Item = &Action> {
-        let instructions = self.blocks.iter().flat_map(|block| &block.instructions);
-        instructions.map(|instruction| &instruction.action)
-    }
-
-    /// The ordering of each fence, barrier and atomic.
-    pub(crate) fn fences(&self) -> impl Iterator<Item = Fence> {
-        let of_actions = self.actions().filter_map(|action| match action {
-            Action::Fence(fence) | Action::SubgroupBarrier(fence) => Some(*fence),
-            Action::Atomic(atomic) => Some(atomic.fence),
-            _ => None,
-        });
-        let of_exits = self.blocks.iter().filter_map(|block| match block.exit {
-            Exit::Barrier { fence, .. } => Some(fence),
-            _ => None,
-        });
-        of_actions.chain(of_exits)
-    }
-}

@@ -3,15 +3,17 @@
 //! A pointer is 64 bits. The low word is an offset, and the high word is an object's handle.
 //! Handles are far apart, so that arithmetic on a pointer never reaches another object.
 
-use std::ops::Range;
+use std::ops::{Not, Range};
 
+use serde::{Deserialize, Serialize};
 use numerics::texel::TexelFormat;
 use pipeline::job::ResourceId;
 use pipeline::resource::{ImageShape, Sampler};
 
-use super::{Class, Coherence, Sharing};
+use super::{Class, Coherence, Sharing, Site};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, Default)]
+#[serde(transparent)]
 pub(crate) struct ObjectId(pub u16);
 
 impl ObjectId {
@@ -37,7 +39,7 @@ impl ObjectId {
 }
 
 /// Consecutive objects, such as the elements of an array of descriptors.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Default)]
 pub(crate) struct Objects {
     pub first: ObjectId,
     pub count: u16,
@@ -74,6 +76,9 @@ pub(crate) struct Object {
     pub texture: Option<Texture>,
     pub sampler: Option<Sampler>,
     pub usage: Usage,
+    /// The instruction that declares a private variable. It is the origin of the variable's
+    /// unwritten parts, whether they end up in memory or in registers.
+    pub declared_at: Option<Site>,
 }
 
 impl Object {
@@ -96,7 +101,7 @@ impl Object {
     }
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Storage {
     /// It has no memory.
     #[default]
@@ -109,13 +114,18 @@ pub(crate) enum Storage {
     Shared(Initial),
     /// One for each invocation. [`super::Action::Reset`] gives it its initial contents.
     Private(Initial),
+    /// A copy of a private object that was never made. Reads go to the original.
+    Same(ObjectId),
 }
 
 /// The first contents of a variable. Words past the end of `words` are undefined.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub(crate) struct Initial {
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub words: Vec<u32>,
     /// The undefined bits of each of `words`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub undefined: Vec<u32>,
 }
 
@@ -151,22 +161,27 @@ impl Initial {
 }
 
 /// How an image or a texel buffer reads its memory.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Texture {
     pub format: TexelFormat,
     pub shape: ImageShape,
 }
 
 /// What the program may do to an object.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub(crate) struct Usage {
     /// Some access that is not atomic reads it.
+    #[serde(skip_serializing_if = "Not::not")]
     pub read: bool,
+    #[serde(skip_serializing_if = "Not::not")]
     pub written: bool,
     /// Every access covers whole runs of this many bytes: 1, 2 or 4.
     pub granule: u32,
+    #[serde(skip_serializing_if = "Not::not")]
     pub atomic: bool,
     /// The result of some atomic is used, so it may tell an invocation what another has done.
+    #[serde(skip_serializing_if = "Not::not")]
     pub polled: bool,
     /// The least that any access has.
     pub coherence: Coherence,

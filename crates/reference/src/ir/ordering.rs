@@ -1,10 +1,11 @@
 //! The terms in which a program orders its accesses to memory. They are those of Vulkan's memory
 //! model, and lowering says in them what the other APIs mean.
 
-use std::ops::Range;
+use std::ops::{Not, Range};
 
+use serde::{Deserialize, Serialize};
 /// The invocations that something applies to.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(crate) enum Scope {
     Invocation,
     Subgroup,
@@ -26,7 +27,7 @@ impl Class {
 }
 
 /// The ordering that a fence, a barrier or an atomic gives.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct Fence {
     pub scope: Scope,
     pub acquire: bool,
@@ -75,7 +76,7 @@ impl Fence {
 }
 
 /// How far a write reaches, or from how far a read sees, once the two are in order.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Coherence {
     /// It is for its own invocation alone.
     Private,
@@ -102,20 +103,27 @@ impl Coherence {
 }
 
 /// What an object's API and declaration say about sharing its memory.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub(crate) struct Sharing {
     /// The bytes at which plain accesses reach other groups, if not all do.
     pub coherent: Option<Vec<Range<u32>>>,
     /// That limits reads alone.
+    #[serde(skip_serializing_if = "Not::not")]
     pub writes_are_coherent: bool,
     /// A plain load beside an atomic gives the value from before it or from after.
+    #[serde(skip_serializing_if = "Not::not")]
     pub loads_are_indivisible: bool,
     /// A plain load that races gives an undefined value, and is no finding until that is used.
+    #[serde(skip_serializing_if = "Not::not")]
     pub racing_loads_are_undefined: bool,
     /// An invocation sees its own writes only after a fence that names images.
+    #[serde(skip_serializing_if = "Not::not")]
     pub needs_image_fence: bool,
+    #[serde(skip_serializing_if = "Not::not")]
     pub read_only: bool,
     /// No other declaration may be used for the bytes that it is used for, if they are written.
+    #[serde(skip_serializing_if = "Not::not")]
     pub restrict: bool,
     /// Tells the module's variables apart. The descriptors of an array have one.
     pub declaration: u32,

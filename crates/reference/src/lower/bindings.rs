@@ -4,7 +4,8 @@ use pipeline::job::{Descriptor, ResourceId};
 use pipeline::resource::{ImageShape, Resource};
 
 use super::{Error, Request, Result};
-use crate::ir::{Builder, Dimension, Object, ObjectId, Storage, Texture};
+use crate::ir::{Dimension, Object, ObjectId, Storage, Texture};
+use crate::lower::Builder;
 use crate::limits;
 
 /// How a shader uses a descriptor.
@@ -167,8 +168,10 @@ impl Builder {
         storage: Storage,
         size: u32,
     ) -> Result<ObjectId> {
+        let is_private = matches!(storage, Storage::Private(_));
         Ok(self
             .add_objects([Object {
+                declared_at: is_private.then(|| self.site()),
                 name,
                 storage,
                 size,

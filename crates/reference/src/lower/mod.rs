@@ -1,10 +1,12 @@
-//! Lowers a module, with the bindings of one dispatch, to the IR.
+//! Lowers a module, with its specialisation and the kinds and sizes of its bindings, to the IR.
 //!
 //! Every rule that differs between APIs is settled here: what is undefined, what a barrier orders,
 //! and what an access outside a resource does.
 
 mod bindings;
+mod builder;
 mod dxil;
+mod floats;
 mod recipe;
 mod spirv;
 
@@ -15,8 +17,10 @@ use pipeline::finding::Place;
 use pipeline::job::{Dispatch, Job, Module, SubgroupChoice, Target};
 use pipeline::variation::Variation;
 
-use crate::ir::{Draft, Shape, Site};
-use crate::limits;
+use self::builder::Builder;
+use self::floats::{Denormals, FloatMode, Floats, Latitude};
+use crate::ir::{Program, Shape, Site};
+use crate::limits::{self, Exceeded};
 
 /// Why SPIR-V's `OpUndef` and LLVM's `undef` are undefined.
 pub(crate) const UNDEF: &str = "the module has `undef` here";
@@ -72,6 +76,13 @@ impl Error {
         }
     }
 
+    pub(crate) fn internal(problem: impl Display) -> Self {
+        Self {
+            problem: Problem::Unimplemented,
+            ..Self::invalid(format!("the reference device has made invalid IR: {problem}"))
+        }
+    }
+
     /// Blames an instruction, unless one within it has been blamed.
     fn at(self, site: Site) -> Self {
         Self {
@@ -94,17 +105,22 @@ impl Error {
     }
 }
 
+impl From<Exceeded> for Error {
+    fn from(Exceeded { what, limit }: Exceeded) -> Self {
+        Self::limit(what, limit)
+    }
+}
+
 /// One dispatch to lower a module for.
 #[derive(Clone, Copy)]
 pub(crate) struct Request<'a> {
     pub job: &'a Job,
     pub dispatch: &'a Dispatch,
     pub options: &'a Options,
-    pub number: u16,
 }
 
 impl Request<'_> {
-    /// Settles the sizes of the dispatch, given what the module declares.
+    /// Settles the sizes of a group and a subgroup, given what the module declares.
     fn shape(&self, group_size: Option<[u32; 3]>, subgroup_size: Option<u32>) -> Result<Shape> {
         let dispatch = self.dispatch;
         if let Some((declared, given)) = group_size
@@ -116,13 +132,7 @@ impl Request<'_> {
             )));
         }
         let group_size = group_size.or(dispatch.group_size).unwrap_or([1; 3]);
-        let product = |sizes: [u32; 3]| {
-            sizes
-                .into_iter()
-                .map(u64::from)
-                .fold(1, u64::saturating_mul)
-        };
-        let invocations = product(group_size);
+        let invocations = volume(group_size);
         if invocations == 0 {
             return Err(Error::invalid("a group has no invocations"));
         } else if invocations > limits::GROUP_INVOCATIONS {
@@ -131,26 +141,30 @@ impl Request<'_> {
                 limits::GROUP_INVOCATIONS,
             ));
         }
-        let total = invocations.saturating_mul(product(dispatch.groups));
-        if total > limits::DISPATCH_INVOCATIONS {
-            return Err(Error::limit(
-                format!("a dispatch of {total} invocations"),
-                limits::DISPATCH_INVOCATIONS,
-            ));
-        }
         let subgroup_size = subgroup_size.unwrap_or_else(|| self.subgroup_size(group_size));
         if !subgroup_size.is_power_of_two() || subgroup_size > 128 {
             return Err(Error::mismatch(format!(
                 "the subgroup size is {subgroup_size}, and must be a power of two up to 128"
             )));
         }
-        let groups = if total == 0 { [0; 3] } else { dispatch.groups };
         Ok(Shape {
-            groups,
             group_size,
             subgroup_size,
             square_quads: false,
         })
+    }
+
+    /// The numbers of groups, which are all zero if one is.
+    pub(crate) fn groups(&self, shape: &Shape) -> Result<[u32; 3]> {
+        let groups = self.dispatch.groups;
+        match volume(groups).saturating_mul(shape.group_invocations().into()) {
+            0 => Ok([0; 3]),
+            1..=limits::DISPATCH_INVOCATIONS => Ok(groups),
+            total => Err(Error::limit(
+                format!("a dispatch of {total} invocations"),
+                limits::DISPATCH_INVOCATIONS,
+            )),
+        }
     }
 
     /// The subgroup size for a module that leaves it open.
@@ -187,6 +201,11 @@ impl Request<'_> {
     }
 }
 
+pub(crate) fn volume(sizes: [u32; 3]) -> u64 {
+    let sizes = sizes.into_iter().map(u64::from);
+    sizes.fold(1, u64::saturating_mul)
+}
+
 /// A parsed module.
 pub(crate) enum Source {
     SpirV(Box<::spirv::Module>),
@@ -204,7 +223,7 @@ impl Source {
         }
     }
 
-    pub(crate) fn lower(&self, request: Request) -> Result<(Draft, Shape)> {
+    pub(crate) fn lower(&self, request: Request) -> Result<Program> {
         match self {
             Self::SpirV(module) => spirv::lower(module, request),
             Self::Dxil(source) => dxil::lower(source, request),

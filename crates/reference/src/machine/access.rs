@@ -1,6 +1,4 @@
-//! Loads and stores: finding each lane's object and address, and checking its bounds.
-
-use std::sync::atomic::Ordering::Relaxed;
+//! What loads, stores and atomics share: finding each lane's object and address, and checking its bounds.
 
 use pipeline::finding::FindingKind;
 
@@ -8,12 +6,11 @@ use super::batch::Run;
 use super::dispatch::Worker;
 use super::fault::{OrHalt, Relation};
 use super::group::GroupState;
-use super::lanes::{BATCH_LANES, CHUNK_LANES, Chunk, Lanes, each_in_chunk_unrolled};
+use super::lanes::{BATCH_LANES, CHUNK_LANES, Chunk, Lanes};
 use super::memory::Memory;
-use super::placement::{Home, Placement};
-use super::race::{Kind, Touch};
-use crate::arithmetic::{WILD, Width};
-use crate::ir::{Access, Cause, Handle, ObjectId, Origin, Register, Storage};
+use super::placement::{Copies, Home, Placement};
+use crate::arithmetic::WILD;
+use crate::ir::{Access, Handle, ObjectId, Register};
 
 pub(super) const BOUNDS_RULE: &str =
     "an access must lie within its object, and within each array that it indexes";
@@ -29,8 +26,8 @@ pub(super) struct Target {
 /// How the lanes of a target fare.
 pub(super) struct Addressed {
     pub inside: Lanes,
-    /// Each lane that is inside accesses one whole word.
-    pub words: bool,
+    /// The access of each lane that is inside lies within one word, and may be made the quick way.
+    pub in_words: bool,
 }
 
 #[inline(always)]
@@ -63,7 +60,7 @@ impl<'a> Run<'_, 'a> {
     #[inline(always)]
     pub(super) fn targets(&self, handle: Handle) -> OrHalt<Lanes> {
         self.require(handle.register, "the choice of an object")?;
-        if handle.must_be_uniform {
+        if handle.must_be_uniform && self.registers.uniform(handle.register).is_none() {
             self.check_uniform(handle.register)?;
         }
         Ok(self.active)
@@ -73,15 +70,9 @@ impl<'a> Run<'_, 'a> {
     #[inline(always)]
     pub(super) fn next_target(&self, register: Register, rest: &mut Lanes) -> Option<Target> {
         let handle = self.registers.word(register, rest.first()?);
-        let is_constant = (Register::FIXED..self.program.first_variable.0).contains(&register.0);
-        let lanes = if is_constant {
-            *rest
-        } else {
-            self.registers
-                .lanes_where(register, *rest, |other| other == handle)
-        };
+        let lanes = (self.registers).lanes_where(register, *rest, |other| other == handle);
         *rest &= !lanes;
-        let id = Some(ObjectId::near(handle)).filter(|id| id.index() < self.program.objects.len());
+        let id = Some(ObjectId::near(handle)).filter(|id| id.index() < self.launch.objects.len());
         Some(Target {
             id: id.unwrap_or(ObjectId::NULL),
             handle,
@@ -121,7 +112,7 @@ impl<'a> Run<'_, 'a> {
     }
 
     pub(super) fn name(&self, id: ObjectId) -> String {
-        let name = &self.program.objects[id.index()].name;
+        let name = &self.launch.objects[id.index()].name;
         if id <= ObjectId::UNBOUND {
             name.clone()
         } else {
@@ -138,49 +129,46 @@ impl<'a> Run<'_, 'a> {
         verb: &'static str,
     ) -> OrHalt<Addressed> {
         let placement = self.placement(target.id);
-        let room = placement
-            .size
-            .checked_sub(access.displacement.saturating_add(access.size));
+        let room = placement.most_offset(access);
         let Some(most) = room.filter(|_| target.handle == target.id.handle()) else {
             self.report_outside(access, target, target.lanes, verb)?;
             return Ok(Addressed {
                 inside: Lanes::NONE,
-                words: false,
+                in_words: false,
             });
         };
         let start = placement.start + access.displacement;
-        let (mut faulty, mut within_words) = (0, 0);
+        let size_bits = access.size.next_power_of_two() - 1;
+        let (low_bits, mut irregular) = ((access.alignment - 1) | size_bits, 0);
         for chunk in target.lanes.chunks() {
-            let (offsets, taken) = (
-                self.registers.chunk(access.offset, chunk),
-                target.lanes.chunk(chunk),
-            );
-            let low_bits = access.alignment - 1;
-            faulty |= taken & offsets.test(|offset| (offset > most) | (offset & low_bits != 0));
-            if access.alignment < 4 {
-                within_words |= taken & offsets.test(|offset| offset % 4 != 0);
-            }
-            self.worker.addresses[chunk] =
-                Chunk::from_fn(|lane| offsets.0[lane].wrapping_add(start));
-            if placement.lane_stride != 0 {
-                let (positions, addresses) = (
-                    self.registers.chunk(Register::POSITION, chunk),
-                    &mut self.worker.addresses[chunk],
-                );
-                *addresses = Chunk::from_fn(|lane| {
-                    addresses.0[lane]
-                        .wrapping_add(positions.0[lane].wrapping_mul(placement.lane_stride))
+            let offsets = self.registers.chunk(access.offset, chunk);
+            irregular |= target.lanes.chunk(chunk)
+                & offsets.test(|offset| (offset.min(most) & !low_bits) != offset);
+            let mut addresses = Chunk::from_fn(|lane| offsets.0[lane].wrapping_add(start));
+            if let Copies::Rows { shift, bytes } = placement.copies {
+                addresses = Chunk::from_fn(|lane| {
+                    let address = addresses.0[lane];
+                    ((address & !3) << shift | address & 3).wrapping_add(self.base * bytes)
                 });
             }
+            if let Some(starts) = &placement.lane_starts {
+                addresses = Chunk::from_fn(|lane| addresses.0[lane].wrapping_add(starts[chunk % 4].0[lane]));
+            }
+            self.worker.addresses[chunk % 4] = addresses;
         }
         let mut inside = target.lanes;
-        if faulty != 0 {
+        let mut in_words = self.worker.machine.takes_shortcuts && access.size <= 4 && start & size_bits == 0;
+        if irregular != 0 {
             inside = self.check_each_lane(access, target, most, verb)?;
+            in_words &= !(self.registers).lanes_where(access.offset, inside, |it| it & size_bits != 0).any();
         }
-        Ok(Addressed {
-            inside,
-            words: access.size == 4 && start.is_multiple_of(4) && faulty | within_words == 0,
-        })
+        Ok(Addressed { inside, in_words })
+    }
+
+    /// Whether every lane of an access to an object is known to have the same address.
+    #[inline(always)]
+    pub(super) fn has_one_address(&self, access: &Access, id: ObjectId) -> bool {
+        self.registers.uniform(access.offset).is_some() && self.placement(id).copies == Copies::One
     }
 
     /// Returns the lanes that are in bounds.
@@ -230,7 +218,7 @@ impl<'a> Run<'_, 'a> {
         lanes: Lanes,
         verb: &'static str,
     ) -> OrHalt {
-        let object = &self.program.objects[target.id.index()];
+        let object = &self.launch.objects[target.id.index()];
         let lanes = match (object.robust, object.checks_indices) {
             (false, _) => lanes,
             (true, true) => (self.registers).lanes_where(access.offset, lanes, |it| it & WILD != 0),
@@ -263,152 +251,4 @@ impl<'a> Run<'_, 'a> {
         })
     }
 
-    /// The origin of what this instruction reads from a part of an object that was never written.
-    pub(super) fn unwritten(&self, id: ObjectId) -> Origin {
-        Origin::new(self.program.dispatch, self.site, Cause::Unwritten(id))
-    }
-
-    #[inline(always)]
-    pub(super) fn load(&mut self, to: Register, access: &Access) -> OrHalt {
-        self.require(access.offset, "an address")?;
-        let mut rest = self.targets(access.object)?;
-        self.registers.mark_defined(to, self.active);
-        let mut polls = false;
-        while let Some(target) = self.next_target(access.object.register, &mut rest) {
-            let Addressed { inside, words } = self.address(access, target, "read")?;
-            (target.lanes & !inside).each(|lane| self.registers.set_word(to, lane, 0));
-            if !inside.any() {
-                continue;
-            }
-            if !(words && self.load_words(to, target.id, inside)) {
-                self.load_by_lane(to, access.size, target.id, inside);
-            }
-            let touch = Touch::new(Kind::READ, access.coherence, access.size, inside);
-            let racing = self.touch(target.id, touch)?;
-            if racing.any() {
-                self.spoil(to, access.size, racing);
-            }
-            if access.volatile || self.placement(target.id).loads_poll {
-                self.spun |= target.lanes;
-                self.note_polls(target.id, access.size, inside);
-                polls = true;
-            }
-        }
-        if polls { self.pause_if_asked() } else { Ok(()) }
-    }
-
-    /// Makes what `lanes` have loaded in a race undefined. Its bits stay, so that every run of the
-    /// job takes one path.
-    #[cold]
-    fn spoil(&mut self, to: Register, size: u32, lanes: Lanes) {
-        for lane in lanes.iter() {
-            let mut word = self.registers.get_word(to, lane);
-            (word.value.undefined, word.origin) = (Width(8 * size).ones(), self.racing_value());
-            self.registers.put_word(to, lane, word);
-        }
-    }
-
-    /// Loads the bits of whole words, and says whether all of them are defined.
-    #[inline(always)]
-    fn load_words(&mut self, to: Register, id: ObjectId, lanes: Lanes) -> bool {
-        let memory = memory_at(self.worker, self.group, self.placement(id).home);
-        let values = memory.words();
-        let shadow = memory.shadow().map(|shadow| &shadow[..values.len()]);
-        let mut undefined = 0;
-        for chunk in lanes.chunks() {
-            let (addresses, taken) = (&self.worker.addresses[chunk], lanes.chunk(chunk));
-            let results = self.registers.chunk_mut(to, chunk);
-            let leader = addresses.0[taken.trailing_zeros() as usize % CHUNK_LANES];
-            let mut read = |address: u32| {
-                let word = address as usize / 4;
-                undefined |= shadow.map_or(0, |shadow| shadow[word].load(Relaxed));
-                values[word].load(Relaxed)
-            };
-            if taken != 0 && taken & addresses.test(|address| address != leader) == 0 {
-                results.blend(&Chunk::splat(read(leader)), &Chunk::expand(taken));
-            } else {
-                each_in_chunk_unrolled(
-                    taken,
-                    #[inline(always)]
-                    |lane| results.0[lane] = read(addresses.0[lane]),
-                );
-            }
-        }
-        undefined == 0
-    }
-
-    #[inline(never)]
-    fn load_by_lane(&mut self, to: Register, size: u32, id: ObjectId, lanes: Lanes) {
-        let memory = memory_at(self.worker, self.group, self.placement(id).home);
-        let unwritten = self.unwritten(id);
-        lanes.each(|lane| {
-            let value = memory
-                .read(self.worker.lane_addresses()[lane], size)
-                .or_from(unwritten);
-            self.registers.put_word(to, lane, value);
-        });
-    }
-
-    #[inline(always)]
-    pub(super) fn store(&mut self, from: Register, access: &Access) -> OrHalt {
-        self.require(access.offset, "an address")?;
-        let mut rest = self.targets(access.object)?;
-        while let Some(target) = self.next_target(access.object.register, &mut rest) {
-            let Addressed { inside, words } = self.address(access, target, "write")?;
-            if !inside.any() {
-                continue;
-            }
-            let memory = memory_at(self.worker, self.group, self.placement(target.id).home);
-            let addresses = self.worker.lane_addresses();
-            let mut unchanged = Lanes::NONE;
-            if words && !(self.registers.undefined(from) & inside).any() {
-                let (values, cells, shadow) =
-                    (self.registers.plane(from), memory.words(), memory.shadow());
-                let mut flips = [Chunk::ZERO; BATCH_LANES / CHUNK_LANES];
-                let flipped: &mut [u32; BATCH_LANES] = bytemuck::cast_mut(&mut flips);
-                inside.each_unrolled(
-                    #[inline(always)]
-                    |lane| {
-                        let word = addresses[lane] as usize / 4;
-                        flipped[lane] = cells[word].load(Relaxed) ^ values[lane];
-                        cells[word].store(values[lane], Relaxed);
-                        if let Some(shadow) = shadow {
-                            flipped[lane] |= shadow[word].load(Relaxed);
-                            shadow[word].store(0, Relaxed);
-                        }
-                    },
-                );
-                unchanged = inside.filter_chunks(
-                    #[inline(always)]
-                    |chunk| flips[chunk].test(|bits| bits == 0),
-                );
-            } else {
-                for lane in inside.iter() {
-                    if !memory.write(
-                        addresses[lane],
-                        access.size,
-                        self.registers.get_word(from, lane),
-                    ) {
-                        unchanged |= Lanes::only(lane);
-                    }
-                }
-            }
-            let touch = Touch::new(Kind::WRITE, access.coherence, access.size, inside);
-            self.touch(target.id, Touch { unchanged, ..touch })?;
-        }
-        Ok(())
-    }
-
-    pub(super) fn reset(&mut self, id: ObjectId) {
-        let placement = self.placement(id);
-        if let Storage::Private(initial) = &self.program.objects[id.index()].storage {
-            let memory = memory_at(self.worker, self.group, placement.home);
-            let words = placement.lane_stride as usize / 4;
-            self.active.each(|lane| {
-                let first = (self.base as usize + lane) * words;
-                memory.initialize(first..first + words, initial);
-            });
-            self.worker.work += words as u64;
-        }
-    }
 }

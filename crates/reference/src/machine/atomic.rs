@@ -8,7 +8,8 @@ use super::access::{Addressed, memory_at};
 use super::batch::Run;
 use super::fault::OrHalt;
 use super::lanes::{Chunk, Lanes, Plane, each_in_chunk_unrolled};
-use super::registers::{Registers, Tracked};
+use super::registers::Registers;
+use super::tracked::Tracked;
 use super::schedule::Schedule;
 use crate::arithmetic::{Formula, Operation, Visitor, Width};
 use crate::ir::{Atomic, ObjectId, Update};
@@ -21,10 +22,10 @@ impl Run<'_, '_> {
         let mut rest = self.targets(access.object)?;
         let mut changed = Lanes::NONE;
         while let Some(target) = self.next_target(access.object.register, &mut rest) {
-            let Addressed { inside, words } = self.address(access, target, "read-modify-write")?;
+            let Addressed { inside, in_words } = self.address(access, target, "read-modify-write")?;
             for lane in (target.lanes & !inside).iter() {
-                let result = if self.program.objects[target.id.index()].robust {
-                    Tracked::undefined(atomic.to.width.ones(), atomic.outside)
+                let result = if self.launch.objects[target.id.index()].robust {
+                    Tracked::undefined(atomic.to.width.ones(), self.origin(atomic.outside))
                 } else {
                     Tracked::defined(0)
                 };
@@ -37,7 +38,7 @@ impl Run<'_, '_> {
                     _ => pending,
                 };
                 pending &= !lanes;
-                let updated = match words
+                let updated = match (in_words && access.size == 4)
                     .then(|| self.combine_words(atomic, target.id, lanes))
                     .flatten()
                 {
@@ -52,7 +53,7 @@ impl Run<'_, '_> {
             }
         }
         if access.volatile {
-            self.spun |= self.active & !changed;
+            self.progress.spun |= self.active & !changed;
             self.polled |= changed != self.active;
         }
         self.pause_if_asked()

@@ -1,48 +1,37 @@
-//! A batch: whole subgroups of one group, which run blocks together.
+//! A batch: up to 128 invocations that run blocks together. It has whole subgroups, of one group or
+//! of several small ones.
 
 use std::ops::Range;
 
 use pipeline::finding::FindingKind;
 
+use super::code::Vectors;
 use super::dispatch::{Machine, Worker};
 use super::fault::{Halt, OrHalt};
+use super::flow::{Progress, Queue};
 use super::group::GroupState;
-use super::lanes::{CHUNK_LANES, Chunk, Lanes, Plane};
+use super::lanes::{Chunk, Lanes, Plane};
 use super::registers::Registers;
-use crate::ir::{Block, BlockId, Edge, Exit, Program, Register, Scalar, Site};
-use crate::limits;
+use crate::ir::{
+    Block, BlockId, Constant, Edge, Exit, Input, Launch, Program, Register, Scalar, Site,
+};
 
-/// The iterations that a loop may spend on reads that change nothing, before it yields.
-const PATIENCE: u32 = 16;
+/// Every register is below this one.
+const ALL_REGISTERS: Register = Register(u32::MAX);
 
 pub(super) struct Batch {
-    /// The position in the group of lane 0.
+    /// The lanes of its pack that come before it.
     pub base: u32,
     pub registers: Registers,
     /// The lanes that wait at each barrier.
     pub parked: Vec<(BlockId, Lanes)>,
+    /// Its lanes, whether or not each has an invocation.
+    width: usize,
     all: Lanes,
-    flow: Flow,
-}
-
-/// Where the lanes of a batch are.
-#[derive(Default)]
-struct Flow {
-    /// The lanes that wait at each block, from the highest block down.
-    waiting: Vec<(BlockId, Lanes)>,
-    /// The block that the batch paused in, its lanes, and the next of its instructions.
-    paused: Option<(BlockId, Lanes, usize)>,
-    /// The lanes that have not ended.
-    live: Lanes,
-    /// The lanes whose last atomic or volatile read may have been a wait.
-    spun: Lanes,
-    spins: u32,
-    /// No lane has done more steps than this.
-    repeats: u64,
-    next_check: u64,
-    /// A lane's steps are those that all took together, and its own.
-    common_steps: u64,
-    own_steps: Plane,
+    queue: Queue,
+    /// The next instruction of the lowest block, if the batch paused in it.
+    resume_at: Option<(BlockId, Lanes, usize)>,
+    progress: Progress,
 }
 
 /// A batch while it runs. The other modules add the instructions to it.
@@ -50,8 +39,12 @@ pub(super) struct Run<'r, 'a> {
     pub worker: &'r mut Worker<'a>,
     pub group: &'r mut GroupState,
     pub registers: &'r mut Registers,
+    pub progress: &'r mut Progress,
     pub program: &'a Program,
+    pub launch: &'a Launch,
     pub base: u32,
+    /// The lanes that have an invocation.
+    pub all: Lanes,
     pub active: Lanes,
     /// The chunks that hold the active lanes, and all ones in those lanes.
     pub chunks: Range<usize>,
@@ -59,80 +52,100 @@ pub(super) struct Run<'r, 'a> {
     /// Below this register, a result must leave the inactive lanes alone.
     pub keep_below: Register,
     pub site: Site,
-    pub spun: Lanes,
-    /// Some of those lanes spun on an atomic.
+    /// Some of the lanes that have spun did so on an atomic.
     pub polled: bool,
 }
 
 impl Batch {
     pub(super) fn new(machine: &Machine, base: u32) -> Self {
-        let program = machine.program;
-        let count = ((program.shape.group_invocations() - base) as usize).min(machine.batch_lanes);
-        let mut registers = Registers::new(program.register_count, count);
-        for &(register, constant) in &program.constants {
-            registers.fill(register, constant);
+        let (program, packing) = (machine.program, machine.packing);
+        let width = (packing.lanes() - base).min(packing.batch_lanes) as usize;
+        let mut registers = Registers::new(program.register_count(), width, machine.takes_shortcuts);
+        for (register, constant) in (0..).map(Register).zip(&program.constants) {
+            if let Some(constant) = *constant {
+                let origin = constant.origin.in_dispatch(machine.launch.number);
+                registers.fill(register, Constant { origin, ..constant });
+            }
         }
-        for (lane, position) in (0..count).zip(base..) {
-            registers.set_word(Register::POSITION, lane, position);
-            for (register, id) in Register::LOCAL_ID
-                .into_iter()
-                .zip(program.shape.local_id(position))
-            {
-                registers.set_word(register, lane, id);
+        let position = |lane: usize| (base + lane as u32) % packing.stride;
+        for &(register, input) in &program.inputs {
+            match input {
+                Input::Position => registers.set_each(register, width, position),
+                Input::LocalId(axis) => registers.set_each(register, width, |lane| {
+                    program.shape.local_id(position(lane))[axis]
+                }),
+                Input::GroupCount(axis) => registers.splat(register, machine.launch.groups[axis]),
+                Input::GroupId(_) => {}
             }
         }
         Self {
             base,
             registers,
             parked: Vec::new(),
-            all: Lanes::run(0, count),
-            flow: Flow::default(),
+            width,
+            all: Lanes::NONE,
+            queue: Queue::default(),
+            resume_at: None,
+            progress: Progress::default(),
         }
     }
 
-    pub(super) fn start(&mut self, group_id: [u32; 3]) {
-        for (register, id) in Register::GROUP_ID.into_iter().zip(group_id) {
-            self.registers.plane_mut(register).fill(id);
+    /// `ids` are those of the groups of its pack.
+    pub(super) fn start(&mut self, machine: &Machine, ids: &[[u32; 3]]) {
+        let packing = machine.packing;
+        for &(register, input) in &machine.program.inputs {
+            let Input::GroupId(axis) = input else { continue };
+            if let [only] = ids {
+                self.registers.splat(register, only[axis]);
+            } else {
+                let group = |lane: usize| (lane >> packing.stride.ilog2()).min(ids.len() - 1);
+                (self.registers).set_each(register, self.width, |lane| ids[group(lane)][axis]);
+            }
         }
-        self.parked.clear();
-        let mut waiting = std::mem::take(&mut self.flow.waiting);
-        waiting.clear();
-        waiting.push((BlockId::ENTRY, self.all));
-        self.flow = Flow {
-            waiting,
-            live: self.all,
-            ..Flow::default()
+        self.all = match packing.is_packed() {
+            true => (0..ids.len() as u32).fold(Lanes::NONE, |all, it| all | packing.lanes_of(it)),
+            false => Lanes::run(0, self.width),
         };
+        self.parked.clear();
+        self.queue.clear();
+        self.queue.add(BlockId::ENTRY, self.all);
+        self.resume_at = None;
+        self.progress = Progress::new(self.all, machine.step_limit);
     }
 
     pub(super) fn can_run(&self) -> bool {
-        !self.flow.waiting.is_empty() || self.flow.paused.is_some()
+        self.queue.lowest().is_some() || self.resume_at.is_some()
     }
 
     pub(super) fn finished(&self) -> Lanes {
-        self.all & !self.flow.live
+        self.all & !self.progress.live
+    }
+
+    /// The barriers at which any of `members` wait, and those lanes.
+    pub(super) fn parked_among(&self, members: Lanes) -> impl Iterator<Item = (BlockId, Lanes)> {
+        let parked = self.parked.iter().map(move |&(block, lanes)| (block, lanes & members));
+        parked.filter(|(_, lanes)| lanes.any())
     }
 
     /// Sends the lanes that wait at barriers on.
     pub(super) fn release(&mut self, blocks: &[Block]) {
         for (block, lanes) in self.parked.drain(..) {
-            self.flow
-                .enqueue(blocks[block.index()].edges[0].target, lanes);
+            self.queue.add(blocks[block.index()].edges[0].target, lanes);
         }
     }
 
     /// Runs until every lane has ended, is at a barrier, or has yielded, or the batch pauses.
     pub(super) fn run(&mut self, worker: &mut Worker, group: &mut GroupState) -> OrHalt {
-        #[cfg(target_arch = "x86_64")]
-        if super::code::has_avx2() {
+        match worker.machine.vectors {
             // SAFETY: the processor has every feature that the function is compiled for.
-            return unsafe { self.run_with_avx2(worker, group) };
+            #[cfg(target_arch = "x86_64")]
+            Vectors::Avx2(_) => unsafe { self.run_with_avx2(worker, group) },
+            Vectors::Portable => self.run_portably(worker, group),
         }
-        self.run_portably(worker, group)
     }
 
     #[cfg(target_arch = "x86_64")]
-    #[target_feature(enable = "avx2,fma,bmi1,bmi2,lzcnt")]
+    #[target_feature(enable = "avx2,fma,bmi1,bmi2,lzcnt,popcnt")]
     fn run_with_avx2(&mut self, worker: &mut Worker, group: &mut GroupState) -> OrHalt {
         self.run_blocks(worker, group)
     }
@@ -145,233 +158,85 @@ impl Batch {
     /// This is inlined, so that each caller gets it in its own vectors.
     #[inline(always)]
     fn run_blocks(&mut self, worker: &mut Worker, group: &mut GroupState) -> OrHalt {
-        let Self {
-            base,
-            registers,
-            parked,
-            flow,
-            ..
-        } = self;
-        let (program, code) = (worker.machine.program, &worker.machine.code);
+        let (queue, parked, machine) = (&mut self.queue, &mut self.parked, worker.machine);
+        let (blocks, code) = (&machine.program.blocks[..], &machine.code[..]);
         let mut run = Run {
             worker,
             group,
-            registers,
-            program,
-            base: *base,
+            registers: &mut self.registers,
+            progress: &mut self.progress,
+            program: machine.program,
+            launch: machine.launch,
+            base: self.base,
+            all: self.all,
             active: Lanes::NONE,
             chunks: 0..0,
             mask: Plane::default(),
             keep_below: Register::ZERO,
             site: Site(0),
-            spun: flow.spun,
             polled: false,
         };
         let mut asleep = Lanes::NONE;
-        let mut done = 0;
-        if let Some((id, lanes, next)) = flow.paused.take() {
-            // It was the lowest block, so it is taken first.
-            flow.waiting.push((id, lanes));
-            done = next;
-        }
-        while let Some((id, active)) = flow.dequeue(asleep) {
-            let block = &program.blocks[id.index()];
-            run.activate(active);
-            run.keep_below = if active == flow.live {
-                Register::ZERO
-            } else {
-                program.first_temporary
-            };
-            run.worker.work += block.instructions.len() as u64 + 1;
-            let mut steps = code[id.index()][std::mem::take(&mut done)..].iter();
-            while let Some((site, step)) = steps.next() {
-                run.site = *site;
-                match step(&mut run) {
-                    Ok(()) => {}
-                    Err(Halt::Pause) => {
-                        flow.paused = Some((id, active, code[id.index()].len() - steps.len()));
-                        flow.spun = run.spun;
-                        return Ok(());
-                    }
-                    Err(halt) => return Err(halt),
-                }
-            }
-            run.site = block.exit_site;
-            let mut taken = active;
-            match &block.exit {
-                Exit::Jump => {}
-                Exit::Repeat => asleep |= flow.repeat(&mut run)?,
-                Exit::Branch(condition) => {
-                    run.require(*condition, "a branch")?;
-                    taken = run
-                        .registers
-                        .lanes_where(*condition, active, |value| value != 0);
-                    flow.follow(run.registers, &block.edges[1], active & !taken);
-                }
-                Exit::Switch { selector, cases } => {
-                    taken = flow.switch(&mut run, *selector, cases, &block.edges[1..])?
-                }
-                Exit::Barrier { .. } => {
-                    parked.push((id, active));
-                    continue;
-                }
-                Exit::Finish | Exit::Unreachable => {
-                    if matches!(block.exit, Exit::Unreachable) {
-                        run.report_unreachable()?;
-                    }
-                    flow.live &= !active;
-                    continue;
-                }
-            }
-            flow.follow(run.registers, &block.edges[0], taken);
-        }
-        flow.spun = run.spun;
-        Ok(())
-    }
-}
-
-impl Flow {
-    #[inline(always)]
-    fn enqueue(&mut self, block: BlockId, lanes: Lanes) {
-        let mut place = self.waiting.len();
-        while place > 0 && self.waiting[place - 1].0 <= block {
-            place -= 1;
-            if self.waiting[place].0 == block {
-                return self.waiting[place].1 |= lanes;
-            }
-        }
-        // The list is short, and this is quicker than the call that `insert` makes.
-        self.waiting.push((block, lanes));
-        for at in (place + 1..self.waiting.len()).rev() {
-            self.waiting.swap(at - 1, at);
-        }
-    }
-
-    /// Takes the lanes at the lowest block, but for those that are asleep.
-    #[inline(always)]
-    fn dequeue(&mut self, asleep: Lanes) -> Option<(BlockId, Lanes)> {
-        if !asleep.any() {
-            return self.waiting.pop();
-        }
-        let place = self
-            .waiting
-            .iter()
-            .rposition(|&(_, lanes)| (lanes & !asleep).any())?;
-        let (block, lanes) = self.waiting.remove(place);
-        if (lanes & asleep).any() {
-            self.waiting.insert(place, (block, lanes & asleep));
-        }
-        Some((block, lanes & !asleep))
-    }
-
-    #[inline(always)]
-    fn follow(&mut self, registers: &mut Registers, edge: &Edge, lanes: Lanes) {
-        if lanes.any() {
-            if !edge.moves.is_empty() {
-                registers.make_moves(&edge.moves, lanes, lanes != self.live);
-            }
-            self.enqueue(edge.target, lanes);
-        }
-    }
-
-    /// Sends lanes to their cases, and returns those that have none.
-    fn switch(
-        &mut self,
-        run: &mut Run,
-        selector: Scalar,
-        cases: &[u64],
-        edges: &[Edge],
-    ) -> OrHalt<Lanes> {
-        selector
-            .registers()
-            .try_for_each(|register| run.require(register, "a switch"))?;
-        let (mut rest, mut unmatched) = (run.active, Lanes::NONE);
-        while let Some(lane) = rest.first() {
-            let value = run.registers.bits(selector, lane);
-            let same = run
-                .registers
-                .lanes_where(selector.low, rest, |low| low == value as u32);
-            let same = run
-                .registers
-                .lanes_where(selector.high, same, |high| high == (value >> 32) as u32);
-            match cases.iter().position(|&case| case == value) {
-                Some(case) => self.follow(run.registers, &edges[case], same),
-                None => unmatched |= same,
-            }
-            rest &= !same;
-        }
-        Ok(unmatched)
-    }
-
-    /// Counts a step, and returns the lanes that should let others run. Those are whole subgroups,
-    /// so that yielding never changes which lanes of a subgroup run together.
-    #[inline(always)]
-    fn repeat(&mut self, run: &mut Run) -> OrHalt<Lanes> {
-        if run.active == self.live {
-            self.common_steps += 1;
-        } else {
-            for chunk in run.chunks.clone() {
-                let (steps, taken) = (&mut self.own_steps[chunk], &run.mask[chunk]);
-                *steps = Chunk::from_fn(|lane| steps.0[lane].wrapping_sub(taken.0[lane]));
-            }
-        }
-        self.repeats += 1;
-        if self.repeats > self.next_check.max(run.worker.machine.step_limit.into()) {
-            self.next_check = self.repeats + 256;
-            self.check_steps(run)?;
-        }
-        run.worker.poll()?;
-        let spinning = run.spun & run.active;
-        if !spinning.any() {
-            return Ok(Lanes::NONE);
-        }
-        run.spun &= !spinning;
-        self.spins += 1;
-        if self.spins < PATIENCE {
-            return Ok(Lanes::NONE);
-        }
-        self.spins = 0;
-        if std::mem::take(&mut run.polled) {
-            let extra = PATIENCE * (limits::STEPS_OF_A_WAIT - 1);
-            self.repeats += u64::from(extra);
-            spinning.each(|lane| {
-                let steps = &mut self.own_steps[lane / CHUNK_LANES].0[lane % CHUNK_LANES];
-                *steps = steps.saturating_add(extra);
-            });
-        }
-        let size = run.program.shape.subgroup_size as usize;
-        Ok(spinning
-            .split(size)
-            .filter_map(Lanes::first)
-            .fold(Lanes::NONE, |all, lane| all | Lanes::around(lane, size)))
-    }
-
-    #[cold]
-    fn check_steps(&self, run: &Run) -> OrHalt {
-        let limit = run.worker.machine.step_limit;
-        let steps = |lane: usize| {
-            self.common_steps + u64::from(self.own_steps[lane / CHUNK_LANES].0[lane % CHUNK_LANES])
-        };
-        match run
-            .active
-            .iter()
-            .find(|&lane| steps(lane) > limit.into())
+        let mut resumed = self.resume_at.take();
+        while let Some((mut id, active, mut done)) =
+            (resumed.take()).or_else(|| queue.take(asleep).map(|(id, lanes)| (id, lanes, 0)))
         {
-            None => Ok(()),
-            Some(lane) => run.report(
-                FindingKind::StepLimit,
-                lane,
-                "every invocation must end",
-                || {
-                    (
-                        format!(
-                            "this loop is still running when the invocation has used its {limit} steps"
-                        ),
-                        None,
-                    )
-                },
-            ),
+            let others = queue.lowest();
+            run.activate(active);
+            run.keep_below = match others {
+                _ if !parked.is_empty() => blocks[0].needs_below.unwrap_or(ALL_REGISTERS),
+                Some(block) => blocks[block.index()].needs_below.unwrap_or(ALL_REGISTERS),
+                None => Register::ZERO,
+            };
+            // The same lanes go on from block to block, until they part or catch up with others.
+            loop {
+                let (block, steps) = (&blocks[id.index()], &code[id.index()]);
+                run.worker.work += steps.len() as u64 + 1;
+                let mut rest = steps[std::mem::take(&mut done)..].iter();
+                while let Some((site, step)) = rest.next() {
+                    run.site = *site;
+                    match step(&mut run) {
+                        Ok(()) => {}
+                        Err(Halt::Pause) => {
+                            self.resume_at = Some((id, active, steps.len() - rest.len()));
+                            return Ok(());
+                        }
+                        Err(halt) => return Err(halt),
+                    }
+                }
+                run.site = block.exit_site;
+                let edge = match &block.exit {
+                    Exit::Jump => &block.edges[0],
+                    Exit::Repeat => {
+                        asleep |= run.repeat()?;
+                        &block.edges[0]
+                    }
+                    Exit::Branch(condition) => match run.branch(*condition, block, queue)? {
+                        Some(edge) => edge,
+                        None => break,
+                    },
+                    Exit::Switch { selector, cases } => {
+                        match run.switch(*selector, cases, &block.edges, queue)? {
+                            Some(edge) => edge,
+                            None => break,
+                        }
+                    }
+                    Exit::Barrier { .. } => break parked.push((id, active)),
+                    Exit::Finish | Exit::Unreachable => {
+                        if matches!(block.exit, Exit::Unreachable) {
+                            run.report_unreachable()?;
+                        }
+                        break run.progress.live &= !active;
+                    }
+                };
+                run.make_moves(edge);
+                id = edge.target;
+                if others.is_some_and(|others| others <= id) || (asleep & active).any() {
+                    break queue.add(id, active);
+                }
+            }
         }
+        Ok(())
     }
 }
 
@@ -381,9 +246,75 @@ impl Run<'_, '_> {
         if lanes != self.active {
             (self.active, self.chunks) = (lanes, lanes.chunks());
             for chunk in self.chunks.clone() {
-                self.mask[chunk] = Chunk::expand(lanes.chunk(chunk));
+                self.mask[chunk % 4] = Chunk::expand(lanes.chunk(chunk));
             }
         }
+    }
+
+    #[inline(always)]
+    fn make_moves(&mut self, edge: &Edge) {
+        for &(to, from) in &edge.moves {
+            self.copy(to, from);
+        }
+    }
+
+    /// Sends some of the lanes of a block along an edge. The others may take another.
+    #[inline(always)]
+    fn part(&mut self, lanes: Lanes, edge: &Edge, queue: &mut Queue) {
+        if !edge.moves.is_empty() {
+            self.activate(lanes);
+            self.keep_below = ALL_REGISTERS;
+            self.make_moves(edge);
+        }
+        queue.add(edge.target, lanes);
+    }
+
+    /// Returns the edge that all the lanes take, or else sends each on its own way.
+    #[inline(always)]
+    fn branch<'e>(
+        &mut self,
+        condition: Register,
+        block: &'e Block,
+        queue: &mut Queue,
+    ) -> OrHalt<Option<&'e Edge>> {
+        self.require(condition, Exit::BRANCH)?;
+        let (active, edges) = (self.active, &block.edges[..2]);
+        let taken = (self.registers).lanes_where(condition, active, |value| value != 0);
+        if taken == active || !taken.any() {
+            return Ok(Some(&edges[usize::from(taken != active)]));
+        }
+        for (lanes, edge) in [taken, active & !taken].into_iter().zip(edges) {
+            self.part(lanes, edge, queue);
+        }
+        Ok(None)
+    }
+
+    /// The same for a switch.
+    #[inline(always)]
+    fn switch<'e>(
+        &mut self,
+        selector: Scalar,
+        cases: &[u64],
+        edges: &'e [Edge],
+        queue: &mut Queue,
+    ) -> OrHalt<Option<&'e Edge>> {
+        for register in selector.registers() {
+            self.require(register, "a switch")?;
+        }
+        let (active, mut rest) = (self.active, self.active);
+        while let Some(lane) = rest.first() {
+            let (value, registers) = (self.registers.bits(selector, lane), &self.registers);
+            let same = registers.lanes_where(selector.low, rest, |low| low == value as u32);
+            let same = registers.lanes_where(selector.high, same, |high| high == (value >> 32) as u32);
+            let case = cases.iter().position(|&case| case == value);
+            let edge = &edges[case.map_or(0, |case| case + 1)];
+            if same == active {
+                return Ok(Some(edge));
+            }
+            self.part(same, edge, queue);
+            rest &= !same;
+        }
+        Ok(None)
     }
 
     /// Lets other batches run after an atomic, if the schedule says so.
@@ -398,16 +329,10 @@ impl Run<'_, '_> {
 
     fn report_unreachable(&self) -> OrHalt {
         let rule = "behaviour is undefined if an invocation executes an instruction that is declared unreachable";
-        self.report(
-            FindingKind::UndefinedOperation,
-            self.active.first().unwrap_or(0),
-            rule,
-            || {
-                (
-                    "control reaches a place that the module says it cannot".into(),
-                    None,
-                )
-            },
-        )
+        let lane = self.active.first().unwrap_or(0);
+        self.report(FindingKind::UndefinedOperation, lane, rule, || {
+            let message = "control reaches a place that the module says it cannot";
+            (message.into(), None)
+        })
     }
 }

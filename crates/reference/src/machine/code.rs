@@ -4,69 +4,108 @@
 //! compiled twice, and uses AVX2 where the processor has it.
 
 use super::batch::Run;
-use super::compute;
+use super::compute::Computation;
+use super::direct::Direct;
+use super::dispatch::Machine;
 use super::fault::OrHalt;
-use crate::ir::{Action, Program, Site};
+use super::race::{Intervals, Sifting};
+use crate::ir::{Action, Site};
 
 pub(super) type Step<'a> = Box<dyn Fn(&mut Run) -> OrHalt + Sync + 'a>;
 
 /// The steps of each block.
-pub(super) fn compile(program: &Program) -> Vec<Vec<(Site, Step<'_>)>> {
-    let blocks = program.blocks.iter().map(|block| block.instructions.iter());
-    blocks
-        .map(|instructions| {
-            instructions
-                .map(|instruction| (instruction.site, step_of(&instruction.action)))
-                .collect()
-        })
-        .collect()
+pub(super) fn compile<'a>(machine: &Machine<'a>) -> Vec<Vec<(Site, Step<'a>)>> {
+    let intervals = Intervals::new(machine);
+    let blocks = machine.program.blocks.iter().enumerate();
+    let steps = blocks.map(|(index, block)| {
+        let steps = block.instructions.iter().map(|instruction| {
+            let sifting = match (&instruction.action, &intervals) {
+                (Action::Load { access, .. }, Some(it)) => it.sifting(machine, index, access),
+                _ => Sifting::Needed,
+            };
+            (instruction.site, step_of(machine, &instruction.action, sifting))
+        });
+        steps.collect()
+    });
+    steps.collect()
 }
 
-/// The processor has the features that every `target_feature` attribute in this crate enables.
-#[cfg(target_arch = "x86_64")]
-#[inline]
-pub(super) fn has_avx2() -> bool {
-    is_x86_feature_detected!("avx2")
-        && is_x86_feature_detected!("fma")
-        && is_x86_feature_detected!("bmi1")
-        && is_x86_feature_detected!("bmi2")
-        && is_x86_feature_detected!("lzcnt")
-}
-
-/// `body`, and all that matters in it, must be `#[inline(always)]`.
-pub(super) fn vectorized<'a>(body: impl Fn(&mut Run) -> OrHalt + Sync + 'a) -> Step<'a> {
+/// The vector instructions that steps use.
+#[derive(Clone, Copy)]
+pub(super) enum Vectors {
+    /// Those that every processor of this kind has.
+    Portable,
     #[cfg(target_arch = "x86_64")]
-    if has_avx2() {
-        #[target_feature(enable = "avx2,fma,bmi1,bmi2,lzcnt")]
+    Avx2(Detected),
+}
+
+/// Shows that the processor has what every `target_feature` attribute in this crate enables.
+#[cfg(target_arch = "x86_64")]
+#[derive(Clone, Copy)]
+pub(super) struct Detected(());
+
+impl Vectors {
+    pub(super) fn best() -> Self {
+        #[cfg(target_arch = "x86_64")]
+        if is_x86_feature_detected!("avx2")
+            && is_x86_feature_detected!("fma")
+            && is_x86_feature_detected!("bmi1")
+            && is_x86_feature_detected!("bmi2")
+            && is_x86_feature_detected!("lzcnt")
+            && is_x86_feature_detected!("popcnt")
+        {
+            return Self::Avx2(Detected(()));
+        }
+        Self::Portable
+    }
+
+    /// `body`, and all that matters in it, must be `#[inline(always)]`.
+    pub(super) fn step<'a>(self, body: impl Fn(&mut Run) -> OrHalt + Sync + 'a) -> Step<'a> {
+        #[cfg(target_arch = "x86_64")]
+        #[target_feature(enable = "avx2,fma,bmi1,bmi2,lzcnt,popcnt")]
         fn with_avx2<'a>(body: impl Fn(&mut Run) -> OrHalt + Sync + 'a) -> Step<'a> {
             // A closure has the features of the function that it is written in.
             Box::new(move |run| body(run))
         }
-        // SAFETY: the processor has every feature that the function is compiled for.
-        return unsafe { with_avx2(body) };
+        match self {
+            // SAFETY: the processor has every feature that the function is compiled for.
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx2(_) => unsafe { with_avx2(body) },
+            Self::Portable => Box::new(body),
+        }
     }
-    Box::new(body)
+
+    /// For an instruction that can raise no finding.
+    pub(super) fn pure<'a>(self, body: impl Fn(&mut Run) + Sync + 'a) -> Step<'a> {
+        self.step(
+            #[inline(always)]
+            move |run| {
+                body(run);
+                Ok(())
+            },
+        )
+    }
 }
 
-/// For an instruction that can raise no finding.
-pub(super) fn pure<'a>(body: impl Fn(&mut Run) + Sync + 'a) -> Step<'a> {
-    vectorized(
-        #[inline(always)]
-        move |run| {
-            body(run);
-            Ok(())
-        },
-    )
-}
-
-fn step_of(action: &Action) -> Step<'_> {
+fn step_of<'a>(machine: &Machine, action: &'a Action, sifting: Sifting) -> Step<'a> {
+    let vectors = machine.vectors;
+    let direct = |access| Direct::new(machine, access, sifting);
     match *action {
         Action::Compute {
             operation,
             to,
             operands,
-        } => compute::step(operation, to, operands),
-        Action::Move { to, from } => pure(
+        } => {
+            let computation = Computation {
+                operation,
+                to,
+                operands,
+                vectors,
+            };
+            let quick = machine.takes_shortcuts.then(|| computation.by_chunk());
+            quick.flatten().unwrap_or_else(|| computation.by_lane())
+        }
+        Action::Move { to, from } => vectors.pure(
             #[inline(always)]
             move |run| run.copy(to, from),
         ),
@@ -74,7 +113,7 @@ fn step_of(action: &Action) -> Step<'_> {
             to,
             condition,
             choices,
-        } => pure(
+        } => vectors.pure(
             #[inline(always)]
             move |run| run.select(to, condition, choices),
         ),
@@ -84,35 +123,53 @@ fn step_of(action: &Action) -> Step<'_> {
             condition,
             bits,
             origin,
-        } => pure(
+        } => vectors.pure(
             #[inline(always)]
             move |run| run.taint(to, from, condition, bits, origin),
         ),
-        Action::Freeze { to, from } => pure(move |run| {
+        Action::Freeze { to, from } => vectors.pure(#[inline(always)] move |run| {
             run.copy(to, from);
             run.registers.mark_defined(to, run.active);
         }),
         Action::Forbid {
             condition,
-            violation,
-        } => vectorized(
+            ref violation,
+        } => vectors.step(
             #[inline(always)]
             move |run| run.forbid(condition, violation),
         ),
         Action::Require { value, purpose } => Box::new(move |run| run.require(value, purpose)),
-        Action::Load { to, ref access } => vectorized(
-            #[inline(always)]
-            move |run| run.load(to, access),
-        ),
-        Action::Store { from, ref access } => vectorized(
-            #[inline(always)]
-            move |run| run.store(from, access),
-        ),
-        Action::Atomic(ref atomic) => vectorized(
+        Action::Load { to, ref access } => {
+            let general = vectors.step(
+                #[inline(always)]
+                move |run| run.load(to, access, sifting),
+            );
+            let Some(direct) = direct(access) else {
+                return general;
+            };
+            vectors.step(
+                #[inline(always)]
+                move |run| run.load_directly(to, &direct).map_or_else(|| general(run), Ok),
+            )
+        }
+        Action::Store { from, ref access } => {
+            let general = vectors.step(
+                #[inline(always)]
+                move |run| run.store(from, access),
+            );
+            let Some(direct) = direct(access) else {
+                return general;
+            };
+            vectors.step(
+                #[inline(always)]
+                move |run| run.store_directly(from, &direct).map_or_else(|| general(run), Ok),
+            )
+        }
+        Action::Atomic(ref atomic) => vectors.step(
             #[inline(always)]
             move |run| run.atomic(atomic),
         ),
-        Action::Reset(object) => pure(move |run| run.reset(object)),
+        Action::Reset(object) => vectors.pure(#[inline(always)] move |run| run.reset(object)),
         Action::Describe {
             to,
             object,
@@ -126,35 +183,36 @@ fn step_of(action: &Action) -> Step<'_> {
             lane,
             bits,
             origin,
-        } => pure(
+        } => vectors.pure(
             #[inline(always)]
-            move |run| run.shuffle(to, from, lane, bits, origin),
+            move |run| run.shuffle(to, from, lane, bits, run.origin(origin)),
         ),
-        Action::Match { to, value, wanted } => pure(
+        Action::Match { to, value, wanted } => vectors.pure(
             #[inline(always)]
             move |run| run.match_lanes(to, value, wanted),
         ),
-        Action::Scan(ref scan) => pure(
+        Action::Scan(ref scan) => vectors.pure(
             #[inline(always)]
             move |run| run.scan(scan),
         ),
-        Action::Locate(ref locate) => vectorized(
+        Action::Locate(ref locate) => vectors.step(
             #[inline(always)]
             move |run| run.locate(locate),
         ),
-        Action::ReadTexel(ref texel) => vectorized(
+        Action::ReadTexel(ref texel) => vectors.step(
             #[inline(always)]
             move |run| run.read_texel(texel),
         ),
         Action::WriteTexel(ref texel) => Box::new(move |run| run.write_texel(texel)),
-        Action::Sample(ref sample) => vectorized(
+        Action::Sample(ref sample) => vectors.step(
             #[inline(always)]
             move |run| run.sample(sample),
         ),
         Action::Copy(ref step) => Box::new(move |run| run.copy_step(step)),
-        Action::Observe(ref values) => pure(move |run| run.observe(values)),
+        Action::Step => vectors.step(#[inline(always)] |run| run.count_step()),
+        Action::Observe(ref values) => vectors.pure(move |run| run.observe(values)),
         Action::Mark(ref range) => {
-            pure(move |run| run.worker.records.mark(range.start as usize, range.end))
+            vectors.pure(move |run| run.worker.records.mark(range.start as usize, range.end))
         }
     }
 }

@@ -1,16 +1,16 @@
 //! Instructions that only read and write registers.
 //!
-//! Each computes whole chunks, whether or not their lanes are active or defined. If any is not,
-//! [`definedness`] then works out which bits of the result are undefined.
+//! Each computes whole chunks, whether or not their lanes are active or defined. If an active one is
+//! not defined, [`definedness`] first works out which bits of the result will be undefined.
 
 use numerics::float::Rounding;
 
 use super::batch::Run;
-use super::code::{Step, vectorized};
+use super::code::{Step, Vectors};
 use super::definedness;
 use super::fault::OrHalt;
-use super::lanes::Chunk;
-use crate::arithmetic::{Conversion, Formula, Number, Operation, Visitor, Width};
+use super::lanes::{Chunk, Lanes, each_in_chunk};
+use crate::arithmetic::{Conversion, Formula, MathOp, Number, Operation, UNSURE, Visitor, Width};
 use crate::ir::{Origin, Register, Scalar, Violation};
 
 #[derive(Clone, Copy)]
@@ -18,116 +18,216 @@ pub(super) struct Computation {
     pub operation: Operation,
     pub to: Scalar,
     pub operands: [Scalar; 3],
+    pub vectors: Vectors,
 }
 
-pub(super) fn step(operation: Operation, to: Scalar, operands: [Scalar; 3]) -> Step<'static> {
-    let (computation, width) = (
-        Computation {
+impl Computation {
+    /// The plain way, a lane at a time.
+    pub(super) fn by_lane(self) -> Step<'static> {
+        let Self {
             operation,
             to,
             operands,
-        },
-        operands[0].width,
-    );
-    match (operation, width) {
-        (Operation::Integer(op), _) if width == Width::WORD || op.ignores_width(width) => {
-            op.accept(Narrow::<32>(computation))
-        }
-        (Operation::Float(op), Width::WORD) => op.accept(Narrow::<32>(computation)),
-        (Operation::Integer(op), Width::HALF) => op.accept(Narrow::<16>(computation)),
-        (Operation::Float(op), Width::HALF) => op.accept(Narrow::<16>(computation)),
-        (Operation::Integer(op), Width::LONG) => op.accept(Longs(computation)),
-        (Operation::Float(op), Width::LONG) => op.accept(Longs(computation)),
-        (Operation::Convert(conversion), _) => convert(computation, conversion),
-        _ => ByLane(computation).visit(move |width, a, b, c| operation.evaluate(width, [a, b, c])),
+            ..
+        } = self;
+        let settle = definedness::step(self);
+        Box::new(move |run| {
+            settle(run)?;
+            let registers = &mut *run.registers;
+            run.active.each(|lane| {
+                let values = operands.map(|operand| registers.bits(operand, lane));
+                let result = operation.evaluate(operands[0].width, values);
+                registers.set_word(to.low, lane, result as u32);
+                if to.is_wide() {
+                    registers.set_word(to.high, lane, (result >> 32) as u32);
+                }
+            });
+            Ok(())
+        })
     }
-}
 
-fn convert(computation: Computation, conversion: Conversion) -> Step<'static> {
-    macro_rules! common {
-        ($($from:ident $bits:literal => $to:ident $result:literal $rounding:ident,)*) => {$({
-            const KNOWN: Conversion = Conversion {
-                from: Number::$from,
-                to: Number::$to,
-                width: Width($result),
-                rounding: Rounding::$rounding,
-            };
-            if conversion == KNOWN && computation.operands[0].width == Width($bits) {
-                return Narrow::<$bits>(computation).visit(
-                    #[inline(always)]
-                    |width, a, _, _| KNOWN.evaluate(width, a),
-                );
+    /// The quick way, where the operation has one.
+    pub(super) fn by_chunk(self) -> Option<Step<'static>> {
+        let width = self.operands[0].width;
+        Some(match (self.operation, width) {
+            (Operation::Integer(op), _) if width == Width::WORD || op.ignores_width(width) => {
+                op.accept(Narrow::<32>(self))
             }
-        })*};
+            (Operation::Integer(op), Width::BYTE) => op.accept(Narrow::<8>(self)),
+            (Operation::Integer(op), Width::HALF) => op.accept(Narrow::<16>(self)),
+            (Operation::Integer(op), Width::LONG) => op.accept(Wide::<64>(self)),
+            (Operation::Float(op), Width::HALF) => op.accept(Narrow::<16>(self)),
+            (Operation::Float(op), Width::WORD) => op.accept(Narrow::<32>(self)),
+            (Operation::Float(op), Width::LONG) => op.accept(Wide::<64>(self)),
+            (Operation::Math(op), Width::HALF) => op.estimate(Estimated::<16>(self, op))?,
+            (Operation::Math(op), Width::WORD) => op.estimate(Estimated::<32>(self, op))?,
+            (Operation::Convert(conversion), _) => self.convert(conversion)?,
+            _ => return None,
+        })
     }
-    common! {
-        Unsigned 32 => Float 32 NearestEven,
-        Signed 32 => Float 32 NearestEven,
-        Float 32 => Unsigned 32 TowardZero,
-        Float 32 => Signed 32 TowardZero,
-        Float 16 => Float 32 NearestEven,
-        Float 32 => Float 16 NearestEven,
-        Unsigned 32 => Float 16 NearestEven,
-        Signed 32 => Float 16 NearestEven,
+
+    fn convert(self, conversion: Conversion) -> Option<Step<'static>> {
+        macro_rules! common {
+            ($($kind:ident: $from:ident $bits:literal => $to:ident $result:literal $rounding:ident,)*) => {$({
+                const KNOWN: Conversion = Conversion {
+                    from: Number::$from,
+                    to: Number::$to,
+                    width: Width($result),
+                    rounding: Rounding::$rounding,
+                };
+                if conversion == KNOWN && self.operands[0].width == Width($bits) {
+                    return Some($kind::<$bits>(self).visit(
+                        #[inline(always)]
+                        |width, a, _, _| KNOWN.evaluate(width, a),
+                    ));
+                }
+            })*};
+        }
+        common! {
+            Narrow: Unsigned 32 => Float 32 NearestEven,
+            Narrow: Unsigned 16 => Float 32 NearestEven,
+            Narrow: Unsigned 8 => Float 32 NearestEven,
+            Narrow: Signed 32 => Float 32 NearestEven,
+            Narrow: Signed 16 => Float 32 NearestEven,
+            Narrow: Signed 8 => Float 32 NearestEven,
+            Narrow: Unsigned 32 => Float 16 NearestEven,
+            Narrow: Unsigned 16 => Float 16 NearestEven,
+            Narrow: Signed 32 => Float 16 NearestEven,
+            Narrow: Signed 16 => Float 16 NearestEven,
+            Narrow: Float 32 => Unsigned 32 TowardZero,
+            Narrow: Float 32 => Signed 32 TowardZero,
+            Narrow: Float 16 => Unsigned 32 TowardZero,
+            Narrow: Float 16 => Signed 32 TowardZero,
+            Narrow: Float 16 => Float 32 NearestEven,
+            Narrow: Float 32 => Float 16 NearestEven,
+            Narrow: Signed 16 => Signed 32 TowardZero,
+            Wide: Signed 64 => Signed 32 TowardZero,
+            Wide: Signed 32 => Float 64 NearestEven,
+            Wide: Unsigned 32 => Float 64 NearestEven,
+            Wide: Float 32 => Float 64 NearestEven,
+            Wide: Float 64 => Float 32 NearestEven,
+            Wide: Float 64 => Signed 32 TowardZero,
+            Wide: Float 64 => Unsigned 32 TowardZero,
+        }
+        None
     }
-    ByLane(computation).visit(move |width, a, _, _| conversion.evaluate(width, a))
 }
 
 /// Makes a step from a formula, for operands and results that take one register each.
 struct Narrow<const BITS: u32>(Computation);
 
-/// The same for 64 bits.
-struct Longs(Computation);
+/// The same where the operands or the result take two.
+struct Wide<const BITS: u32>(Computation);
 
-/// The same for any width, or for a formula too slow to spend on inactive lanes.
-struct ByLane(Computation);
+/// The same as [`Narrow`], for a formula that leaves some lanes to the math library.
+struct Estimated<const BITS: u32>(Computation, MathOp);
+
+/// Applies a formula to each lane. An inactive one may hold a wider value.
+#[inline(always)]
+fn apply(formula: impl Formula, width: Width, [a, b, c]: [&Chunk; 3]) -> Chunk {
+    Chunk::from_fn(
+        #[inline(always)]
+        |lane| {
+            let of = |chunk: &Chunk| width.wrap(chunk.0[lane].into());
+            formula(width, of(a), of(b), of(c)) as u32
+        },
+    )
+}
+
+/// A step that gives each chunk of the result by `value`.
+fn by_chunks(
+    computation: Computation,
+    value: impl Fn([&Chunk; 3]) -> Chunk + Copy + Sync + 'static,
+) -> Step<'static> {
+    let (to, [a, b, c]) = (computation.to.low, computation.operands.map(|it| it.low));
+    let settle = definedness::step(computation);
+    computation.vectors.step(
+        #[inline(always)]
+        move |run| {
+            if run.is_undefined([to, a, b, c]) {
+                settle(run)?;
+            }
+            run.set_chunks(to, [a, b, c], value);
+            Ok(())
+        },
+    )
+}
 
 impl<const BITS: u32> Visitor for Narrow<BITS> {
     type Output = Step<'static>;
 
     fn visit(self, formula: impl Formula) -> Self::Output {
-        let (to, [a, b, c]) = (self.0.to.low, self.0.operands.map(|operand| operand.low));
-        let settle = definedness::step(self.0);
-        vectorized(
+        by_chunks(
+            self.0,
             #[inline(always)]
-            move |run| {
-                run.set_chunks(
-                    to,
-                    [a, b, c],
-                    #[inline(always)]
-                    |[a, b, c]| {
-                        Chunk::from_fn(
-                            #[inline(always)]
-                            |lane| {
-                                // An inactive lane may hold a wider value.
-                                let of = |chunk: &Chunk| Width(BITS).wrap(chunk.0[lane].into());
-                                formula(Width(BITS), of(a), of(b), of(c)) as u32
-                            },
-                        )
-                    },
-                );
-                if run.registers.any_undefined([to, a, b, c]) {
-                    return settle(run);
+            move |operands| apply(formula, Width(BITS), operands),
+        )
+    }
+}
+
+impl<const BITS: u32> Visitor for Estimated<BITS> {
+    type Output = Step<'static>;
+
+    fn visit(self, formula: impl Formula) -> Self::Output {
+        let op = self.1;
+        by_chunks(
+            self.0,
+            #[inline(always)]
+            move |operands| {
+                let mut results = apply(formula, Width(BITS), operands);
+                let unsure = results.test(|bits| bits == UNSURE);
+                if unsure != 0 {
+                    ask_library(op, Width(BITS), operands, unsure, &mut results);
                 }
-                Ok(())
+                results
             },
         )
     }
 }
 
-impl Visitor for Longs {
+#[inline(never)]
+fn ask_library(op: MathOp, width: Width, operands: [&Chunk; 3], lanes: u32, results: &mut Chunk) {
+    // Neighbours often have the same operands.
+    let mut last = None;
+    each_in_chunk(lanes, |lane| {
+        let values = operands.map(|chunk| width.wrap(chunk.0[lane].into()));
+        let known = last.filter(|&(earlier, _)| earlier == values);
+        let result = known.map_or_else(|| Operation::Math(op).evaluate(width, values), |it| it.1);
+        (last, results.0[lane]) = (Some((values, result)), result as u32);
+    });
+}
+
+impl<const BITS: u32> Visitor for Wide<BITS> {
     type Output = Step<'static>;
 
     fn visit(self, formula: impl Formula) -> Self::Output {
         let Computation {
             to,
             operands: [a, b, c],
+            vectors,
             ..
         } = self.0;
-        let settle = definedness::step(self.0);
-        vectorized(
+        let (settle, operands) = (definedness::step(self.0), [a.low, a.high, b.low, b.high, c.low, c.high]);
+        vectors.step(
             #[inline(always)]
             move |run| {
+                if run.is_undefined(operands) || run.is_undefined([to.low, to.high]) {
+                    settle(run)?;
+                }
+                let registers = &*run.registers;
+                if operands.iter().all(|&it| registers.uniform(it).is_some()) {
+                    let [a, b, c] = [a, b, c].map(|it| registers.bits(it, 0));
+                    let result = formula(Width(BITS), a, b, c);
+                    run.splat(to.low, result as u32);
+                    if to.is_wide() {
+                        run.splat(to.high, (result >> 32) as u32);
+                    }
+                    return Ok(());
+                }
+                for register in to.registers() {
+                    let keeps = register < run.keep_below || operands.contains(&register);
+                    run.registers.prepare(register, keeps);
+                }
                 for chunk in run.chunks.clone() {
                     let halves = |scalar: Scalar| {
                         (
@@ -136,28 +236,22 @@ impl Visitor for Longs {
                         )
                     };
                     let join = |(low, high): (&Chunk, &Chunk), lane: usize| {
-                        u64::from(high.0[lane]) << 32 | u64::from(low.0[lane])
+                        Width(BITS).wrap(u64::from(high.0[lane]) << 32 | u64::from(low.0[lane]))
                     };
                     let (a, b, c, mut high) = (halves(a), halves(b), halves(c), Chunk::ZERO);
                     let low = Chunk::from_fn(
                         #[inline(always)]
                         |lane| {
                             let result =
-                                formula(Width::LONG, join(a, lane), join(b, lane), join(c, lane));
+                                formula(Width(BITS), join(a, lane), join(b, lane), join(c, lane));
                             high.0[lane] = (result >> 32) as u32;
                             result as u32
                         },
                     );
-                    run.set_chunk(to.low, chunk, low);
+                    run.set_chunk(to.low, chunk, &low);
                     if to.is_wide() {
-                        run.set_chunk(to.high, chunk, high);
+                        run.set_chunk(to.high, chunk, &high);
                     }
-                }
-                if run
-                    .registers
-                    .any_undefined([to.low, to.high, a.low, a.high, b.low, b.high, c.low, c.high])
-                {
-                    return settle(run);
                 }
                 Ok(())
             },
@@ -165,48 +259,22 @@ impl Visitor for Longs {
     }
 }
 
-impl Visitor for ByLane {
-    type Output = Step<'static>;
-
-    fn visit(self, formula: impl Formula) -> Self::Output {
-        let Computation {
-            to,
-            operands: [a, b, c],
-            ..
-        } = self.0;
-        let settle = definedness::step(self.0);
-        Box::new(move |run| {
-            let registers = &mut *run.registers;
-            run.active.each(|lane| {
-                let result = formula(
-                    a.width,
-                    registers.bits(a, lane),
-                    registers.bits(b, lane),
-                    registers.bits(c, lane),
-                );
-                registers.set_word(to.low, lane, result as u32);
-                if to.is_wide() {
-                    registers.set_word(to.high, lane, (result >> 32) as u32);
-                }
-            });
-            settle(run)
-        })
-    }
-}
-
 impl Run<'_, '_> {
-    /// Sets the bits of the active lanes of a chunk. It leaves their definedness alone.
+    /// Whether any of these has an undefined bit in an active lane.
     #[inline(always)]
-    fn set_chunk(&mut self, to: Register, chunk: usize, new: Chunk) {
-        let old = self.registers.chunk_mut(to, chunk);
-        if to < self.keep_below {
-            old.blend(&new, &self.mask[chunk % 4])
-        } else {
-            *old = new
-        }
+    pub(super) fn is_undefined<const N: usize>(&self, registers: [Register; N]) -> bool {
+        (self.registers.undefined_in(registers) & self.active).any()
     }
 
-    /// The same for every chunk that has active lanes, from the chunks of some operands.
+    /// Sets the bits of the active lanes of a chunk, in a register that has been prepared. Like the
+    /// next two, it leaves their definedness alone.
+    #[inline(always)]
+    pub(super) fn set_chunk(&mut self, to: Register, chunk: usize, new: &Chunk) {
+        let mask = (to < self.keep_below).then_some(&self.mask[chunk % 4]);
+        self.registers.set_chunk(to, chunk, new, mask);
+    }
+
+    /// Sets the bits of the active lanes, from the chunks of some operands.
     #[inline(always)]
     fn set_chunks<const N: usize>(
         &mut self,
@@ -220,14 +288,25 @@ impl Run<'_, '_> {
     }
 
     #[inline(always)]
+    pub(super) fn splat(&mut self, to: Register, bits: u32) {
+        if to < self.keep_below {
+            self.set_chunks(to, [], |[]| Chunk::splat(bits));
+        } else {
+            self.registers.splat(to, bits);
+        }
+    }
+
+    #[inline(always)]
     pub(super) fn copy(&mut self, to: Register, from: Register) {
-        self.set_chunks(
-            to,
-            [from],
-            #[inline(always)]
-            |[from]| *from,
-        );
-        self.registers.copy_definedness(to, from, self.active);
+        if to != from {
+            self.set_chunks(
+                to,
+                [from],
+                #[inline(always)]
+                |[from]| *from,
+            );
+            self.registers.copy_definedness(to, from, self.active);
+        }
     }
 
     #[inline(always)]
@@ -237,6 +316,9 @@ impl Run<'_, '_> {
         condition: Register,
         [if_set, if_clear]: [Register; 2],
     ) {
+        if self.is_undefined([to, condition, if_set, if_clear]) {
+            definedness::select(self.registers, self.active, to, condition, [if_set, if_clear]);
+        }
         self.set_chunks(
             to,
             [condition, if_set, if_clear],
@@ -247,10 +329,20 @@ impl Run<'_, '_> {
                 result
             },
         );
-        let registers = &mut *self.registers;
-        if registers.any_undefined([to, condition, if_set, if_clear]) {
-            definedness::select(registers, self.active, to, condition, [if_set, if_clear]);
+    }
+
+    /// The active lanes in which a condition that is seldom set is set.
+    #[inline(always)]
+    fn rare_lanes(&self, condition: Register) -> Lanes {
+        let mut any = Chunk::ZERO;
+        for chunk in self.chunks.clone() {
+            let set = self.registers.chunk(condition, chunk);
+            any = Chunk::from_fn(|lane| any.0[lane] | set.0[lane]);
         }
+        if !any.meets(&any) {
+            return Lanes::NONE;
+        }
+        (self.registers).lanes_where(condition, self.active, |value| value != 0)
     }
 
     #[inline(always)]
@@ -263,11 +355,10 @@ impl Run<'_, '_> {
         origin: Origin,
     ) {
         self.copy(to, from);
-        let set = self
-            .registers
-            .lanes_where(condition, self.active, |value| value != 0);
+        let set = self.rare_lanes(condition);
         // The bits stay as they are, so that a test that allows the finding sees the usual result.
         if set.any() {
+            let origin = self.origin(origin);
             self.registers.mark_undefined(to, set, bits, origin);
         }
         let unknown = self.registers.undefined(condition) & self.active;
@@ -277,13 +368,8 @@ impl Run<'_, '_> {
     }
 
     #[inline(always)]
-    pub(super) fn forbid(&self, condition: Register, violation: &'static Violation) -> OrHalt {
-        let defined = self.active & !self.registers.undefined(condition);
-        match self
-            .registers
-            .lanes_where(condition, defined, |value| value != 0)
-            .first()
-        {
+    pub(super) fn forbid(&self, condition: Register, violation: &Violation) -> OrHalt {
+        match (self.rare_lanes(condition) & !self.registers.undefined(condition)).first() {
             None => Ok(()),
             Some(lane) => self.report(violation.kind, lane, violation.rule, || {
                 (violation.message.into(), None)

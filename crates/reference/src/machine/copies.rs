@@ -53,8 +53,7 @@ impl Run<'_, '_> {
         {
             return self.check_against_copies([object, offset], [displacement, size], writes);
         }
-        let leader = (self.registers).lanes_where(Register::POSITION, self.active, |at| at == 0);
-        let Some(lane) = leader.first() else {
+        let Some(lane) = self.active.first().filter(|&lane| self.point(lane).position == 0) else {
             return Ok(());
         };
         let word = |register| self.registers.word(register, lane);
@@ -130,7 +129,7 @@ impl Run<'_, '_> {
                 _ => continue,
             };
             let id = ObjectId::near(handle);
-            let Some(raced) = self.program.objects.get(id.index()) else {
+            let Some(raced) = self.launch.objects.get(id.index()) else {
                 continue;
             };
             if (self.worker.machine.options).allows(FindingKind::DataRace, Some(&raced.name)) {

@@ -2,19 +2,20 @@
 //!
 //! A result takes its origin from the first of its operands that is undefined.
 
-use super::code::{Step, pure};
+use super::code::Step;
 use super::compute::Computation;
 use super::lanes::{Chunk, Lanes, each_in_chunk};
 use super::registers::Registers;
 use crate::arithmetic::{IntegerOp, Operation, Partial, Width};
 use crate::ir::{Register, Scalar};
 
-/// What follows the computation of a result's bits.
+/// What comes before the computation of a result's bits, which may replace an operand.
 pub(super) fn step(computation: Computation) -> Step<'static> {
     let Computation {
         operation,
         to,
         operands,
+        ..
     } = computation;
     let width = operands[0].width;
     let Operation::Integer(op) = operation else {
@@ -90,13 +91,13 @@ fn in_words(
 
 /// `rule` gives the undefined bits of the result's low and high words, in some lanes of a chunk.
 fn settle(
-    Computation { to, operands, .. }: Computation,
+    Computation { to, operands, vectors, .. }: Computation,
     rule: impl Fn(&Registers, usize, u32) -> [Chunk; 2] + Sync + 'static,
 ) -> Step<'static> {
     let sources: Vec<_> = (operands.into_iter().flat_map(Scalar::registers))
         .filter(|&source| source != Register::ZERO)
         .collect();
-    pure(
+    vectors.pure(
         #[inline(always)]
         move |run| {
             let registers = &mut *run.registers;
@@ -104,16 +105,17 @@ fn settle(
             for &source in &sources {
                 lanes |= registers.undefined(source) & run.active;
             }
-            registers.mark_defined(to.low, run.active);
-            registers.mark_defined(to.high, run.active);
             for chunk in lanes.chunks() {
                 let taken = lanes.chunk(chunk);
                 let [low, high] = rule(registers, chunk, taken);
-                registers.derive(to.low, chunk, taken, &low, &sources);
+                let origins = registers.first_origins(chunk, taken, &sources);
+                registers.set_undefined(to.low, (chunk, taken), &low, &origins);
                 if to.is_wide() {
-                    registers.derive(to.high, chunk, taken, &high, &sources);
+                    registers.set_undefined(to.high, (chunk, taken), &high, &origins);
                 }
             }
+            registers.mark_defined(to.low, run.active & !lanes);
+            registers.mark_defined(to.high, run.active & !lanes);
         },
     )
 }
@@ -137,7 +139,8 @@ pub(super) fn select(
             Words::of(registers, if_clear, chunk),
         );
         let undefined = Chunk::from_fn(|lane| Partial::either(a.lane(lane), b.lane(lane)) as u32);
-        registers.derive(to, chunk, unknown.chunk(chunk), &undefined, &[condition]);
+        let origins = registers.first_origins(chunk, unknown.chunk(chunk), &[condition]);
+        registers.set_undefined(to, (chunk, unknown.chunk(chunk)), &undefined, &origins);
     }
 }
 
@@ -151,13 +154,8 @@ pub(super) fn spread(
     source: Register,
 ) {
     for chunk in lanes.chunks() {
-        registers.derive(
-            to,
-            chunk,
-            lanes.chunk(chunk),
-            &Chunk::splat(bits),
-            &[source],
-        );
+        let origins = registers.first_origins(chunk, lanes.chunk(chunk), &[source]);
+        registers.set_undefined(to, (chunk, lanes.chunk(chunk)), &Chunk::splat(bits), &origins);
     }
 }
 

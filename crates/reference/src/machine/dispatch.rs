@@ -7,20 +7,22 @@ use std::num::NonZero;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32};
 
-use pipeline::device::{DeviceError, Options};
+use pipeline::device::{DeviceError, Options, Shortcuts};
 use pipeline::finding::FindingKind;
 
-use super::code::{Step, compile};
+use super::code::{Step, Vectors, compile};
 use super::fault::{Halt, OrHalt};
-use super::group::{Group, Progress, Turn};
+use super::group::{Group, Stop, Turn};
 use super::guards::Aliases;
 use super::lanes::{BATCH_LANES, Plane};
 use super::memory::Memory;
+use super::packing::Packing;
 use super::placement::Layout;
 use super::race::{DeviceRaces, Doubts, Focus, Suspicions};
+use super::registers::Registers;
 use super::schedule::Schedule;
 use super::trace::TraceLine;
-use crate::ir::{Action, Program, Site};
+use crate::ir::{Action, Launch, Program, Site};
 use crate::limits;
 
 /// The instructions to run on one thread before others are worth starting.
@@ -33,6 +35,8 @@ const MOST_THREADS: usize = 16;
 const DOUBTFUL_WORK: u64 = 100_000;
 /// The invocations of the largest dispatch in which each may run by itself.
 const MOST_RUN_ALONE: u32 = 1 << 16;
+/// The bytes that the registers of a group may then take.
+const MOST_BYTES_ALONE: usize = 1 << 31;
 
 /// How to run a dispatch.
 #[derive(Clone, Copy)]
@@ -41,6 +45,8 @@ pub(crate) struct Strategy<'a> {
     /// The most invocations that run each instruction together.
     pub lockstep: Lockstep,
     pub parallel: bool,
+    /// Small groups may share a batch.
+    pub packs: bool,
     /// What earlier runs have left for the race detector to look at. `None` turns it off.
     pub suspicions: Option<&'a Suspicions>,
 }
@@ -54,13 +60,15 @@ pub(crate) enum Lockstep {
 }
 
 impl Lockstep {
-    fn lanes(self, program: &Program) -> usize {
+    fn lanes(self, program: &Program, launch: &Launch) -> u32 {
         let shape = program.shape;
-        let is_small = shape.group_count() * shape.group_invocations() <= MOST_RUN_ALONE;
+        let registers = program.register_count() * shape.group_invocations() as usize;
+        let is_small = launch.group_count() * shape.group_invocations() <= MOST_RUN_ALONE
+            && registers * Registers::BYTES_OF_EACH <= MOST_BYTES_ALONE;
         match self {
-            Self::Batch => BATCH_LANES,
+            Self::Batch => BATCH_LANES as u32,
             Self::Least if is_small && !program.actions().any(Action::crosses_lanes) => 1,
-            Self::Least | Self::Subgroup => shape.subgroup_size as usize,
+            Self::Least | Self::Subgroup => shape.subgroup_size,
         }
     }
 }
@@ -96,6 +104,7 @@ impl Records {
 /// What all the threads of a dispatch share.
 pub(super) struct Machine<'a> {
     pub program: &'a Program,
+    pub launch: &'a Launch,
     pub options: &'a Options,
     pub layout: &'a Layout,
     /// The steps of each block.
@@ -105,16 +114,33 @@ pub(super) struct Machine<'a> {
     pub focus: Focus<'a>,
     is_first_run: bool,
     pub schedule: Schedule,
-    /// The most invocations in a batch.
-    pub batch_lanes: usize,
+    pub packing: Packing,
+    /// Without shortcuts, each instruction works a lane at a time.
+    pub takes_shortcuts: bool,
+    pub vectors: Vectors,
     pub step_limit: u32,
     /// Set by a thread whose work has to be thrown away.
     abandoned: AtomicBool,
+    /// Set once the groups of a pack may have affected one another.
+    is_mispacked: AtomicBool,
 }
 
 impl Machine<'_> {
     pub(super) fn allows(&self, kind: FindingKind) -> bool {
         self.options.allows(kind, None)
+    }
+
+    /// Stops before something that is right only if a batch has one group.
+    pub(super) fn require_unpacked(&self) -> OrHalt {
+        if self.packing.is_packed() {
+            self.is_mispacked.store(true, Relaxed);
+            return Err(Halt::Unpack);
+        }
+        Ok(())
+    }
+
+    fn pack_count(&self) -> u32 {
+        self.launch.group_count().div_ceil(self.packing.groups)
     }
 }
 
@@ -134,6 +160,7 @@ pub(super) struct Worker<'a> {
 
 pub(crate) fn run_dispatch(
     program: &Program,
+    launch: &Launch,
     resources: &[Memory],
     options: &Options,
     strategy: Strategy,
@@ -142,31 +169,48 @@ pub(crate) fn run_dispatch(
     let may_race = |name: &str| {
         strategy.suspicions.is_none() || options.allows(FindingKind::DataRace, Some(name))
     };
-    let layout = Layout::new(program, resources.len(), may_race);
+    let mut layout = Layout::new(launch, resources.len(), may_race);
+    let packing = match strategy.packs && options.trace.is_none() {
+        true => Packing::tight(program, launch, &layout),
+        false => Packing::apart(program, strategy.lockstep.lanes(program, launch)),
+    };
+    layout.arrange(launch, packing);
+    let takes_shortcuts = options.shortcuts != Shortcuts::None;
     let none = Suspicions::default();
     let suspicions = strategy.suspicions.unwrap_or(&none);
-    let machine = Machine {
+    let mut machine = Machine {
         program,
+        launch,
         options,
         layout: &layout,
-        code: compile(program),
+        code: Vec::new(),
         memories: resources.iter().chain(&layout.globals).collect(),
-        focus: Focus::new(program, &layout, suspicions),
+        focus: Focus::new(program, launch, &layout, suspicions),
         is_first_run: suspicions.is_empty(),
         schedule: strategy.schedule,
-        batch_lanes: strategy.lockstep.lanes(program),
+        packing,
+        takes_shortcuts,
+        vectors: if takes_shortcuts { Vectors::best() } else { Vectors::Portable },
         step_limit: options.step_limit.map_or(limits::STEPS, NonZero::get),
         abandoned: AtomicBool::new(false),
+        is_mispacked: AtomicBool::new(false),
     };
+    machine.code = compile(&machine);
     let may_spread = strategy.parallel
         && strategy.schedule == Schedule::Forward
-        && !layout.needs_one_thread
+        && !(layout.hides_conflicts || layout.has_device_atomics)
         && !machine.focus.spans_groups()
         && options.trace.is_none();
     let mut worker = Worker::new(&machine);
     let ending = worker.run_all(may_spread);
     *records = worker.records;
-    ending.and_then(|()| records.doubts.require_none_stored(&machine.memories))
+    match ending {
+        Ok(()) => records.doubts.require_none_stored(&machine.memories),
+        Err(Halt::Error(error)) if !matches!(*error, DeviceError::Unresolved(_)) => Err(Halt::Error(error)),
+        Err(Halt::Interference) if !machine.is_mispacked.load(Relaxed) => Err(Halt::Interference),
+        // Another group of the pack may have a finding that comes first.
+        Err(halt) => machine.require_unpacked().and(Err(halt)),
+    }
 }
 
 impl<'a> Worker<'a> {
@@ -209,7 +253,7 @@ impl<'a> Worker<'a> {
     }
 
     fn run_all(&mut self, may_spread: bool) -> OrHalt {
-        let mut pending = 0..self.machine.program.shape.group_count();
+        let mut pending = 0..self.machine.pack_count();
         self.run_groups(&mut pending, |worker| {
             may_spread && worker.work > SERIAL_WORK
         })?;
@@ -230,7 +274,7 @@ impl<'a> Worker<'a> {
 
     fn run_side_by_side(&mut self, first: u32, threads: usize) -> OrHalt {
         let machine = self.machine;
-        let count = machine.program.shape.group_count();
+        let count = machine.pack_count();
         let share = ((count - first) / (16 * threads as u32)).max(1);
         let next = AtomicU32::new(first);
         let work = |worker: &mut Worker| {
@@ -242,7 +286,7 @@ impl<'a> Worker<'a> {
                 group.start(worker, index);
                 matches!(
                     group.run(worker, Turn::usual(machine)),
-                    Ok(Progress::Finished)
+                    Ok(Stop::Finished)
                 )
             });
             machine.abandoned.fetch_or(!finished, Relaxed);

@@ -12,6 +12,8 @@ pub(crate) enum Halt {
     Error(Box<DeviceError>),
     /// Groups that ran side by side may have affected one another.
     Interference,
+    /// Groups that share a batch may have affected one another, or one of them has a finding.
+    Unpack,
     /// The race detector wants another run, and this one is not worth finishing.
     Doubt,
     /// The batch lets others run, and goes on after this instruction. It never leaves the batch.
@@ -58,6 +60,12 @@ impl Run<'_, '_> {
         }
     }
 
+    /// One of the program's origins, in this dispatch.
+    #[inline(always)]
+    pub(super) fn origin(&self, origin: Origin) -> Origin {
+        origin.in_dispatch(self.launch.number)
+    }
+
     /// Stops with a finding, unless the test allows its kind.
     #[cold]
     #[inline(never)]
@@ -89,7 +97,7 @@ impl Run<'_, '_> {
         rule: &'static str,
         describe: impl FnOnce() -> (String, Option<Relation>),
     ) -> OrHalt {
-        let name = &self.program.objects[id.index()].name;
+        let name = &self.launch.objects[id.index()].name;
         if self.worker.machine.options.allows(kind, Some(name)) {
             return Ok(());
         }

@@ -1,4 +1,4 @@
-//! Runs the batches of one group from barrier to barrier.
+//! Runs the batches of one group, or the one batch of a pack of groups, from barrier to barrier.
 
 use pipeline::finding::FindingKind;
 
@@ -7,21 +7,25 @@ use super::copies::InFlight;
 use super::dispatch::{Machine, Worker};
 use super::fault::{Fault, Halt, OrHalt, Point, Relation};
 use super::guards::Guards;
-use super::lanes::{CHUNK_LANES, Lanes};
+use super::lanes::Lanes;
 use super::memory::Memory;
 use super::placement::Home;
 use super::polls::Polls;
-use super::race::GroupRaces;
+use super::race::{GroupRaces, Settlement};
+use super::registers::Registers;
 use super::schedule::Schedule;
-use crate::ir::{Block, BlockId, Exit, Register, Storage};
+use crate::ir::{Block, BlockId, Exit, Storage};
 
 pub(super) struct Group {
     batches: Vec<Batch>,
     state: GroupState,
+    /// The ids of the groups of its pack.
+    ids: Vec<[u32; 3]>,
 }
 
 /// What the batches of a group share.
 pub(super) struct GroupState {
+    /// The number of the pack, which is that of the group unless groups are packed.
     pub index: u32,
     pub memories: Vec<Memory>,
     pub races: GroupRaces,
@@ -32,7 +36,8 @@ pub(super) struct GroupState {
     pub pauses: bool,
 }
 
-pub(super) enum Progress {
+/// Why a group has stopped running.
+pub(super) enum Stop {
     Finished,
     /// Its turn has ended.
     Waiting,
@@ -59,11 +64,11 @@ impl Turn {
 
 impl Group {
     pub(super) fn new(machine: &Machine) -> Self {
-        let (shape, sizes) = (&machine.program.shape, &machine.layout.group_sizes);
-        let bases = (0..shape.group_invocations()).step_by(machine.batch_lanes);
+        let (packing, memories) = (machine.packing, machine.layout.group_memories.iter());
+        let bases = (0..packing.lanes()).step_by(packing.batch_lanes as usize);
         let state = GroupState {
             index: 0,
-            memories: sizes.iter().map(|&size| Memory::zeroed(size)).collect(),
+            memories: memories.map(|&(size, pitch)| Memory::zeroed(size, pitch)).collect(),
             races: GroupRaces::new(machine),
             guards: Guards::default(),
             polls: Polls::default(),
@@ -74,7 +79,7 @@ impl Group {
         if machine.schedule == Schedule::Backward {
             batches.reverse();
         }
-        Self { batches, state }
+        Self { batches, state, ids: Vec::new() }
     }
 
     pub(super) fn index(&self) -> u32 {
@@ -83,11 +88,9 @@ impl Group {
 
     /// About how much memory a group takes.
     pub(super) fn bytes(machine: &Machine) -> usize {
-        let batches =
-            (machine.program.shape.group_invocations() as usize).div_ceil(machine.batch_lanes);
-        let lanes = (machine.program.shape.group_invocations() as usize).max(batches * CHUNK_LANES);
-        let registers = machine.program.register_count * lanes;
-        4 * (registers + machine.layout.group_sizes.iter().sum::<usize>())
+        let batches = machine.packing.lanes().div_ceil(machine.packing.batch_lanes) as usize;
+        let variables = machine.layout.group_memories.iter().map(|&(size, _)| size);
+        machine.program.register_count() * batches * Registers::BYTES_OF_EACH + 4 * variables.sum::<usize>()
     }
 
     pub(super) fn start(&mut self, worker: &mut Worker, index: u32) {
@@ -95,26 +98,29 @@ impl Group {
         state.index = index;
         state.polls.clear();
         state.copies.clear();
-        for (object, placement) in machine
-            .program
-            .objects
-            .iter()
-            .zip(&machine.layout.placements)
-        {
+        let (launch, groups) = (machine.launch, machine.packing.groups);
+        let first = index * groups;
+        self.ids.clear();
+        (self.ids).extend((first..launch.group_count().min(first + groups)).map(|it| launch.group_id(it)));
+        for (object, placement) in launch.objects.iter().zip(&machine.layout.placements) {
             if let (Storage::Shared(initial), Home::Group(memory)) =
                 (&object.storage, placement.home)
             {
-                state.memories[memory].initialize(0..object.size.div_ceil(4) as usize, initial);
+                let words = object.size.div_ceil(4) as usize;
+                for copy in 0..self.ids.len() {
+                    state.memories[memory].initialize(copy * words..(copy + 1) * words, initial);
+                }
             }
         }
         state.races.start(&mut worker.races, index);
         state.guards.clear();
-        let id = machine.program.shape.group_id(index);
-        self.batches.iter_mut().for_each(|batch| batch.start(id));
+        for batch in &mut self.batches {
+            batch.start(machine, &self.ids);
+        }
     }
 
     /// Runs until the group ends, or its turn does.
-    pub(super) fn run(&mut self, worker: &mut Worker, turn: Turn) -> OrHalt<Progress> {
+    pub(super) fn run(&mut self, worker: &mut Worker, turn: Turn) -> OrHalt<Stop> {
         let memories = &worker.machine.memories;
         worker.records.groups_wait |= self.state.polls.begin_turn(memories);
         self.state
@@ -126,7 +132,7 @@ impl Group {
         progress
     }
 
-    fn run_batches(&mut self, worker: &mut Worker, turn: Turn) -> OrHalt<Progress> {
+    fn run_batches(&mut self, worker: &mut Worker, turn: Turn) -> OrHalt<Stop> {
         let (mut yields, most) = (0, turn.atomics.unwrap_or(turn.yields));
         self.state.pauses = turn.atomics.is_some();
         while yields < most {
@@ -138,31 +144,34 @@ impl Group {
             if self.batches.iter().any(Batch::can_run) {
                 yields += 1;
             } else if !self.pass_barrier(worker)? {
-                return Ok(Progress::Finished);
+                return Ok(Stop::Finished);
             }
         }
-        Ok(Progress::Waiting)
+        Ok(Stop::Waiting)
     }
 
     /// Lets the lanes that wait at a barrier go on. Returns whether there were any.
     fn pass_barrier(&mut self, worker: &mut Worker) -> OrHalt<bool> {
         let machine = worker.machine;
         let blocks = &machine.program.blocks;
-        let Some((leader, (block, lanes))) = self
-            .batches
-            .iter()
-            .find_map(|batch| Some((batch, *batch.parked.first()?)))
-        else {
+        let mut reached = self.batches.iter().flat_map(|batch| &batch.parked);
+        let Some(block) = reached.next().map(|(block, _)| &blocks[block.index()]) else {
             return Ok(false);
         };
-        if let Exit::Barrier { fence, iterations } = &blocks[block.index()].exit {
-            if !machine.allows(FindingKind::BarrierDivergence) {
-                self.check_barrier(blocks, leader, (block, lanes), iterations)?;
+        let settlement = Settlement::of(block);
+        if !machine.allows(FindingKind::BarrierDivergence) {
+            self.check_barrier(machine)?;
+        }
+        if machine.packing.is_packed() {
+            // Each group may be at a barrier of its own, but they share a clock.
+            let mut others = reached.map(|(other, _)| Settlement::of(&blocks[other.index()]));
+            if others.any(|other| other != settlement) {
+                return machine.require_unpacked().map(|()| true);
             }
-            self.state.guards.barrier(*fence);
-            self.state
-                .races
-                .barrier(worker, &blocks[block.index()], *fence)?;
+        }
+        if let Exit::Barrier { fence, .. } = block.exit {
+            self.state.guards.barrier(fence);
+            self.state.races.barrier(worker, settlement, fence)?;
         }
         self.batches
             .iter_mut()
@@ -170,63 +179,62 @@ impl Group {
         Ok(true)
     }
 
-    /// Checks that every invocation is at the instance of the barrier that one of `leader`'s is at.
-    fn check_barrier(
-        &self,
-        blocks: &[Block],
-        leader: &Batch,
-        (block, lanes): (BlockId, Lanes),
-        iterations: &[Register],
-    ) -> OrHalt {
-        let first = lanes.first().unwrap_or(0);
+    fn check_barrier(&self, machine: &Machine) -> OrHalt {
+        let (blocks, packing) = (&machine.program.blocks, machine.packing);
+        let Some((here, message, there)) = self.divergence(blocks, !Lanes::NONE) else {
+            return Ok(());
+        };
+        let mut groups = (0..packing.groups).map(|group| packing.lanes_of(group));
+        if packing.is_packed() && groups.all(|lanes| self.divergence(blocks, lanes).is_none()) {
+            return Ok(());
+        }
+        Err(Halt::Fault(Box::new(Fault {
+            kind: FindingKind::BarrierDivergence,
+            point: here,
+            message: "only some invocations of the group reach this barrier".into(),
+            rule: "every invocation of a group must execute the same dynamic instance of a barrier",
+            relation: Some(Relation::Other {
+                message: message.into(),
+                point: there,
+            }),
+        })))
+    }
+
+    /// Among `members` of each batch, an invocation at a barrier, and how and where another one is
+    /// not at that instance of it.
+    fn divergence(&self, blocks: &[Block], members: Lanes) -> Option<(Point, &'static str, Point)> {
+        let parked = |batch| Batch::parked_among(batch, members);
+        let mut batches = self.batches.iter();
+        let (leader, (block, lanes)) = batches.find_map(|it| Some((it, parked(it).next()?)))?;
+        let (first, Exit::Barrier { iterations, .. }) = (lanes.first()?, &blocks[block.index()].exit)
+        else {
+            return None;
+        };
         let point = |batch: &Batch, lane: usize, block: Option<BlockId>| Point {
             group: self.state.index,
             position: batch.base + lane as u32,
             site: block.map(|block| blocks[block.index()].exit_site),
         };
-        let diverged = |batch, lanes: Lanes, at, message: &str| match lanes.first() {
-            None => Ok(()),
-            Some(lane) => Err(Halt::Fault(Box::new(Fault {
-                kind: FindingKind::BarrierDivergence,
-                point: point(leader, first, Some(block)),
-                message: "only some invocations of the group reach this barrier".into(),
-                rule: "every invocation of a group must execute the same dynamic instance of a barrier",
-                relation: Some(Relation::Other {
-                    message: message.into(),
-                    point: point(batch, lane, at),
-                }),
-            }))),
+        let diverged = |batch, lanes: Lanes, at, message| {
+            let there = point(batch, lanes.first()?, at);
+            Some((point(leader, first, Some(block)), message, there))
         };
-        for batch in &self.batches {
-            diverged(
-                batch,
-                batch.finished(),
-                None,
-                "another invocation has already ended",
-            )?;
-            for &(other, lanes) in &batch.parked {
-                if other != block {
-                    diverged(
-                        batch,
-                        lanes,
-                        Some(other),
-                        "another invocation waits at a different barrier",
-                    )?;
-                }
-                for &counter in iterations {
-                    let expected = leader.registers.word(counter, first);
-                    let late = batch
-                        .registers
-                        .lanes_where(counter, lanes, |count| count != expected);
-                    diverged(
-                        batch,
-                        late,
-                        Some(other),
-                        "another invocation reaches it in a different iteration of a loop",
-                    )?;
-                }
-            }
-        }
-        Ok(())
+        self.batches.iter().find_map(|batch| {
+            let message = "another invocation has already ended";
+            diverged(batch, batch.finished() & members, None, message).or_else(|| {
+                parked(batch).find_map(|(other, lanes)| {
+                    if other != block {
+                        let message = "another invocation waits at a different barrier";
+                        return diverged(batch, lanes, Some(other), message);
+                    }
+                    iterations.iter().find_map(|&counter| {
+                        let expected = leader.registers.word(counter, first);
+                        let late = (batch.registers).lanes_where(counter, lanes, |it| it != expected);
+                        let message = "another invocation reaches it in a different iteration of a loop";
+                        diverged(batch, late, Some(other), message)
+                    })
+                })
+            })
+        })
     }
 }

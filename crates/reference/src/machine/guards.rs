@@ -43,7 +43,7 @@ impl Guards {
 impl Run<'_, '_> {
     #[inline(never)]
     pub(super) fn guard(&mut self, id: ObjectId, touch: Touch) -> OrHalt {
-        let (object, placement) = (&self.program.objects[id.index()], self.placement(id));
+        let (object, placement) = (&self.launch.objects[id.index()], self.placement(id));
         if let Some(lane) = touch.lanes.first().filter(|_| touch.kind.writes)
             && object.sharing.read_only
         {
@@ -67,7 +67,7 @@ impl Run<'_, '_> {
     }
 
     fn check_aliases(&mut self, id: ObjectId, touch: Touch, lane: usize, granule: u32) -> OrHalt {
-        let (objects, placement) = (&self.program.objects, self.placement(id));
+        let (objects, placement) = (&self.launch.objects, self.placement(id));
         let (address, point) = (self.worker.lane_addresses()[lane], self.point(lane));
         for cell in address / granule..(address + touch.size).div_ceil(granule) {
             let uses = self

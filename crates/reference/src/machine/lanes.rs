@@ -70,6 +70,12 @@ impl Chunk {
         (0..CHUNK_LANES).fold(0, |bits, lane| bits | (self.0[lane] >> 31) << lane)
     }
 
+    /// Whether any bit is set in both.
+    #[inline(always)]
+    pub(super) fn meets(&self, other: &Self) -> bool {
+        (0..CHUNK_LANES).fold(0, |bits, lane| bits | self.0[lane] & other.0[lane]) != 0
+    }
+
     /// Takes the lanes of `new` in which `mask` is all ones.
     #[inline(always)]
     pub(super) fn blend(&mut self, new: &Self, mask: &Self) {
@@ -175,6 +181,12 @@ impl Lanes {
         self.any().then(|| self.0.trailing_zeros() as usize)
     }
 
+    /// The first and the last of these lanes, of which there are some.
+    #[inline(always)]
+    pub(super) fn ends(self) -> Self {
+        Self(self.0 & self.0.wrapping_neg() | 1 << self.0.ilog2())
+    }
+
     /// The chunks that hold any of these lanes, and those between.
     #[inline(always)]
     pub(super) fn chunks(self) -> Range<usize> {
@@ -232,6 +244,17 @@ impl Lanes {
             let lane = self.first()?;
             self.0 &= self.0 - 1;
             Some(lane)
+        })
+    }
+
+    /// The runs of consecutive lanes.
+    #[inline(always)]
+    pub(super) fn runs(mut self) -> impl Iterator<Item = Range<usize>> {
+        std::iter::from_fn(move || {
+            let first = self.first()?;
+            let count = (self.0 >> first).trailing_ones() as usize;
+            self &= !Self::run(first, count);
+            Some(first..first + count)
         })
     }
 

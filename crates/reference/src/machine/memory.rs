@@ -8,13 +8,16 @@ use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU32, AtomicU64};
 
-use super::registers::Tracked;
+use super::lanes::{CHUNK_LANES, Chunk, Lanes};
+use super::tracked::Tracked;
 use crate::arithmetic::Width;
 use crate::ir::{Initial, Origin};
 
 pub(crate) struct Memory {
     size: usize,
     words: Vec<AtomicU32>,
+    /// How far apart two words of one value are. It is one, but for a private object's rows.
+    pitch: usize,
     /// The undefined bits of each word, once there are any.
     undefined: OnceLock<Vec<AtomicU32>>,
     /// The origin of each word that an undefined value was stored to.
@@ -22,9 +25,10 @@ pub(crate) struct Memory {
 }
 
 impl Memory {
-    pub(super) fn zeroed(size: usize) -> Self {
+    pub(super) fn zeroed(size: usize, pitch: usize) -> Self {
         Self {
             size,
+            pitch,
             words: bytemuck::zeroed_vec(size.div_ceil(4)),
             undefined: OnceLock::new(),
             origins: OnceLock::new(),
@@ -32,13 +36,13 @@ impl Memory {
     }
 
     pub(crate) fn initialized(size: u32, initial: &Initial) -> Self {
-        let memory = Self::zeroed(size as usize);
+        let mut memory = Self::zeroed(size as usize, 1);
         memory.initialize(0..size.div_ceil(4) as usize, initial);
         memory
     }
 
     pub(crate) fn from_bytes(bytes: &[u8], defined: bool) -> Self {
-        let mut memory = Self::zeroed(bytes.len());
+        let mut memory = Self::zeroed(bytes.len(), 1);
         let (whole, rest) = bytes.as_chunks::<4>();
         for (word, bytes) in memory.words.iter_mut().zip(whole) {
             *word.get_mut() = u32::from_le_bytes(*bytes);
@@ -78,23 +82,75 @@ impl Memory {
             .get_or_init(|| bytemuck::zeroed_vec(self.words.len()))
     }
 
+    /// The words, the shadow and any origins, for the one thread that has this memory.
+    #[inline(always)]
+    fn parts_mut(&mut self) -> (&mut [AtomicU32], &mut [AtomicU32], &mut [AtomicU64]) {
+        self.make_shadow();
+        (
+            &mut self.words,
+            self.undefined.get_mut().map_or(&mut [], Vec::as_mut_slice),
+            self.origins.get_mut().map_or(&mut [], Vec::as_mut_slice),
+        )
+    }
+
     /// Gives a run of words their first contents.
-    pub(super) fn initialize(&self, words: Range<usize>, initial: &Initial) {
-        let cells = self.words[words.clone()]
-            .iter()
-            .zip(&self.make_shadow()[words.clone()]);
-        for (index, (word, shadow)) in cells.enumerate() {
-            let (bits, undefined) = initial.word(index);
-            word.store(bits, Relaxed);
-            shadow.store(undefined, Relaxed);
+    pub(super) fn initialize(&mut self, range: Range<usize>, initial: &Initial) {
+        self.fill(range.clone(), (0, u32::MAX));
+        for (index, at) in range.enumerate().take(initial.words.len()) {
+            self.fill(at..at + 1, initial.word(index));
         }
-        for origin in self
-            .origins
-            .get()
-            .iter()
-            .flat_map(|origins| &origins[words.clone()])
-        {
-            origin.store(Origin::NONE.0, Relaxed);
+    }
+
+    /// Gives some lanes of `count` rows, from word `first` on, their first contents.
+    #[inline(always)]
+    pub(super) fn initialize_rows(&mut self, first: usize, count: usize, lanes: Lanes, initial: &Initial) {
+        for index in 0..count {
+            let row = first + index * self.pitch;
+            for run in lanes.runs() {
+                self.fill(row + run.start..row + run.end, initial.word(index));
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn fill(&mut self, range: Range<usize>, (bits, undefined): (u32, u32)) {
+        let (words, shadow, origins) = self.parts_mut();
+        (words[range.clone()].iter_mut()).for_each(|word| *word.get_mut() = bits);
+        (shadow[range.clone()].iter_mut()).for_each(|word| *word.get_mut() = undefined);
+        for origin in origins.get_mut(range).unwrap_or_default() {
+            *origin.get_mut() = Origin::NONE.0;
+        }
+    }
+
+    /// A word, and its undefined bits.
+    #[inline(always)]
+    pub(super) fn word_at(&self, index: usize) -> (u32, u32) {
+        let undefined = self.shadow().map_or(0, |it| it[index].load(Relaxed));
+        (self.words[index].load(Relaxed), undefined)
+    }
+
+    /// The same for a chunk of consecutive words.
+    #[inline(always)]
+    pub(super) fn chunk_at(&mut self, first: usize) -> (Chunk, Chunk) {
+        let (words, shadow, _) = self.parts_mut();
+        let (words, shadow) = (&mut words[first..][..CHUNK_LANES], &mut shadow[first..][..CHUNK_LANES]);
+        (
+            Chunk::from_fn(|lane| *words[lane].get_mut()),
+            Chunk::from_fn(|lane| *shadow[lane].get_mut()),
+        )
+    }
+
+    /// Stores defined words, in the lanes of a mask.
+    #[inline(always)]
+    pub(super) fn set_chunk_at(&mut self, first: usize, new: &Chunk, mask: &Chunk) {
+        let (mut bits, mut undefined) = self.chunk_at(first);
+        bits.blend(new, mask);
+        undefined.blend(&Chunk::ZERO, mask);
+        let (words, shadow, _) = self.parts_mut();
+        for (cells, values) in [(words, &bits), (shadow, &undefined)] {
+            for (cell, &value) in cells[first..][..CHUNK_LANES].iter_mut().zip(&values.0) {
+                *cell.get_mut() = value;
+            }
         }
     }
 
@@ -102,7 +158,7 @@ impl Memory {
     #[inline]
     pub(super) fn read(&self, address: u32, size: u32) -> Tracked {
         let mut result = Tracked::default();
-        for (index, shift, done, ones) in pieces(address, size) {
+        for (index, shift, done, ones) in pieces(address, size, self.pitch) {
             let take =
                 |words: &[AtomicU32]| u64::from(words[index].load(Relaxed) >> shift & ones) << done;
             let undefined = self.shadow().map_or(0, take);
@@ -124,17 +180,9 @@ impl Memory {
         Tracked { value, origin }: Tracked,
     ) -> bool {
         let mut changed = false;
-        for (index, shift, done, ones) in pieces(address, size) {
+        for (index, shift, done, ones) in pieces(address, size, self.pitch) {
             let mut put = |word: &AtomicU32, bits: u64| {
-                let new = ((bits >> done) as u32) << shift;
-                let flips = (word.load(Relaxed) ^ new) & ones << shift;
-                changed |= flips != 0;
-                if ones == u32::MAX {
-                    word.store(new, Relaxed);
-                } else if flips != 0 {
-                    // Another thread may own the other bytes.
-                    word.fetch_xor(flips, Relaxed);
-                }
+                changed |= set_bits(word, ones << shift, ((bits >> done) as u32) << shift);
             };
             put(&self.words[index], value.bits);
             if (value.undefined >> done) as u32 & ones != 0 {
@@ -147,6 +195,17 @@ impl Memory {
             }
         }
         changed
+    }
+
+    /// The quick way, for defined bits that are a part of one word.
+    #[inline(always)]
+    pub(super) fn write_part(&self, address: u32, size: u32, bits: u32) {
+        let (index, shift) = (address as usize / 4, 8 * (address % 4));
+        let mask = (Width(8 * size).ones() as u32) << shift;
+        set_bits(&self.words[index], mask, bits << shift);
+        if let Some(shadow) = self.shadow() {
+            set_bits(&shadow[index], mask, 0);
+        }
     }
 
     fn origin(&self, word: usize) -> Origin {
@@ -198,16 +257,29 @@ impl Memory {
     }
 }
 
+/// Sets the bits of a mask, and says whether that changed them.
+#[inline(always)]
+fn set_bits(word: &AtomicU32, mask: u32, new: u32) -> bool {
+    let flips = (word.load(Relaxed) ^ new) & mask;
+    if mask == u32::MAX {
+        word.store(new, Relaxed);
+    } else if flips != 0 {
+        // Another thread may own the other bytes.
+        word.fetch_xor(flips, Relaxed);
+    }
+    flips != 0
+}
+
 /// For each word that some bytes lie in: its index, their first bit there, the number of bits
 /// before them, and a mask of their size.
 #[inline(always)]
-fn pieces(mut address: u32, size: u32) -> impl Iterator<Item = (usize, u32, u32, u32)> {
+fn pieces(mut address: u32, size: u32, pitch: usize) -> impl Iterator<Item = (usize, u32, u32, u32)> {
     let (start, end) = (address, address + size);
     std::iter::from_fn(move || {
         (address < end).then(|| {
             let bytes = (4 - address % 4).min(end - address);
             let piece = (
-                address as usize / 4,
+                start as usize / 4 + (address / 4 - start / 4) as usize * pitch,
                 8 * (address % 4),
                 8 * (address - start),
                 Width(8 * bytes).ones() as u32,

@@ -1,7 +1,8 @@
 //! The interpreter. It runs each instruction across a batch of up to 128 invocations at once.
 //!
-//! A [`dispatch`] runs groups by a [`schedule`], a [`group`] runs its batches from one barrier to the next,
-//! and a [`batch`] runs blocks. The other modules are the instructions, by family.
+//! A [`dispatch`] runs groups by a [`schedule`], a [`group`] runs its batches from one barrier to
+//! the next, and a [`batch`] runs blocks. Small groups share a batch, by [`packing`].
+//! The other modules are the instructions, by family.
 
 mod access;
 mod atomic;
@@ -10,13 +11,16 @@ mod code;
 mod compute;
 mod copies;
 mod definedness;
+mod direct;
 mod dispatch;
 mod fault;
+mod flow;
 mod group;
 mod guards;
 mod image;
 mod lanes;
 mod memory;
+mod packing;
 mod placement;
 mod polls;
 mod race;
@@ -25,6 +29,8 @@ mod schedule;
 mod shadows;
 mod subgroup;
 mod trace;
+mod tracked;
+mod transfer;
 
 pub(crate) use dispatch::{Lockstep, Records, Strategy, run_dispatch};
 pub(crate) use fault::{Fault, Halt, Point, Relation};

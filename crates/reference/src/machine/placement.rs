@@ -1,8 +1,10 @@
 //! Where each object of a program lies, and how closely it is watched.
 
+use super::lanes::{BATCH_LANES, Plane};
 use super::memory::Memory;
+use super::packing::Packing;
 use super::race::Trust;
-use crate::ir::{Class, Object, Program, Scope, Storage, Usage};
+use crate::ir::{Access, Class, Launch, Object, Scope, Storage, Usage};
 
 /// Which memory holds an object.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -13,14 +15,26 @@ pub(super) enum Home {
     Group(usize),
 }
 
-#[derive(Clone, Copy, Debug)]
+/// How many copies of an object a pack has, and how they lie in its memory.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Copies {
+    One,
+    /// One after another.
+    OneForEachGroup,
+    /// One for each invocation. A *row* has the same word of each lane of a batch, so lanes that use
+    /// one index read a vector. A row has `1 << shift` words, and an invocation has `bytes`.
+    Rows { shift: u32, bytes: u32 },
+}
+
+#[derive(Clone)]
 pub(super) struct Placement {
     pub home: Home,
     pub start: u32,
     /// The bytes that may be accessed.
     pub size: u32,
-    /// For a private object, the distance between the copies of two invocations.
-    pub lane_stride: u32,
+    pub copies: Copies,
+    /// Where there are several, the start of each lane's copy.
+    pub lane_starts: Option<Box<Plane>>,
     pub class: Class,
     /// Its memory is bound both as a buffer and as an image.
     pub is_mixed: bool,
@@ -38,6 +52,14 @@ pub(super) struct Placement {
     pub needs_image_fence: bool,
 }
 
+impl Placement {
+    /// The largest offset at which an access is in bounds.
+    #[inline(always)]
+    pub(super) fn most_offset(&self, access: &Access) -> Option<u32> {
+        (self.size).checked_sub(access.displacement.saturating_add(access.size))
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Watched {
     /// The class whose time its sieve keeps.
@@ -51,10 +73,11 @@ pub(super) struct Layout {
     /// One for each object.
     pub placements: Vec<Placement>,
     pub globals: Vec<Memory>,
-    /// The sizes of the memories that each group has.
-    pub group_sizes: Vec<usize>,
+    /// The size and the pitch of each memory that a pack has.
+    pub group_memories: Vec<(usize, usize)>,
     /// Groups may affect each other in a way that the sieves would not show.
-    pub needs_one_thread: bool,
+    pub hides_conflicts: bool,
+    pub has_device_atomics: bool,
 }
 
 /// The objects that view one memory. They share its history, so they must agree on how it is kept.
@@ -117,14 +140,15 @@ fn start(object: &Object) -> u32 {
 }
 
 impl Layout {
-    /// `may_race` says of an object's name whether its races go unreported.
+    /// `may_race` says of an object's name whether its races go unreported. The memories of groups
+    /// are left to [`Self::arrange`].
     pub(super) fn new(
-        program: &Program,
+        launch: &Launch,
         resources: usize,
         may_race: impl Fn(&str) -> bool,
     ) -> Self {
         let mut resource_views = vec![Views::default(); resources];
-        for object in &program.objects {
+        for object in &launch.objects {
             if let Storage::Resource { resource, .. } = object.storage {
                 resource_views[resource.0].add(object);
             }
@@ -132,10 +156,11 @@ impl Layout {
         let mut layout = Self {
             placements: Vec::new(),
             globals: Vec::new(),
-            group_sizes: Vec::new(),
-            needs_one_thread: false,
+            group_memories: Vec::new(),
+            hides_conflicts: false,
+            has_device_atomics: false,
         };
-        for object in &program.objects {
+        for object in &launch.objects {
             let mut alone = Views::default();
             let views = match object.storage {
                 Storage::Resource { resource, .. } => &resource_views[resource.0],
@@ -143,20 +168,23 @@ impl Layout {
                     alone.add(object);
                     &alone
                 }
-                Storage::None | Storage::Private(_) => &alone,
+                Storage::None | Storage::Private(_) | Storage::Same(_) => &alone,
             };
             let (usage, class) = (views.usage, object.class());
             let is_watched = usage.written && !object.internal && !may_race(&object.name);
             let aliased = views.is_aliased(object).then_some(usage.granule);
             let needs_image_fence = object.sharing.needs_image_fence && usage.read && usage.written;
-            let (home, size, lane_stride) = layout.allocate(program, resources, object);
-            layout.needs_one_thread |= matches!(home, Home::Device(_))
-                && (usage.atomic || usage.written && !is_watched || aliased.is_some());
+            let (home, size) = layout.allocate(resources, object);
+            if let Home::Device(_) = home {
+                layout.hides_conflicts |= usage.written && !is_watched || aliased.is_some();
+                layout.has_device_atomics |= usage.atomic;
+            }
             layout.placements.push(Placement {
                 home,
                 start: start(object),
                 size,
-                lane_stride,
+                copies: Copies::One,
+                lane_starts: None,
                 class,
                 is_mixed: views.is_mixed(),
                 watched: is_watched.then(|| views.watched(class)),
@@ -172,30 +200,65 @@ impl Layout {
         layout
     }
 
-    /// An object's home, its size and its lane stride.
-    fn allocate(
-        &mut self,
-        program: &Program,
-        resources: usize,
-        object: &Object,
-    ) -> (Home, u32, u32) {
+    /// An object's home and its size.
+    fn allocate(&mut self, resources: usize, object: &Object) -> (Home, u32) {
         let size = object.mapped_size();
-        let mut in_group = |size: usize| {
-            self.group_sizes.push(size);
-            Home::Group(self.group_sizes.len() - 1)
-        };
         match &object.storage {
-            Storage::None => (Home::Device(0), 0, 0),
-            Storage::Resource { resource, .. } => (Home::Device(resource.0), size, 0),
+            Storage::None => (Home::Device(0), 0),
+            Storage::Resource { resource, .. } => (Home::Device(resource.0), size),
             Storage::Global(initial) => {
                 self.globals.push(Memory::initialized(size, initial));
-                (Home::Device(resources + self.globals.len() - 1), size, 0)
+                (Home::Device(resources + self.globals.len() - 1), size)
             }
-            Storage::Shared(_) => (in_group(size as usize), size, 0),
-            Storage::Private(_) => {
-                let stride = size.next_multiple_of(4);
-                let copies = program.shape.group_invocations() as usize;
-                (in_group(stride as usize * copies), size, stride)
+            Storage::Shared(_) | Storage::Private(_) | Storage::Same(_) => {
+                self.group_memories.push((0, 1));
+                (Home::Group(self.group_memories.len() - 1), size)
+            }
+        }
+    }
+
+    /// The bytes in the variables of a group that takes this many lanes.
+    pub(super) fn group_bytes(launch: &Launch, lanes: u32) -> usize {
+        let bytes = launch.objects.iter().map(|object| match object.storage {
+            Storage::Shared(_) => object.size as usize,
+            Storage::Private(_) => object.size as usize * lanes as usize,
+            _ => 0,
+        });
+        bytes.sum()
+    }
+
+    /// Gives each group of a pack its shared objects, and each invocation its private ones.
+    pub(super) fn arrange(&mut self, launch: &Launch, packing: Packing) {
+        let pitch = packing.lanes().next_power_of_two().min(packing.batch_lanes);
+        for (object, placement) in launch.objects.iter().zip(&mut self.placements) {
+            let (Home::Group(memory), bytes) = (placement.home, placement.size.next_multiple_of(4))
+            else {
+                continue;
+            };
+            let starts = |start: &dyn Fn(u32) -> u32| {
+                let starts: [u32; BATCH_LANES] = std::array::from_fn(|lane| start(lane as u32));
+                Some(Box::new(bytemuck::cast(starts)))
+            };
+            let (copies, pitch) = match object.storage {
+                Storage::Private(_) => {
+                    let shift = pitch.ilog2();
+                    placement.copies = Copies::Rows { shift, bytes };
+                    placement.lane_starts = starts(&|lane| 4 * lane);
+                    (packing.lanes().next_multiple_of(pitch), pitch)
+                }
+                Storage::Shared(_) if packing.is_packed() => {
+                    placement.copies = Copies::OneForEachGroup;
+                    placement.lane_starts = starts(&|lane| lane / packing.stride * bytes);
+                    (packing.groups, 1)
+                }
+                Storage::Shared(_) => (1, 1),
+                _ => (0, 1),
+            };
+            self.group_memories[memory] = (bytes as usize * copies as usize, pitch as usize);
+        }
+        for (index, object) in launch.objects.iter().enumerate() {
+            if let Storage::Same(original) = object.storage {
+                self.placements[index] = self.placements[original.index()].clone();
             }
         }
     }

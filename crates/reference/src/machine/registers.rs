@@ -1,121 +1,125 @@
 //! The registers of one batch.
 //!
+//! A register whose lanes all have one value is *uniform*, and keeps only its first chunk. An
+//! instruction whose operands are all uniform computes that chunk alone.
+//!
 //! Each has a set of the lanes in which any bit is undefined. Only those lanes have a shadow that
 //! says which bits and why, so defined values pay for one test of a set.
 
 use std::ops::Range;
 
-use super::lanes::{CHUNK_LANES, Chunk, Lanes, Plane};
-use super::shadows::Shadows;
-use crate::arithmetic::Partial;
+use super::lanes::{BATCH_LANES, CHUNK_LANES, Chunk, Lanes, Plane};
+use super::shadows::{Origins, Shadows};
+use super::tracked::Tracked;
 use crate::ir::{Constant, Origin, Register, Scalar};
 
-/// A value in one lane, with the origin of its undefined bits.
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Tracked {
-    pub value: Partial,
-    pub origin: Origin,
-}
+/// The [`Slot::spread`] of a register that is not uniform.
+const VARIES: usize = BATCH_LANES / CHUNK_LANES - 1;
 
-impl Tracked {
-    pub(super) fn defined(bits: u64) -> Self {
-        Self {
-            value: Partial::defined(bits),
-            origin: Origin::NONE,
-        }
-    }
-
-    /// A value of which all of `bits` are undefined.
-    pub(super) fn undefined(bits: u64, origin: Origin) -> Self {
-        Self {
-            value: Partial {
-                bits: 0,
-                undefined: bits,
-            },
-            origin,
-        }
-    }
-
-    /// A result that takes its origin from the first of `sources` that is undefined.
-    pub(super) fn derived(value: Partial, sources: &[Self]) -> Self {
-        let source = sources.iter().find(|source| source.value.undefined != 0);
-        Self {
-            value,
-            origin: source.map_or(Origin::NONE, |source| source.origin),
-        }
-    }
-
-    /// Gives a value that has no origin this one.
-    #[inline(always)]
-    pub(super) fn or_from(self, origin: Origin) -> Self {
-        if self.origin == Origin::NONE {
-            Self { origin, ..self }
-        } else {
-            self
-        }
-    }
-
-    /// Joins two words.
-    pub(super) fn pair(low: Self, high: Self) -> Self {
-        let bits = low.value.bits | high.value.bits << 32;
-        Self::derived(
-            Partial {
-                bits,
-                undefined: low.value.undefined | high.value.undefined << 32,
-            },
-            &[low, high],
-        )
-    }
-
-    pub(super) fn high(self) -> Self {
-        Self {
-            value: Partial {
-                bits: self.value.bits >> 32,
-                undefined: self.value.undefined >> 32,
-            },
-            ..self
-        }
-    }
+#[derive(Clone, Copy, Default)]
+#[repr(C)]
+struct Slot {
+    undefined: Lanes,
+    /// A mask for the index of a chunk. It is zero if the register is uniform.
+    spread: usize,
+    chunks: Plane,
 }
 
 pub(super) struct Registers {
-    /// The chunks that each register has.
+    slots: Vec<Slot>,
+    /// The chunks that the batch has.
     stride: usize,
-    values: Vec<Chunk>,
-    undefined: Vec<Lanes>,
-    /// Laid out like `values`, once any bit has been undefined.
+    /// The `spread` of a register that is given one value.
+    least_spread: usize,
+    /// One for each chunk of each register, once any bit has been undefined.
     shadows: Shadows,
 }
 
 impl Registers {
-    pub(super) fn new(count: usize, lanes: usize) -> Self {
-        let stride = lanes.div_ceil(CHUNK_LANES);
+    pub(super) const BYTES_OF_EACH: usize = size_of::<Slot>();
+
+    /// Without `has_uniforms`, every register keeps all its chunks.
+    pub(super) fn new(count: usize, lanes: usize, has_uniforms: bool) -> Self {
+        let spread = if has_uniforms { 0 } else { VARIES };
         Self {
-            stride,
-            values: vec![Chunk::default(); count * stride],
-            undefined: vec![Lanes::NONE; count],
+            slots: vec![Slot { spread, ..Slot::default() }; count],
+            stride: lanes.div_ceil(CHUNK_LANES),
+            least_spread: spread,
             shadows: Shadows::default(),
         }
     }
 
     #[inline(always)]
     pub(super) fn chunk(&self, register: Register, chunk: usize) -> &Chunk {
-        &self.values[register.index() * self.stride + chunk]
+        let slot = &self.slots[register.index()];
+        &slot.chunks[chunk & slot.spread & VARIES]
     }
 
     #[inline(always)]
     pub(super) fn chunk_mut(&mut self, register: Register, chunk: usize) -> &mut Chunk {
-        &mut self.values[register.index() * self.stride + chunk]
+        self.prepare(register, true);
+        &mut self.slots[register.index()].chunks[chunk & VARIES]
     }
 
+    /// Lets the lanes of a register differ. Its value is lost, unless it `keeps` that.
     #[inline(always)]
-    pub(super) fn plane(&self, register: Register) -> &[u32] {
-        bytemuck::cast_slice(&self.values[register.index() * self.stride..][..self.stride])
+    pub(super) fn prepare(&mut self, register: Register, keeps: bool) {
+        let slot = &mut self.slots[register.index()];
+        if keeps && slot.spread == 0 {
+            slot.chunks = [Chunk::splat(slot.chunks[0].0[0]); _];
+        }
+        slot.spread = VARIES;
     }
 
+    /// Sets the bits of a chunk of a register that has been prepared. With a mask, it keeps the lanes
+    /// outside that.
     #[inline(always)]
-    pub(super) fn plane_mut(&mut self, register: Register) -> &mut [u32] {
-        bytemuck::cast_slice_mut(&mut self.values[register.index() * self.stride..][..self.stride])
+    pub(super) fn set_chunk(&mut self, to: Register, chunk: usize, new: &Chunk, mask: Option<&Chunk>) {
+        let old = &mut self.slots[to.index()].chunks[chunk & VARIES];
+        match mask {
+            Some(mask) => old.blend(new, mask),
+            None => *old = *new,
+        }
+    }
+
+    /// The value of every lane, if the register is known to be uniform.
+    #[inline(always)]
+    pub(super) fn uniform(&self, register: Register) -> Option<u32> {
+        let slot = &self.slots[register.index()];
+        (slot.spread == 0).then_some(slot.chunks[0].0[0])
+    }
+
+    /// Sets the bits of every lane.
+    #[inline(always)]
+    pub(super) fn splat(&mut self, to: Register, bits: u32) {
+        let slot = &mut self.slots[to.index()];
+        (slot.spread, slot.chunks[0]) = (0, Chunk::splat(bits));
+        if self.least_spread != 0 {
+            self.prepare(to, true);
+        }
+    }
+
+    /// Sets the bits of the first `count` lanes.
+    pub(super) fn set_each(&mut self, to: Register, count: usize, bits: impl Fn(usize) -> u32) {
+        self.prepare(to, false);
+        let lanes: &mut [u32; BATCH_LANES] = bytemuck::cast_mut(&mut self.slots[to.index()].chunks);
+        for (lane, word) in lanes[..count].iter_mut().enumerate() {
+            *word = bits(lane);
+        }
+        let first = lanes[0];
+        if lanes[..count].iter().all(|&word| word == first) {
+            self.splat(to, first);
+        }
+    }
+
+    /// The bits of every lane.
+    #[inline(always)]
+    pub(super) fn plane(&mut self, register: Register) -> &[u32; BATCH_LANES] {
+        let slot = &mut self.slots[register.index()];
+        if slot.spread == 0 {
+            slot.chunks = [slot.chunks[0]; _];
+        }
+        bytemuck::cast_ref(&slot.chunks)
     }
 
     #[inline(always)]
@@ -136,24 +140,24 @@ impl Registers {
     /// The lanes in which the register has an undefined bit.
     #[inline(always)]
     pub(super) fn undefined(&self, register: Register) -> Lanes {
-        self.undefined[register.index()]
+        self.slots[register.index()].undefined
     }
 
-    /// Whether any of these has an undefined bit, in any lane.
+    /// The lanes in which any of these has an undefined bit.
     #[inline(always)]
-    pub(super) fn any_undefined<const N: usize>(&self, registers: [Register; N]) -> bool {
+    pub(super) fn undefined_in<const N: usize>(&self, registers: [Register; N]) -> Lanes {
         let mut undefined = Lanes::NONE;
         if !self.shadows.is_empty() {
             for register in registers {
                 undefined |= self.undefined(register);
             }
         }
-        undefined.any()
+        undefined
     }
 
     #[inline(always)]
     pub(super) fn mark_defined(&mut self, register: Register, lanes: Lanes) {
-        let undefined = &mut self.undefined[register.index()];
+        let undefined = &mut self.slots[register.index()].undefined;
         if undefined.any() {
             *undefined &= !lanes;
         }
@@ -167,9 +171,13 @@ impl Registers {
         lanes: Lanes,
         test: impl Fn(u32) -> bool + Copy,
     ) -> Lanes {
+        if let Some(value) = self.uniform(register) {
+            return if test(value) { lanes } else { Lanes::NONE };
+        }
+        let chunks = &self.slots[register.index()].chunks;
         lanes.filter_chunks(
             #[inline(always)]
-            |chunk| self.chunk(register, chunk).test(test),
+            |chunk| chunks[chunk].test(test),
         )
     }
 
@@ -184,16 +192,29 @@ impl Registers {
         mask: Option<&Plane>,
         value: impl Fn([&Chunk; N]) -> Chunk,
     ) {
-        let (values, stride) = (&mut self.values[..], self.stride);
-        for chunk in chunks {
+        if mask.is_some() {
+            self.prepare(to, true);
+        }
+        let (slots, mut spreads) = (&mut self.slots[..], [0; N]);
+        let mut spread = 0;
+        for (of_one, register) in spreads.iter_mut().zip(operands) {
+            *of_one = slots[register.index()].spread & VARIES;
+            spread |= *of_one;
+        }
+        if mask.is_none() {
+            slots[to.index()].spread = spread;
+        }
+        let is_uniform = spread == 0 && mask.is_none();
+        // The result may replace a uniform operand, whose chunk is therefore overwritten last.
+        for chunk in if is_uniform { 0..1 } else { chunks }.rev() {
             let mut inputs = [&Chunk::ZERO; N];
-            for (input, register) in inputs.iter_mut().zip(operands) {
-                *input = &values[register.index() * stride + chunk];
+            for n in 0..N {
+                inputs[n] = &slots[operands[n].index()].chunks[chunk & spreads[n]];
             }
             let new = value(inputs);
-            let old = &mut values[to.index() * stride + chunk];
+            let old = &mut slots[to.index()].chunks[chunk & VARIES];
             match mask {
-                Some(mask) => old.blend(&new, &mask[chunk % 4]),
+                Some(mask) => old.blend(&new, &mask[chunk & VARIES]),
                 None => *old = new,
             }
         }
@@ -209,34 +230,10 @@ impl Registers {
         self.mark_defined(to, lanes);
     }
 
-    /// Makes the moves of an edge in `lanes`. The other lanes are kept only if `keep_others`.
-    #[inline(always)]
-    pub(super) fn make_moves(
-        &mut self,
-        moves: &[(Register, Register)],
-        lanes: Lanes,
-        keep_others: bool,
-    ) {
-        for chunk in lanes.chunks() {
-            let taken = Chunk::expand(lanes.chunk(chunk));
-            for &(to, from) in moves {
-                let new = *self.chunk(from, chunk);
-                if keep_others {
-                    self.chunk_mut(to, chunk).blend(&new, &taken)
-                } else {
-                    *self.chunk_mut(to, chunk) = new
-                }
-            }
-        }
-        for &(to, from) in moves {
-            self.copy_definedness(to, from, lanes);
-        }
-    }
-
     /// Copies the definedness of `lanes`.
     #[inline(always)]
     pub(super) fn copy_definedness(&mut self, to: Register, from: Register, lanes: Lanes) {
-        if self.any_undefined([to, from]) {
+        if (self.undefined_in([to, from]) & lanes).any() {
             self.copy_shadows(to, from, lanes);
         }
     }
@@ -244,7 +241,7 @@ impl Registers {
     #[inline(never)]
     fn copy_shadows(&mut self, to: Register, from: Register, all: Lanes) {
         let (lanes, kept) = (self.undefined(from) & all, self.undefined(to) & !all);
-        self.undefined[to.index()] = kept | lanes;
+        self.slots[to.index()].undefined = kept | lanes;
         for chunk in lanes.chunks() {
             let (to, from, kept) = (
                 self.slot(to, chunk),
@@ -262,50 +259,44 @@ impl Registers {
         self.shadows.bits(self.slot(register, chunk), lanes)
     }
 
-    /// Sets the undefined bits of some lanes of a chunk. In each of them one of `sources` is
-    /// undefined, and the first such gives the origin.
+    /// For some lanes of a chunk, the origin of the first of `sources` that is undefined there.
     #[inline(always)]
-    pub(super) fn derive(
-        &mut self,
-        to: Register,
-        chunk: usize,
-        lanes: u32,
-        bits: &Chunk,
-        sources: &[Register],
-    ) {
-        if lanes == 0 {
-            return;
-        }
-        let (slot, mut kept) = (
-            self.slot(to, chunk),
-            self.undefined(to).chunk(chunk) & !lanes,
-        );
-        let mut rest = lanes & !bits.test(|bits| bits == 0);
-        self.undefined[to.index()] =
-            self.undefined(to) & !Lanes::of_chunk(chunk, lanes) | Lanes::of_chunk(chunk, rest);
-        self.shadows.set_bits(slot, *bits, kept);
+    pub(super) fn first_origins(&self, chunk: usize, mut lanes: u32, sources: &[Register]) -> Origins {
+        let mut origins = Origins::default();
         for &source in sources {
-            let taken = rest & self.undefined(source).chunk(chunk);
+            let taken = lanes & self.undefined(source).chunk(chunk);
             if taken != 0 {
-                self.shadows
-                    .copy_origins(slot, self.slot(source, chunk), kept);
-                kept |= taken;
-                rest &= !taken;
+                origins.blend(self.shadows.origins(self.slot(source, chunk)), taken);
+                lanes &= !taken;
             }
         }
+        origins
+    }
+
+    /// Sets the undefined bits of some lanes of a chunk, and their origins.
+    #[inline(always)]
+    pub(super) fn set_undefined(
+        &mut self,
+        to: Register,
+        (chunk, lanes): (usize, u32),
+        bits: &Chunk,
+        origins: &Origins,
+    ) {
+        let undefined = self.undefined(to) & !Lanes::of_chunk(chunk, lanes);
+        let added = Lanes::of_chunk(chunk, lanes & !bits.test(|bits| bits == 0));
+        self.slots[to.index()].undefined = undefined | added;
+        (self.shadows).set(self.slot(to, chunk), *bits, origins, undefined.chunk(chunk));
     }
 
     /// Makes `bits`, of which there are some, the undefined ones of `lanes`.
     #[inline(never)]
     pub(super) fn mark_undefined(&mut self, to: Register, lanes: Lanes, bits: u32, origin: Origin) {
-        self.shadows.allocate(self.values.len());
+        self.shadows.allocate(self.slots.len() * self.stride);
         for chunk in lanes.chunks() {
             let (slot, kept) = (self.slot(to, chunk), !lanes.chunk(chunk));
-            self.shadows.set_bits(slot, Chunk::splat(bits), kept);
-            self.shadows
-                .set_origins(slot, [origin.0; CHUNK_LANES], kept);
+            (self.shadows).set(slot, Chunk::splat(bits), &Origins::splat(origin), kept);
         }
-        self.undefined[to.index()] |= lanes;
+        self.slots[to.index()].undefined |= lanes;
     }
 
     #[inline(always)]
@@ -342,9 +333,9 @@ impl Registers {
         if undefined == 0 {
             return self.mark_defined(register, Lanes::only(lane));
         }
-        self.shadows.allocate(self.values.len());
+        self.shadows.allocate(self.slots.len() * self.stride);
         let slot = self.slot(register, lane / CHUNK_LANES);
-        self.undefined[register.index()] |= Lanes::only(lane);
+        self.slots[register.index()].undefined |= Lanes::only(lane);
         self.shadows
             .put(slot, lane % CHUNK_LANES, undefined, tracked.origin);
     }
@@ -366,7 +357,7 @@ impl Registers {
             origin,
         }: Constant,
     ) {
-        self.plane_mut(register).fill(bits);
+        self.splat(register, bits);
         if undefined != 0 {
             let lanes = Lanes::run(0, self.stride * CHUNK_LANES);
             self.mark_undefined(register, lanes, undefined, origin);

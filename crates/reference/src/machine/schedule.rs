@@ -9,7 +9,7 @@ use pipeline::variation::Variation;
 
 use super::dispatch::Worker;
 use super::fault::OrHalt;
-use super::group::{Group, Progress, Turn};
+use super::group::{Group, Stop, Turn};
 use crate::limits;
 
 /// The rounds without any group ending, after which groups stop taking turns at atomics. A group
@@ -63,8 +63,8 @@ impl Worker<'_> {
                 .unwrap_or_else(|| Box::new(Group::new(machine)));
             group.start(self, index);
             match group.run(self, self.turn_of(&group))? {
-                Progress::Finished => spare = Some(group),
-                Progress::Waiting => resident.push_back(group),
+                Stop::Finished => spare = Some(group),
+                Stop::Waiting => resident.push_back(group),
             }
             spare = spare.or(self.drain(&mut resident, most_resident - 1)?);
         }
@@ -98,11 +98,11 @@ impl Worker<'_> {
                 long_turn += long_turn.div_ceil(8);
             }
             match resident[next].run(self, turn)? {
-                Progress::Finished => {
+                Stop::Finished => {
                     ended = resident.remove(next);
                     (rounds, long_turn) = (0, usual);
                 }
-                Progress::Waiting => next += 1,
+                Stop::Waiting => next += 1,
             }
             if next == resident.len() {
                 (next, rounds) = (0, rounds + 1);

@@ -10,7 +10,7 @@ use crate::ir::Origin;
 #[derive(Default)]
 pub(super) struct Shadows {
     bits: Vec<[u32; CHUNK_LANES]>,
-    origins: Vec<[u64; CHUNK_LANES]>,
+    origins: Vec<Origins>,
 }
 
 impl Shadows {
@@ -29,12 +29,12 @@ impl Shadows {
 
     #[inline]
     pub(super) fn get(&self, slot: usize, lane: usize) -> (u32, Origin) {
-        (self.bits[slot][lane], Origin(self.origins[slot][lane]))
+        (self.bits[slot][lane], Origin(self.origins[slot].0[lane]))
     }
 
     #[inline]
     pub(super) fn put(&mut self, slot: usize, lane: usize, bits: u32, origin: Origin) {
-        (self.bits[slot][lane], self.origins[slot][lane]) = (bits, origin.0);
+        (self.bits[slot][lane], self.origins[slot].0[lane]) = (bits, origin.0);
     }
 
     /// The undefined bits of `lanes`, and zero in the others.
@@ -48,36 +48,46 @@ impl Shadows {
     }
 
     #[inline(always)]
-    pub(super) fn set_bits(&mut self, slot: usize, mut bits: Chunk, kept: u32) {
+    pub(super) fn origins(&self, slot: usize) -> &Origins {
+        &self.origins[slot]
+    }
+
+    #[inline(always)]
+    pub(super) fn set(&mut self, slot: usize, mut bits: Chunk, origins: &Origins, kept: u32) {
         if kept != 0 {
             bits.blend(&Chunk(self.bits[slot]), &Chunk::expand(kept));
         }
         self.bits[slot] = bits.0;
+        self.origins[slot].blend(origins, !kept);
     }
 
     #[inline(always)]
     pub(super) fn copy(&mut self, to: usize, from: usize, kept: u32) {
-        self.set_bits(to, Chunk(self.bits[from]), kept);
-        self.copy_origins(to, from, kept);
+        let origins = self.origins[from];
+        self.set(to, Chunk(self.bits[from]), &origins, kept);
+    }
+}
+
+/// An origin for each lane of a chunk.
+#[derive(Clone, Copy, Default, bytemuck::Zeroable)]
+pub(super) struct Origins([u64; CHUNK_LANES]);
+
+impl Origins {
+    pub(super) fn splat(origin: Origin) -> Self {
+        Self([origin.0; CHUNK_LANES])
     }
 
     #[inline(always)]
-    pub(super) fn copy_origins(&mut self, to: usize, from: usize, kept: u32) {
-        if kept == 0 {
-            self.origins[to] = self.origins[from];
-        } else {
-            self.set_origins(to, self.origins[from], kept);
+    pub(super) fn blend(&mut self, new: &Self, lanes: u32) {
+        if lanes == u32::MAX {
+            return *self = *new;
         }
-    }
-
-    #[inline(always)]
-    pub(super) fn set_origins(&mut self, slot: usize, new: [u64; CHUNK_LANES], kept: u32) {
-        let (old, mask) = (&mut self.origins[slot], Chunk::expand(kept));
-        *old = per_lane(
+        let mask = Chunk::expand(lanes);
+        self.0 = per_lane(
             #[inline(always)]
             |lane| {
-                let keep = i64::from(mask.0[lane] as i32) as u64;
-                old[lane] & keep | new[lane] & !keep
+                let take = i64::from(mask.0[lane] as i32) as u64;
+                new.0[lane] & take | self.0[lane] & !take
             },
         );
     }

@@ -2,7 +2,7 @@
 
 use super::batch::Run;
 use super::lanes::{BATCH_LANES, Chunk, Lanes, Plane};
-use super::registers::Tracked;
+use super::tracked::Tracked;
 use crate::arithmetic::{Formula, Operation, Partial, Visitor};
 use crate::ir::{Origin, Register, Scan, Span};
 
@@ -20,7 +20,7 @@ impl Run<'_, '_> {
         bits: u32,
         origin: Origin,
     ) {
-        if !self.shuffle_defined(to, from, index) {
+        if !(self.worker.machine.takes_shortcuts && self.shuffle_defined(to, from, index)) {
             self.shuffle_by_lane(to, from, index, bits, origin);
         }
     }
@@ -36,7 +36,8 @@ impl Run<'_, '_> {
         if (awkward & active).any() || !active.split(size).all(is_whole) {
             return false;
         }
-        let (values, indices) = (registers.plane(from), registers.plane(index));
+        let values = *registers.plane(from);
+        let indices = registers.plane(index);
         let mut results = Plane::default();
         let lanes: &mut [u32; BATCH_LANES] = bytemuck::cast_mut(&mut results);
         active.each_unrolled(|lane| {
@@ -86,7 +87,7 @@ impl Run<'_, '_> {
                 }
                 rest &= !askers;
             }
-            if !registers.any_undefined([value, wanted]) {
+            if !(registers.undefined_in([value, wanted]) & members).any() {
                 continue;
             }
             let unsure = registers.undefined(value) & members;
@@ -110,16 +111,17 @@ impl Run<'_, '_> {
 
     #[inline(always)]
     pub(super) fn scan(&mut self, scan: &Scan) {
-        let is_plain = scan.partition.is_none()
+        let is_plain = self.worker.machine.takes_shortcuts && scan.partition.is_none()
             && !scan.value.is_wide()
             && !(self.registers.undefined(scan.value.low) & self.active).any();
         let mut results = Plane::default();
+        let cluster = self.subgroup_size().min(scan.cluster as usize);
         let words = ScanWords {
             scan,
             values: self.registers.plane(scan.value.low),
             results: bytemuck::cast_mut(&mut results),
             lanes: self.active,
-            cluster: self.subgroup_size().min(scan.cluster as usize),
+            cluster,
         };
         match scan.operation {
             Operation::Integer(op) if is_plain => op.accept(words),

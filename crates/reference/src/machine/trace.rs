@@ -2,7 +2,7 @@
 
 use super::batch::Run;
 use crate::arithmetic::{Number, Partial, Width};
-use crate::ir::{Register, Scalar, Site};
+use crate::ir::{Scalar, Site};
 use crate::limits;
 
 /// An instruction that the traced invocation executed, and its results as text.
@@ -13,12 +13,10 @@ pub(crate) struct TraceLine {
 
 impl Run<'_, '_> {
     pub(super) fn observe(&mut self, values: &[(Scalar, Number)]) {
-        let size = self.program.shape.group_size;
-        let global_id = |lane| {
-            std::array::from_fn(|axis| {
-                let word = |register| self.registers.word(register, lane);
-                word(Register::GROUP_ID[axis]) * size[axis] + word(Register::LOCAL_ID[axis])
-            })
+        let (shape, group) = (self.program.shape, self.launch.group_id(self.group.index));
+        let global_id = |lane: usize| {
+            let local = shape.local_id(self.base + lane as u32);
+            std::array::from_fn(|axis| group[axis] * shape.group_size[axis] + local[axis])
         };
         let traced = self
             .active

@@ -2,12 +2,13 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::ir::{Action, Draft, Register, Role};
+use super::promote::{offset_within, private_variables};
+use crate::ir::{Action, Program, Register, Role};
 
 /// Within each block, reads the source of a copy in place of its destination.
-pub(super) fn forward_copies(draft: &mut Draft) {
+pub(super) fn forward_copies(program: &mut Program) {
     // A copy holds only until its source is next written.
-    let mut writes = vec![0_u32; draft.constants.len()];
+    let mut writes = vec![0_u32; program.constants.len()];
     let mut copies = FxHashMap::<Register, (Register, u32)>::default();
     let source = |copies: &FxHashMap<_, _>, writes: &[u32], register: Register| match copies
         .get(&register)
@@ -15,7 +16,7 @@ pub(super) fn forward_copies(draft: &mut Draft) {
         Some(&(from, then)) if writes[Register::index(from)] == then => from,
         _ => register,
     };
-    for block in &mut draft.blocks {
+    for block in &mut program.blocks {
         copies.clear();
         for instruction in &mut block.instructions {
             instruction
@@ -39,13 +40,13 @@ pub(super) fn forward_copies(draft: &mut Draft) {
     }
 }
 
-/// Drops pure instructions and moves whose results reach nothing else.
-pub(super) fn remove_dead_code(draft: &mut Draft) {
+/// Whether each register reaches an instruction that has an effect.
+fn needed_registers(program: &mut Program) -> Vec<bool> {
     // Each pair says that the second register is needed if the first is.
     let mut needs = Vec::<(Register, Register)>::new();
     let mut pending = Vec::new();
     let mut inputs = Vec::new();
-    for block in &mut draft.blocks {
+    for block in &mut program.blocks {
         for instruction in &mut block.instructions {
             let pure = instruction.action.is_pure();
             inputs.clear();
@@ -63,7 +64,7 @@ pub(super) fn remove_dead_code(draft: &mut Draft) {
         needs.extend(block.edges.iter().flat_map(|edge| &edge.moves));
     }
     needs.sort_unstable();
-    let mut needed = vec![false; draft.constants.len()];
+    let mut needed = vec![false; program.constants.len()];
     while let Some(register) = pending.pop() {
         if !std::mem::replace(&mut needed[register.index()], true) {
             let from = needs.partition_point(|&(result, _)| result < register);
@@ -75,21 +76,49 @@ pub(super) fn remove_dead_code(draft: &mut Draft) {
             );
         }
     }
-    for block in &mut draft.blocks {
-        block.instructions.retain_mut(|instruction| {
-            let mut used = false;
-            instruction.action.visit_registers(&mut |register, role| {
-                used |= role == Role::Written && needed[register.index()]
-            });
-            if let Action::Atomic(atomic) = &mut instruction.action {
-                // Nothing can wait on a value that it ignores.
-                atomic.access.volatile &= used;
-            }
-            used || !instruction.action.is_pure()
-        });
+    needed
+}
+
+fn is_used(action: &mut Action, needed: &[bool]) -> bool {
+    let mut used = false;
+    action.visit_registers(&mut |register, role| {
+        used |= role == Role::Written && needed[register.index()]
+    });
+    used
+}
+
+/// Drops instructions and moves that have no effect but results, where those reach nothing else.
+pub(super) fn remove_dead_code(program: &mut Program) {
+    let needed = needed_registers(program);
+    let mut blocks = std::mem::take(&mut program.blocks);
+    let variables = private_variables(program);
+    let is_harmless = |action: &Action| match action {
+        Action::Load { access, .. } => {
+            let id = variables.get(&access.object.register);
+            id.is_some_and(|&id| offset_within(program, id, access).is_some())
+        }
+        _ => action.is_pure(),
+    };
+    for block in &mut blocks {
+        (block.instructions)
+            .retain_mut(|it| is_used(&mut it.action, &needed) || !is_harmless(&it.action));
         for edge in &mut block.edges {
-            edge.moves
-                .retain(|&(to, from)| needed[to.index()] && to != from);
+            edge.moves.retain(|(to, _)| needed[to.index()]);
+        }
+    }
+    program.blocks = blocks;
+}
+
+/// Nothing can wait on an atomic whose value it ignores.
+pub(super) fn note_ignored_atomics(program: &mut Program) {
+    if program.atomics().next().is_none() {
+        return;
+    }
+    let needed = needed_registers(program);
+    for instruction in program.blocks.iter_mut().flat_map(|it| &mut it.instructions) {
+        let used = is_used(&mut instruction.action, &needed);
+        if let Action::Atomic(atomic) = &mut instruction.action {
+            atomic.access.volatile &= used;
         }
     }
 }

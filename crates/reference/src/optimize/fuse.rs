@@ -6,33 +6,33 @@ use pipeline::variation::Variation;
 use rustc_hash::FxHashMap;
 
 use crate::arithmetic::{FloatOp, IntegerOp, Operation};
-use crate::ir::{Action, Constant, Draft, Instruction, Register, Scalar};
+use crate::ir::{Action, Program, Instruction, Register, Scalar};
 
 /// The factors of each product, by the register that holds it.
 type Products = FxHashMap<Register, [Scalar; 2]>;
 
 /// Blocks are in an order that has each definition before its uses, and copies are forwarded.
-pub(super) fn fuse(draft: &mut Draft) {
-    if draft.contractible.is_empty() {
+pub(super) fn fuse(program: &mut Program) {
+    if program.notes.contractible.is_empty() {
         return;
     }
     let mut products = Products::default();
-    for block in 0..draft.blocks.len() {
-        let old = std::mem::take(&mut draft.blocks[block].instructions);
+    for block in 0..program.blocks.len() {
+        let old = std::mem::take(&mut program.blocks[block].instructions);
         let mut new = Vec::with_capacity(old.len());
         for Instruction { site, action } in old {
-            let actions = rewrite(draft, &mut products, action);
+            let actions = rewrite(program, &mut products, action);
             new.extend(
                 actions
                     .into_iter()
                     .map(|action| Instruction { site, action }),
             );
         }
-        draft.blocks[block].instructions = new;
+        program.blocks[block].instructions = new;
     }
 }
 
-fn rewrite(draft: &mut Draft, products: &mut Products, action: Action) -> Vec<Action> {
+fn rewrite(program: &mut Program, products: &mut Products, action: Action) -> Vec<Action> {
     let Action::Compute {
         operation: operation @ (Operation::Float(op) | Operation::Directed(op, _)),
         to,
@@ -48,20 +48,20 @@ fn rewrite(draft: &mut Draft, products: &mut Products, action: Action) -> Vec<Ac
             products.insert(to.low, factors);
             return vec![action];
         }
-        _ if !draft.contractible.contains(&to.low) => return vec![action],
+        _ if !program.notes.contractible.contains(&to.low) => return vec![action],
         (FloatOp::Multiply, ..) => {
             // A factor may be a variable, which can change before the sum.
-            products.insert(to.low, [a, b].map(|x| flip(draft, x, 0, &mut actions)));
+            products.insert(to.low, [a, b].map(|x| flip(program, x, 0, &mut actions)));
             actions.push(action);
             return actions;
         }
-        (FloatOp::Subtract, Some(factors), _) => (false, factors, negate(draft, b, &mut actions)),
+        (FloatOp::Subtract, Some(factors), _) => (false, factors, negate(program, b, &mut actions)),
         (_, Some(factors), _) => (false, factors, b),
         (_, _, Some(factors)) => (op == FloatOp::Subtract, factors, a),
         _ => return vec![action],
     };
     let x = if subtracts {
-        negate(draft, x, &mut actions)
+        negate(program, x, &mut actions)
     } else {
         x
     };
@@ -73,27 +73,22 @@ fn rewrite(draft: &mut Draft, products: &mut Products, action: Action) -> Vec<Ac
         to,
         operands: [x, y, addend],
     });
-    if !draft.felt.contains(&Variation::Fused) {
-        draft.felt.push(Variation::Fused);
+    if !program.felt.contains(&Variation::Fused) {
+        program.felt.push(Variation::Fused);
     }
     actions
 }
 
-fn negate(draft: &mut Draft, x: Scalar, actions: &mut Vec<Action>) -> Scalar {
-    flip(draft, x, x.width.sign_bit(), actions)
+fn negate(program: &mut Program, x: Scalar, actions: &mut Vec<Action>) -> Scalar {
+    flip(program, x, x.width.sign_bit(), actions)
 }
 
 /// A copy of `x` with `bits` inverted.
-fn flip(draft: &mut Draft, x: Scalar, bits: u64, actions: &mut Vec<Action>) -> Scalar {
-    let [low, high] = [bits as u32, (bits >> 32) as u32].map(|bits| {
-        draft.constant(Constant {
-            bits,
-            ..Constant::default()
-        })
-    });
-    let mut to = Scalar::narrow(draft.register(), x.width);
+fn flip(program: &mut Program, x: Scalar, bits: u64, actions: &mut Vec<Action>) -> Scalar {
+    let [low, high] = [bits as u32, (bits >> 32) as u32].map(|bits| program.word(bits));
+    let mut to = Scalar::narrow(program.register(), x.width);
     if x.is_wide() {
-        to.high = draft.register();
+        to.high = program.register();
     }
     actions.push(Action::Compute {
         operation: IntegerOp::Xor.into(),

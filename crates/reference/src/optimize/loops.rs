@@ -2,9 +2,8 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::ir::{Block, BlockId, Draft, Exit};
-use crate::limits;
-use crate::lower::{Error, Result};
+use crate::ir::{Block, BlockId, Program, Exit};
+use crate::limits::{self, Exceeded};
 
 pub(super) struct Loop {
     pub header: BlockId,
@@ -21,17 +20,18 @@ struct Graph<'a> {
     visits: Vec<(u32, u32)>,
 }
 
-pub(super) fn find_loops(draft: &Draft) -> Result<Vec<Loop>> {
-    let (graph, mut loops) = Graph::walk(&draft.blocks);
-    let mut instructions = draft.blocks.iter().flat_map(|block| &block.instructions);
+pub(super) fn find_loops(program: &Program) -> Result<Vec<Loop>, Exceeded> {
+    let (graph, mut loops) = Graph::walk(&program.blocks);
+    let mut instructions = program.blocks.iter().flat_map(|block| &block.instructions);
     let convergence_matters = instructions.any(|instruction| instruction.action.crosses_lanes());
-    let mut budget = draft.blocks.len() * limits::NESTING;
+    let mut budget = program.blocks.len() * limits::NESTING;
     for each in &mut loops {
         let body = graph.body(each);
         budget = budget
             .checked_sub(body.len())
-            .ok_or_else(|| Error::limit("the depth of loops", limits::NESTING))?;
-        each.after = match draft.structure.get(&each.header) {
+            .ok_or(Exceeded {
+ what: "the depth of loops", limit: limits::NESTING })?;
+        each.after = match program.notes.structure.get(&each.header) {
             Some(structure) if structure.continue_target.is_some() => vec![structure.merge],
             _ if convergence_matters => graph.meeting_points(each, &body),
             _ => graph.successors_outside(&body),

@@ -9,10 +9,9 @@ use rustc_hash::FxHashMap;
 
 use crate::arithmetic::Width;
 use crate::ir::{
-    Access, Action, Cause, Constant, Draft, Instruction, ObjectId, Origin, Register, Storage,
+    Access, Action, Cause, Constant, Program, Instruction, ObjectId, Origin, Register, Role, Storage,
 };
-use crate::limits;
-use crate::lower::{Error, Result};
+use crate::limits::{self, Exceeded};
 
 #[derive(Default)]
 struct Variable {
@@ -21,126 +20,114 @@ struct Variable {
     /// Some access is not to a whole slot.
     indexed: bool,
     written: bool,
-    /// Its address is used as a value.
-    escapes: bool,
 }
 
-pub(super) fn promote_variables(draft: &mut Draft) -> Result<()> {
-    let mut variables = survey(draft);
+/// Objects, by the registers that hold their handles.
+type Owners = FxHashMap<Register, ObjectId>;
+
+pub(super) fn promote_variables(program: &mut Program) -> Result<(), Exceeded> {
+    let owners = enclosed_variables(program);
+    let mut variables = survey(program, &owners);
     for (&id, variable) in &mut variables {
-        if !variable.escapes && !variable.indexed {
+        if !variable.indexed {
             variable
                 .slots
                 .values_mut()
-                .for_each(|slot| slot.1 = draft.register());
-        } else if !variable.escapes && !variable.written {
-            let storage = &mut draft.objects[id.index()].storage;
+                .for_each(|slot| slot.1 = program.register());
+        } else if !variable.written {
+            let storage = &mut program.objects[id.index()].storage;
             if let Storage::Private(initial) = std::mem::take(storage) {
                 *storage = Storage::Global(initial);
             }
         }
     }
-    variables.retain(|_, variable| !variable.escapes && !variable.indexed);
+    variables.retain(|_, variable| !variable.indexed);
     let mut size = 0;
-    for index in 0..draft.blocks.len() {
+    for index in 0..program.blocks.len() {
         let mut rewritten = Vec::new();
-        for instruction in std::mem::take(&mut draft.blocks[index].instructions) {
-            rewrite(draft, &variables, instruction, &mut rewritten);
+        for instruction in std::mem::take(&mut program.blocks[index].instructions) {
+            rewrite(program, &owners, &variables, instruction, &mut rewritten);
             if size + rewritten.len() > 2 * limits::INSTRUCTIONS {
-                return Err(Error::limit(
-                    "the size of an entry point, with calls inlined",
-                    limits::INSTRUCTIONS,
-                ));
+                return Err(Exceeded::INSTRUCTIONS);
             }
         }
         size += rewritten.len();
-        draft.blocks[index].instructions = rewritten;
+        program.blocks[index].instructions = rewritten;
     }
     for id in variables.keys() {
-        draft.objects[id.index()].storage = Storage::None;
+        program.objects[id.index()].storage = Storage::None;
     }
     Ok(())
 }
 
-fn survey(draft: &mut Draft) -> BTreeMap<ObjectId, Variable> {
-    let private = draft
-        .objects
-        .iter()
-        .enumerate()
-        .filter(|(_, object)| matches!(object.storage, Storage::Private(_)));
-    let owners: FxHashMap<_, _> = private
-        .map(|(index, _)| (draft.handles[index], ObjectId(index as u16)))
-        .collect();
-    let mut variables: BTreeMap<_, _> = owners
-        .values()
-        .map(|&id| (id, Variable::default()))
-        .collect();
-    let mut escaped = Vec::new();
-    let mut escape = |register: &mut Register, _| escaped.extend(owners.get(register));
-    for block in &mut draft.blocks {
+pub(super) fn private_variables(program: &Program) -> Owners {
+    let objects = (0..).map(ObjectId).zip(&program.objects);
+    let private = objects.filter(|(_, object)| matches!(object.storage, Storage::Private(_)));
+    private
+        .map(|(id, _)| (program.notes.handles[id.index()], id))
+        .collect()
+}
+
+/// The private variables whose address is never used as a value.
+pub(super) fn enclosed_variables(program: &mut Program) -> Owners {
+    let mut owners = private_variables(program);
+    let mut escape = |register: &mut Register, _| _ = owners.remove(register);
+    for block in &mut program.blocks {
         for Instruction { action, .. } in &mut block.instructions {
-            let (value, access, writes) = match action {
-                Action::Load { to, access } => (to, access, false),
-                Action::Store { from, access } => (from, access, true),
-                _ => {
-                    action.visit_registers(&mut escape);
-                    continue;
+            match action {
+                Action::Load { access, .. } => escape(&mut access.offset, Role::Read),
+                Action::Store { from, access } => {
+                    escape(from, Role::Read);
+                    escape(&mut access.offset, Role::Read);
                 }
-            };
-            escape(value, crate::ir::Role::Read);
-            escape(&mut access.offset, crate::ir::Role::Read);
-            if let Some(id) = owners.get(&access.object.register) {
-                let variable = variables.entry(*id).or_default();
-                let slot = fixed_offset(&draft.constants, access)
-                    .filter(|&offset| {
-                        offset % 4 == 0
-                            && u64::from(offset) + u64::from(access.size)
-                                <= draft.objects[id.index()].size.into()
-                    })
-                    .map(|offset| {
-                        variable
-                            .slots
-                            .entry(offset)
-                            .or_insert((access.size, Register::ZERO))
-                    });
-                variable.indexed |= slot.is_none_or(|slot| slot.0 != access.size);
-                variable.written |= writes;
+                _ => action.visit_registers(&mut escape),
             }
         }
         block.visit_exit_registers(&mut escape);
     }
-    for id in escaped {
-        variables.entry(id).or_default().escapes = true;
+    owners
+}
+
+fn survey(program: &Program, owners: &Owners) -> BTreeMap<ObjectId, Variable> {
+    let mut variables = BTreeMap::from_iter(owners.values().map(|&id| (id, Variable::default())));
+    for action in program.actions() {
+        if let Some(access) = action.access()
+            && let Some(&id) = owners.get(&access.object.register)
+        {
+            let variable = variables.entry(id).or_default();
+            let offset = offset_within(program, id, access).filter(|offset| offset % 4 == 0);
+            let new = (access.size, Register::ZERO);
+            let slot = offset.map(|offset| variable.slots.entry(offset).or_insert(new));
+            variable.indexed |= slot.is_none_or(|slot| slot.0 != access.size);
+            variable.written |= matches!(action, Action::Store { .. });
+        }
     }
     variables
 }
 
-fn fixed_offset(constants: &[Option<Constant>], access: &Access) -> Option<u32> {
-    let offset = constants[access.offset.index()]?;
-    let sound = offset.undefined == 0 && offset.bits % access.alignment == 0;
-    offset
-        .bits
-        .checked_add(access.displacement)
-        .filter(|_| sound)
+/// The offset of an access, if that is constant and aligned.
+pub(super) fn fixed_offset(program: &Program, access: &Access) -> Option<u32> {
+    let offset = program.known(access.offset)?;
+    let is_aligned = offset.is_multiple_of(access.alignment);
+    (offset.checked_add(access.displacement)).filter(|_| is_aligned)
+}
+
+/// The same, if the access is within the object too.
+pub(super) fn offset_within(program: &Program, id: ObjectId, access: &Access) -> Option<u32> {
+    let room = program.objects[id.index()].size.checked_sub(access.size)?;
+    fixed_offset(program, access).filter(|&offset| offset <= room)
 }
 
 fn rewrite(
-    draft: &mut Draft,
+    program: &mut Program,
+    owners: &Owners,
     promoted: &BTreeMap<ObjectId, Variable>,
     Instruction { site, action }: Instruction,
     out: &mut Vec<Instruction>,
 ) {
     let slot = |access: &Access| {
-        let id = access.candidates?.first;
-        let variable = promoted
-            .get(&id)
-            .filter(|_| draft.handles[id.index()] == access.object.register)?;
-        Some(
-            variable
-                .slots
-                .get(&fixed_offset(&draft.constants, access)?)?
-                .1,
-        )
+        let variable = promoted.get(owners.get(&access.object.register)?)?;
+        Some(variable.slots.get(&fixed_offset(program, access)?)?.1)
     };
     let action = match action {
         Action::Load { to, access } => {
@@ -150,13 +137,14 @@ fn rewrite(
             slot(&access).map_or(action, |to| Action::Move { to, from })
         }
         Action::Reset(id) => {
-            let Storage::Private(initial) = &draft.objects[id.index()].storage else {
+            let Storage::Private(initial) = &program.objects[id.index()].storage else {
                 return;
             };
             let Some(variable) = promoted.get(&id) else {
                 return out.push(Instruction { site, action });
             };
-            let origin = Origin::new(draft.dispatch, site, Cause::Unwritten(id));
+            let declared_at = program.objects[id.index()].declared_at;
+            let origin = Origin::new(declared_at.unwrap_or(site), Cause::Unwritten(id));
             let values: Vec<_> = variable
                 .slots
                 .iter()
@@ -178,7 +166,7 @@ fn rewrite(
                     site,
                     action: Action::Move {
                         to,
-                        from: draft.constant(constant),
+                        from: program.constant(constant),
                     },
                 });
             }

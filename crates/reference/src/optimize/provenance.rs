@@ -2,7 +2,7 @@
 //! through a phi, a choice, a variable or a function's result. Without this, one store through such
 //! a pointer would have the race detector watch all memory.
 
-use crate::ir::{Access, Action, Constant, Draft, Objects, Register, Role};
+use crate::ir::{Access, Action, Constant, Program, Objects, Register, Role};
 
 /// The objects whose handles a register may hold.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -22,11 +22,11 @@ impl Holds {
     }
 }
 
-pub(super) fn trace_pointers(draft: &mut Draft) {
-    if accesses(draft).all(|access| access.candidates.is_some()) {
+pub(super) fn trace_pointers(program: &mut Program) {
+    if accesses(program).all(|access| access.candidates.is_some()) {
         return;
     }
-    let (mut holds, mut flows) = seeds_and_flows(draft);
+    let (mut holds, mut flows) = seeds_and_flows(program);
     flows.sort_unstable();
     let mut pending: Vec<_> = (0..holds.len() as u32).map(Register).collect();
     while let Some(register) = pending.pop() {
@@ -38,15 +38,15 @@ pub(super) fn trace_pointers(draft: &mut Draft) {
             }
         }
     }
-    for access in accesses(draft) {
+    for access in accesses(program) {
         if let Holds::OneOf(objects) = holds[access.object.register.index()] {
             access.candidates.get_or_insert(objects);
         }
     }
 }
 
-fn accesses(draft: &mut Draft) -> impl Iterator<Item = &mut Access> {
-    let instructions = draft
+fn accesses(program: &mut Program) -> impl Iterator<Item = &mut Access> {
+    let instructions = program
         .blocks
         .iter_mut()
         .flat_map(|block| &mut block.instructions);
@@ -59,26 +59,25 @@ fn accesses(draft: &mut Draft) -> impl Iterator<Item = &mut Access> {
 
 /// What each register gets other than from another, and each pair of which the second gets the
 /// handle of the first.
-fn seeds_and_flows(draft: &mut Draft) -> (Vec<Holds>, Vec<(Register, Register)>) {
+fn seeds_and_flows(program: &mut Program) -> (Vec<Holds>, Vec<(Register, Register)>) {
     // A number may be any address, but an undefined one is never used as one.
-    let seed = |(index, constant): (usize, &Option<Constant>)| {
-        let is_number = constant.is_some_and(|constant| constant.undefined == 0);
-        if is_number || index < Register::FIXED as usize {
-            Holds::Anything
-        } else {
-            Holds::Nothing
-        }
+    let seed = |constant: &Option<Constant>| match constant {
+        Some(Constant { undefined: 0, .. }) => Holds::Anything,
+        _ => Holds::Nothing,
     };
-    let mut holds: Vec<_> = draft.constants.iter().enumerate().map(seed).collect();
+    let mut holds: Vec<_> = program.constants.iter().map(seed).collect();
+    for (register, _) in &program.inputs {
+        holds[register.index()] = Holds::Anything;
+    }
     let mut flows = Vec::new();
-    for block in &mut draft.blocks {
+    for block in &mut program.blocks {
         for instruction in &mut block.instructions {
             match instruction.action {
                 Action::Move { to, from } => flows.push((from, to)),
                 Action::Select { to, choices, .. } => flows.extend(choices.map(|from| (from, to))),
                 ref mut action => action.visit_registers(&mut |&mut register, role| match (
                     role,
-                    draft.advanced_from.get(&register),
+                    program.notes.advanced_from.get(&register),
                 ) {
                     (Role::Read, _) => {}
                     (Role::Written, Some(&from)) => flows.push((from, register)),
@@ -89,7 +88,7 @@ fn seeds_and_flows(draft: &mut Draft) -> (Vec<Holds>, Vec<(Register, Register)>)
         let moves = block.edges.iter().flat_map(|edge| &edge.moves);
         flows.extend(moves.map(|&(to, from)| (from, to)));
     }
-    for (register, &objects) in &draft.provenance {
+    for (register, &objects) in &program.notes.provenance {
         holds[register.index()] = Holds::OneOf(objects);
     }
     (holds, flows)

@@ -1,13 +1,9 @@
 //! Renumbers registers densely, and reuses those that live within one block.
 
-use crate::ir::{Block, Constant, Draft, Register, Role};
+use std::cmp::Reverse;
 
-pub(super) struct Allocation {
-    pub constants: Vec<(Register, Constant)>,
-    pub first_variable: Register,
-    pub first_temporary: Register,
-    pub count: usize,
-}
+use super::liveness::Liveness;
+use crate::ir::{Block, Constant, ObjectId, Program, Register, Role};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Life {
@@ -23,43 +19,58 @@ enum Life {
 /// The place in a block of its exit and edges.
 const END: u32 = u32::MAX;
 
-pub(super) fn allocate(draft: &mut Draft) -> Allocation {
-    let spares = order_moves(draft);
-    let mut lives = lives(draft);
-    lives[..Register::FIXED as usize].fill(Life::Lasting);
-    spares
-        .iter()
-        .for_each(|spare| lives[spare.index()] = Life::Lasting);
+/// Registers that are needed until later blocks get lower numbers, so that
+/// [`Block::needs_below`] says which ones a write must leave alone in the inactive lanes.
+pub(super) fn allocate(program: &mut Program, liveness: Option<&Liveness>) {
+    for (id, handle) in (0..).map(ObjectId).zip(program.notes.handles.drain(..)) {
+        program.constants[handle.index()] = Some(Constant {
+            bits: id.handle(),
+            ..Constant::default()
+        });
+    }
+    let spares = order_moves(program);
+    let mut lives = lives(program);
+    for register in spares.iter().chain([&Register::ZERO]) {
+        lives[register.index()] = Life::Lasting;
+    }
+    let needs = last_needs(program, liveness);
+    let mut order = Vec::from_iter((0..lives.len()).filter(|&index| lives[index] == Life::Lasting));
+    order.sort_by_key(|&index| Reverse(needs[index]));
     let mut numbers = vec![Register::ZERO; lives.len()];
-    let lasting = (0..lives.len()).filter(|&index| lives[index] == Life::Lasting);
-    let (mut order, variables): (Vec<_>, Vec<_>) = lasting
-        .partition(|&index| index < Register::FIXED as usize || draft.constants[index].is_some());
-    let first_variable = Register(order.len() as u32);
-    order.extend(variables);
     for (number, &index) in (0..).zip(&order) {
         numbers[index] = Register(number);
     }
-    let constants = order
-        .iter()
-        .filter_map(|&index| Some((numbers[index], draft.constants[index]?)))
-        .collect();
-    let mut count = order.len() as u32;
-    let first_temporary = Register(count);
-    for block in &mut draft.blocks {
+    program.inputs.retain_mut(|(register, _)| {
+        *register = numbers[register.index()];
+        *register != Register::ZERO
+    });
+    let first_temporary = Register(order.len() as u32);
+    let mut count = first_temporary.0;
+    for (here, block) in program.blocks.iter_mut().enumerate() {
         count = count.max(renumber(block, &lives, &mut numbers, first_temporary));
+        let needed = order.partition_point(|&index| needs[index] >= here);
+        block.needs_below = Some(Register(needed as u32));
     }
-    Allocation {
-        constants,
-        first_variable,
-        first_temporary,
-        count: count as usize,
+    program.constants = order.iter().map(|&it| program.constants[it]).collect();
+    program.constants.resize(count as usize, None);
+    program.notes = Default::default();
+}
+
+/// For each register, the last block at whose start it may hold something.
+fn last_needs(program: &Program, liveness: Option<&Liveness>) -> Vec<usize> {
+    let unless_live = liveness.map_or(program.blocks.len(), |_| 0);
+    let fixed = program.fixed_registers().into_iter();
+    let mut needs = Vec::from_iter(fixed.map(|it| if it { usize::MAX } else { unless_live }));
+    for (here, live) in liveness.iter().flat_map(|it| it.at_start.iter().enumerate()) {
+        live.iter().for_each(|it| needs[it.index()] = here);
     }
+    needs
 }
 
 /// Makes the moves of each edge safe to do one by one. Returns the registers that this takes.
-fn order_moves(draft: &mut Draft) -> Vec<Register> {
+fn order_moves(program: &mut Program) -> Vec<Register> {
     let mut spares = Vec::new();
-    let mut blocks = std::mem::take(&mut draft.blocks);
+    let mut blocks = std::mem::take(&mut program.blocks);
     let mut overwritten = rustc_hash::FxHashSet::default();
     for edge in blocks.iter_mut().flat_map(|block| &mut block.edges) {
         let mut saves = Vec::new();
@@ -67,7 +78,7 @@ fn order_moves(draft: &mut Draft) -> Vec<Register> {
         for (to, from) in &mut edge.moves {
             if overwritten.contains(from) {
                 if saves.len() == spares.len() {
-                    spares.push(draft.register());
+                    spares.push(program.register());
                 }
                 let spare = spares[saves.len()];
                 saves.push((spare, std::mem::replace(from, spare)));
@@ -76,13 +87,13 @@ fn order_moves(draft: &mut Draft) -> Vec<Register> {
         }
         edge.moves.splice(0..0, saves);
     }
-    draft.blocks = blocks;
+    program.blocks = blocks;
     spares
 }
 
-fn lives(draft: &mut Draft) -> Vec<Life> {
-    let mut lives = vec![Life::Unused; draft.constants.len()];
-    for (here, block) in (0..).zip(&mut draft.blocks) {
+fn lives(program: &mut Program) -> Vec<Life> {
+    let mut lives = vec![Life::Unused; program.constants.len()];
+    for (here, block) in (0..).zip(&mut program.blocks) {
         let mut note = |register: &mut Register, role, last| {
             let life = &mut lives[register.index()];
             *life = match (*life, role) {
@@ -105,27 +116,35 @@ fn lives(draft: &mut Draft) -> Vec<Life> {
     lives
 }
 
-/// Returns the number of registers that the block needs. A result never shares one with an operand.
+/// Returns the number of registers that the block needs.
 fn renumber(block: &mut Block, lives: &[Life], numbers: &mut [Register], first: Register) -> u32 {
     let mut count = first.0;
     let (mut free, mut dying) = (Vec::new(), Vec::new());
     for (place, instruction) in (0..).zip(&mut block.instructions) {
-        instruction.action.visit_registers(&mut |register, role| {
-            let number = &mut numbers[register.index()];
-            if let Life::Temporary { last, .. } = lives[register.index()] {
-                if role == Role::Written {
-                    *number = free.pop().unwrap_or_else(|| {
-                        count += 1;
-                        Register(count - 1)
-                    });
-                }
-                if last == place && !dying.contains(number) {
-                    dying.push(*number);
-                }
+        let action = &mut instruction.action;
+        let dies = |register: &Register| matches!(lives[register.index()], Life::Temporary { last, .. } if last == place);
+        dying.clear();
+        action.visit_registers(&mut |register, role| {
+            if role == Role::Read && dies(register) && !dying.contains(register) {
+                dying.push(*register);
             }
-            *register = *number;
         });
-        free.append(&mut dying);
+        // The first operand is freed last, and so is the first to be taken again.
+        let reusable = dying.extract_if(.., |&mut operand| action.may_overwrite(operand));
+        let before = free.len();
+        free.extend(reusable.map(|operand| numbers[operand.index()]));
+        free[before..].reverse();
+        action.visit_registers(&mut |register, role| {
+            if role == Role::Written && lives[register.index()] != Life::Lasting {
+                numbers[register.index()] = free.pop().unwrap_or_else(|| {
+                    count += 1;
+                    Register(count - 1)
+                });
+                dying.extend(Some(*register).filter(dies));
+            }
+            *register = numbers[register.index()];
+        });
+        free.extend(dying.iter().map(|register| numbers[register.index()]));
     }
     block.visit_exit_registers(&mut |register, _| *register = numbers[register.index()]);
     count

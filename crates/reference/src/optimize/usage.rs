@@ -1,9 +1,9 @@
 //! Works out what the program may do to each object, so that the race detector can skip memory
 //! that is only read, and watch the rest no more finely than it is accessed.
 
-use crate::ir::{Access, Action, Draft, Objects, Texel, Usage};
+use crate::ir::{Access, Action, Program, Objects, Texel, Usage};
 
-pub(super) fn record_usage(draft: &mut Draft) {
+pub(super) fn record_usage(program: &mut Program) {
     let unused = Usage::default();
     let (read, written) = (
         Usage {
@@ -16,7 +16,7 @@ pub(super) fn record_usage(draft: &mut Draft) {
         },
     );
     let (mut anywhere, mut any_image) = (unused, unused);
-    for instruction in draft.blocks.iter().flat_map(|block| &block.instructions) {
+    for instruction in program.blocks.iter().flat_map(|block| &block.instructions) {
         let ((candidates, usage), elsewhere) = match &instruction.action {
             Action::Load { access, .. } => (of_access(access, read), &mut anywhere),
             Action::Store { access, .. } => (of_access(access, written), &mut anywhere),
@@ -33,13 +33,13 @@ pub(super) fn record_usage(draft: &mut Draft) {
             _ => continue,
         };
         match candidates {
-            Some(objects) => draft.objects[objects.indices()]
+            Some(objects) => program.objects[objects.indices()]
                 .iter_mut()
                 .for_each(|object| object.usage.include(usage)),
             None => elsewhere.include(usage),
         }
     }
-    for object in &mut draft.objects {
+    for object in &mut program.objects {
         object.usage.include(anywhere);
         if let Some(texture) = object.texture {
             let granule = 1 << (texture.format.size() | 4).trailing_zeros();

@@ -5,7 +5,8 @@ use pipeline::variation::Variation;
 
 use super::Recipe::{self, One, Three, Two, Whole};
 use crate::arithmetic::{FloatOp, IntegerOp, MathOp, Number, Width};
-use crate::ir::{Builder, Denormals, Latitude, Scalar};
+use crate::ir::Scalar;
+use crate::lower::{Builder, Denormals, Latitude};
 
 pub(super) fn recipe(name: &str) -> Option<Recipe> {
     float(name)

@@ -4,9 +4,9 @@ use dxil::{BinaryOp, CastOp, Flags, Op, Type, TypeId, ValueId};
 
 use super::{Lowering, Parts};
 use crate::arithmetic::{FloatOp, IntegerOp, MathOp, Number, Width};
-use crate::ir::{Builder, Latitude, Scalar};
+use crate::ir::Scalar;
 use crate::lower::recipe::Predicate;
-use crate::lower::{Error, Result};
+use crate::lower::{Builder, Latitude, Error, Result};
 
 /// The bit of [`Flags::fast_math`] that allows contraction.
 const FAST: u8 = 1;

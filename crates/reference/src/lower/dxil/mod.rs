@@ -26,9 +26,8 @@ use self::handles::Handles;
 use super::bindings::Allocator;
 use super::{Error, OperationSet, Request, Result};
 use crate::arithmetic::{Number, Width};
-use crate::ir::{
-    Builder, Denormals, Draft, Exit, FloatMode, Floats, Latitude, ObjectId, Scalar, Shape,
-};
+use crate::ir::{Program, Exit, ObjectId, Scalar, Shape};
+use crate::lower::{Builder, Denormals, FloatMode, Floats, Latitude};
 
 type Parts = Vec<Scalar>;
 
@@ -69,7 +68,7 @@ struct Lowering<'m> {
     calls: Vec<FunctionId>,
 }
 
-pub(super) fn lower(source: &Source, request: Request) -> Result<(Draft, Shape)> {
+pub(super) fn lower(source: &Source, request: Request) -> Result<Program> {
     let module = &source.module;
     let entry = entry_point(module, request.dispatch.entry.as_deref())?;
     let shape = dispatch_shape(module, entry, request)?;
@@ -86,7 +85,7 @@ pub(super) fn lower(source: &Source, request: Request) -> Result<(Draft, Shape)>
         },
         rounding: None,
     });
-    let b = Builder::new(request.number, floats);
+    let b = Builder::new(floats);
     b.continue_after(Exit::Jump);
     let mut lowering = Lowering {
         b: &b,
@@ -105,7 +104,7 @@ pub(super) fn lower(source: &Source, request: Request) -> Result<(Draft, Shape)>
     b.floats.within(Latitude::Uncontracted, || {
         lowering.inline(entry.function, &[])
     })?;
-    Ok((b.finish(), shape))
+    Ok(b.finish(shape))
 }
 
 fn entry_point<'m>(module: &'m Module, name: Option<&str>) -> Result<&'m EntryPoint> {

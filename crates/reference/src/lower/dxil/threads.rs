@@ -3,7 +3,7 @@
 use super::handles::Part;
 use super::{Call, Lowering, Parts, Recipe};
 use crate::arithmetic::{FloatOp, IntegerOp, Number, Width};
-use crate::ir::{Action, Fence, Register, Scalar, Scope, Span};
+use crate::ir::{Action, Fence, Input, Scalar, Scope, Span};
 use crate::lower::Result;
 use crate::lower::recipe::{Combine, Derivative};
 
@@ -16,8 +16,8 @@ pub(super) fn recipe(name: &str) -> Option<Recipe> {
                 l.b.global_id(&l.shape, l.choice(call, 0, &[0, 1, 2])?),
             ])
         },
-        "GroupId" => |l, call| Ok(vec![l.choice(call, 0, &Register::GROUP_ID)?.word()]),
-        "ThreadIdInGroup" => |l, call| Ok(vec![l.choice(call, 0, &Register::LOCAL_ID)?.word()]),
+        "GroupId" => |l, call| Ok(vec![l.b.input(Input::GroupId(l.choice(call, 0, &[0, 1, 2])?))]),
+        "ThreadIdInGroup" => |l, call| Ok(vec![l.b.input(Input::LocalId(l.choice(call, 0, &[0, 1, 2])?))]),
         "FlattenedThreadIdInGroup" => |l, _| Ok(vec![l.b.local_index(&l.shape)]),
         "IsHelperLane" => |l, _| Ok(vec![l.b.boolean(false)]),
 

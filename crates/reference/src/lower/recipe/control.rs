@@ -3,8 +3,8 @@
 use std::rc::Rc;
 
 use crate::arithmetic::{Number, Width};
-use crate::ir::{Action, BlockId, Builder, Exit, Fence, Register, Scalar, Shape, Structure};
-use crate::lower::{Error, Result};
+use crate::ir::{Action, BlockId, Exit, Fence, Input, Scalar, Shape, Structure};
+use crate::lower::{Builder, Error, Result};
 
 impl Builder {
     /// Jumps to a new block, and continues there.
@@ -126,35 +126,44 @@ impl Builder {
         ));
     }
 
+    /// An input along each axis.
+    pub(in crate::lower) fn inputs(&self, input: fn(usize) -> Input) -> [Scalar; 3] {
+        [0, 1, 2].map(|axis| self.input(input(axis)))
+    }
+
+    pub(in crate::lower) fn position(&self) -> Scalar {
+        self.input(Input::Position)
+    }
+
     pub(in crate::lower) fn global_id(&self, shape: &Shape, axis: usize) -> Scalar {
         self.add(
             self.mul(
-                Register::GROUP_ID[axis].word(),
+                self.input(Input::GroupId(axis)),
                 self.word(shape.group_size[axis]),
             ),
-            Register::LOCAL_ID[axis].word(),
+            self.input(Input::LocalId(axis)),
         )
     }
 
     pub(in crate::lower) fn flatten(
         &self,
         id: [Scalar; 3],
-        [width, height, _]: [u32; 3],
+        [width, height, _]: [Scalar; 3],
     ) -> Scalar {
         self.add(
             id[0],
             self.mul(
-                self.add(id[1], self.mul(id[2], self.word(height))),
-                self.word(width),
+                self.add(id[1], self.mul(id[2], height)),
+                width,
             ),
         )
     }
 
     pub(in crate::lower) fn local_index(&self, shape: &Shape) -> Scalar {
         if shape.square_quads {
-            self.flatten(Register::LOCAL_ID.map(Register::word), shape.group_size)
+            self.flatten(self.inputs(Input::LocalId), shape.group_size.map(|size| self.word(size)))
         } else {
-            Register::POSITION.word()
+            self.position()
         }
     }
 
@@ -162,7 +171,7 @@ impl Builder {
     pub(in crate::lower) fn lane(&self, shape: &Shape) -> Scalar {
         self.note_subgroup_shape();
         self.and(
-            Register::POSITION.word(),
+            self.position(),
             self.constant(Width::WORD, u64::from(shape.subgroup_size) - 1),
         )
     }

@@ -5,7 +5,8 @@ use pipeline::device::Api;
 use pipeline::variation::Variation;
 
 use crate::arithmetic::{Conversion, FloatOp, Function, Inexact, MathOp, Number, Operation, Width};
-use crate::ir::{Builder, Denormals, Latitude, Scalar};
+use crate::ir::Scalar;
+use crate::lower::{Builder, Denormals, Latitude};
 
 /// A comparison. Those of the first six are false if an operand is a NaN.
 #[derive(Clone, Copy)]

@@ -1,7 +1,8 @@
 //! Vectors and matrices of floats. Sums run from the first component.
 
 use crate::arithmetic::{Function, MathOp, Width};
-use crate::ir::{Builder, Scalar};
+use crate::ir::Scalar;
+use crate::lower::Builder;
 
 impl Builder {
     pub(in crate::lower) fn dot(&self, a: &[Scalar], b: &[Scalar]) -> Scalar {

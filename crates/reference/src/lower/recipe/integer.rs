@@ -3,7 +3,8 @@
 use pipeline::finding::FindingKind;
 
 use crate::arithmetic::{IntegerOp, Width};
-use crate::ir::{Builder, Scalar, Violation};
+use crate::ir::{Scalar, Violation};
+use crate::lower::Builder;
 
 macro_rules! binary {
     ($($name:ident => $op:ident,)*) => {

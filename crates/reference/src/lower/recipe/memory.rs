@@ -1,10 +1,8 @@
 //! Pointers, loads, stores and atomics.
 
 use crate::arithmetic::{IntegerOp, Number, Width};
-use crate::ir::{
-    Access, Action, Atomic, Builder, Coherence, Fence, Handle, Initial, ObjectId, Objects,
-    Property, Register, Scalar, Storage, Update,
-};
+use crate::ir::{Access, Action, Atomic, Coherence, Fence, Handle, Initial, ObjectId, Objects, Property, Register, Scalar, Storage, Update};
+use crate::lower::Builder;
 
 /// Memory that a pointer refers to, with what the instruction says about its access.
 #[derive(Clone, Copy)]

@@ -1,7 +1,8 @@
 //! Operations across the active lanes of a subgroup.
 
 use crate::arithmetic::{FloatOp, IntegerOp, Operation, Width};
-use crate::ir::{Action, Builder, Register, Scalar, Scan, Shape, Span};
+use crate::ir::{Action, Register, Scalar, Scan, Shape, Span};
+use crate::lower::Builder;
 
 /// How a reduction combines two values.
 #[derive(Clone, Copy)]

@@ -8,8 +8,8 @@ use super::Recipe::{One, Three, Two, Whole};
 use super::composites::columns;
 use super::{Lowering, Node, Parts, Recipe};
 use crate::arithmetic::{FloatOp, IntegerOp, MathOp, Number, Width};
-use crate::ir::{Builder, Scalar, Violation};
-use crate::lower::Result;
+use crate::ir::{Scalar, Violation};
+use crate::lower::{Builder, Result};
 use crate::lower::recipe::{Derivative, Predicate};
 
 static SIGNED_WRAP: Violation = Violation {

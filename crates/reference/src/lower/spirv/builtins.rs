@@ -3,14 +3,17 @@
 use spirv::BuiltIn;
 
 use super::{Lowering, Parts};
-use crate::ir::{Register, Scalar};
+use crate::ir::{Input, Scalar};
 use crate::lower::{Error, Result};
 
 impl Lowering<'_> {
     pub(super) fn builtin(&self, builtin: BuiltIn) -> Result<Parts> {
         let (b, shape) = (self.b, &self.shape);
         let words = |values: &[u32]| values.iter().map(|&value| b.word(value)).collect();
-        let global_size = std::array::from_fn(|axis| shape.groups[axis] * shape.group_size[axis]);
+        let global_size = || {
+            let groups = b.inputs(Input::GroupCount);
+            std::array::from_fn(|axis| b.mul(groups[axis], b.word(shape.group_size[axis])))
+        };
         let global_id = || std::array::from_fn(|axis| b.global_id(shape, axis));
         let (size, invocations) = (shape.subgroup_size, shape.group_invocations());
         let lane = || b.lane(shape);
@@ -26,26 +29,27 @@ impl Lowering<'_> {
             b.note_subgroup_shape();
         }
         Ok(match builtin {
-            BuiltIn::NumWorkgroups => words(&shape.groups),
+            BuiltIn::NumWorkgroups => b.inputs(Input::GroupCount).into(),
             BuiltIn::WorkgroupSize | BuiltIn::EnqueuedWorkgroupSize => words(&shape.group_size),
-            BuiltIn::GlobalSize => words(&global_size),
+            BuiltIn::GlobalSize => global_size().into(),
             BuiltIn::GlobalOffset => words(&[0; 3]),
             BuiltIn::WorkDim => {
-                words(&[1 + global_size.iter().rposition(|&size| size > 1).unwrap_or(0) as u32])
+                let [_, height, depth] = global_size().map(|size| b.lt(b.word(1), size));
+                vec![b.select(depth, b.word(3), b.select(height, b.word(2), b.word(1)))]
             }
             BuiltIn::DeviceIndex => words(&[0]),
-            BuiltIn::WorkgroupId => Register::GROUP_ID.map(Register::word).into(),
-            BuiltIn::LocalInvocationId => Register::LOCAL_ID.map(Register::word).into(),
+            BuiltIn::WorkgroupId => b.inputs(Input::GroupId).into(),
+            BuiltIn::LocalInvocationId => b.inputs(Input::LocalId).into(),
             BuiltIn::GlobalInvocationId => global_id().into(),
             BuiltIn::LocalInvocationIndex => vec![b.local_index(shape)],
-            BuiltIn::GlobalLinearId => vec![b.flatten(global_id(), global_size)],
+            BuiltIn::GlobalLinearId => vec![b.flatten(global_id(), global_size())],
             // OpenCL gives the size of this subgroup, which is smaller at the end of a group.
             BuiltIn::SubgroupSize if self.declared.is_kernel => {
                 vec![b.min(
                     b.word(size),
                     b.sub(
                         b.word(invocations),
-                        b.sub(Register::POSITION.word(), lane()),
+                        b.sub(b.position(), lane()),
                     ),
                 )]
             }
@@ -54,7 +58,7 @@ impl Lowering<'_> {
             BuiltIn::NumSubgroups | BuiltIn::NumEnqueuedSubgroups => {
                 words(&[invocations.div_ceil(size)])
             }
-            BuiltIn::SubgroupId => vec![b.shr(Register::POSITION.word(), b.word(size.ilog2()))],
+            BuiltIn::SubgroupId => vec![b.shr(b.position(), b.word(size.ilog2()))],
             BuiltIn::SubgroupLocalInvocationId => vec![lane()],
             BuiltIn::SubgroupEqMask => between(lane(), next()),
             BuiltIn::SubgroupGeMask => between(lane(), b.word(size)),

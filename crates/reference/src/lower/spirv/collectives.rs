@@ -7,7 +7,7 @@ use super::subgroups::span;
 use super::uniformity::VARYING_OPERAND;
 use super::{Lowering, Node, Parts, Recipe};
 use crate::arithmetic::{FloatOp, IntegerOp, Width};
-use crate::ir::{Fence, Initial, Register, Scalar, Scope, Span, Storage, Violation};
+use crate::ir::{Fence, Initial, Scalar, Scope, Span, Storage, Violation};
 use crate::lower::Result;
 use crate::lower::recipe::{Combine, Place};
 
@@ -69,7 +69,7 @@ impl Lowering<'_> {
         b.with_object(object, |object| object.internal = true);
         let slot =
             |position| Place::aligned(b.index(b.pointer_to(object), position, 8, Some(count)), 8);
-        b.store(slot(Register::POSITION.word()), 0, value);
+        b.store(slot(b.position()), 0, value);
         b.barrier(Fence::default());
         let result = read(&|position| b.load(slot(position), 0, value.width));
         b.barrier(Fence::default());
@@ -93,8 +93,8 @@ impl Lowering<'_> {
         }
         let end = match span {
             Span::All => b.word(self.shape.group_invocations()),
-            Span::Inclusive => b.add(Register::POSITION.word(), b.word(1)),
-            Span::Exclusive => Register::POSITION.word(),
+            Span::Inclusive => b.add(b.position(), b.word(1)),
+            Span::Exclusive => b.position(),
         };
         let scan = |&value: &Scalar| {
             self.exchange(value, |value_at| {
@@ -131,7 +131,7 @@ impl Lowering<'_> {
                 id.get(axis)
                     .map_or(Scalar::ZERO, |&x| b.resize(x, Width::WORD))
             }),
-            self.shape.group_size,
+            self.shape.group_size.map(|size| b.word(size)),
         );
         self.parts(node, 1)?
             .iter()

@@ -7,9 +7,9 @@ use spirv::Op;
 
 use super::types::{Kind, Type};
 use super::{Lowering, Node, Parts, Recipe};
-use crate::ir::{Action, Builder, Scalar, Violation};
+use crate::ir::{Action, Scalar, Violation};
 use crate::lower::recipe::transpose;
-use crate::lower::{Error, Result};
+use crate::lower::{Builder, Error, Result};
 
 static COMPONENT_OUTSIDE: Violation = Violation {
     kind: FindingKind::UndefinedOperation,

@@ -8,12 +8,9 @@ use spirv::{Op, StorageClass};
 
 use super::{Lowering, Node, Parts, Recipe};
 use crate::arithmetic::{IntegerOp, Number, Width};
-use crate::ir::{
-    Access, Action, Builder, CopyStep, Draft, Fence, Instruction, Register, Scalar, Scope, Storage,
-    Strided, Update, Violation,
-};
+use crate::ir::{Access, Action, CopyStep, Program, Fence, Instruction, Scalar, Scope, Storage, Strided, Update, Violation};
 use crate::lower::recipe::Place;
-use crate::lower::{Error, Result};
+use crate::lower::{Builder, Error, Result};
 
 static DIFFERENT_ARGUMENTS: Violation = Violation {
     kind: FindingKind::UndefinedOperation,
@@ -75,7 +72,7 @@ impl Lowering<'_> {
         // that seldom have used them, and two read each one, so that the race detector sees this.
         let invocations = self.shape.group_invocations();
         let share = |shift: u32, copy: &dyn Fn(Scalar)| {
-            let turned = b.add(Register::POSITION.word(), b.word(shift));
+            let turned = b.add(b.position(), b.word(shift));
             let first = b.compute(IntegerOp::Remainder, &[turned, b.word(invocations)]);
             b.repeat(
                 [b.resize(first, Width::LONG), count, b.word(invocations)],
@@ -158,8 +155,8 @@ impl Lowering<'_> {
 }
 
 /// Checks each access that may touch shared memory or a buffer against the copies in flight.
-pub(super) fn watch_accesses(draft: &mut Draft) {
-    let objects = &draft.objects;
+pub(super) fn watch_accesses(program: &mut Program) {
+    let objects = &program.objects;
     let check = |access: &Access, writes| {
         let is_unshared = |index: usize| {
             objects[index].internal || matches!(objects[index].storage, Storage::Private(_))
@@ -173,7 +170,7 @@ pub(super) fn watch_accesses(draft: &mut Draft) {
             writes,
         })
     };
-    for block in &mut draft.blocks {
+    for block in &mut program.blocks {
         for instruction in std::mem::take(&mut block.instructions) {
             let step = match &instruction.action {
                 Action::Load { access, .. } => check(access, false),

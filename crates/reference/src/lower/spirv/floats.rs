@@ -9,8 +9,8 @@ use super::declarations::Declarations;
 use super::types::Type;
 use super::{Lowering, Node, Parts, Value, arithmetic, conversions};
 use crate::arithmetic::{Number, Width};
-use crate::ir::{Builder, Denormals, FloatMode, Floats, Latitude, Scalar};
-use crate::lower::Result;
+use crate::ir::Scalar;
+use crate::lower::{Builder, Denormals, FloatMode, Floats, Latitude, Result};
 
 impl Declarations<'_> {
     pub(super) fn floats(&self, variation: Option<Variation>) -> Floats {

@@ -9,8 +9,8 @@ use super::composites::columns;
 use super::types::Kind;
 use super::{Lowering, Node, Parts, Recipe};
 use crate::arithmetic::{FloatOp, IntegerOp, MathOp, Number, Width};
-use crate::ir::{Builder, Latitude, Scalar};
-use crate::lower::{Error, Result};
+use crate::ir::Scalar;
+use crate::lower::{Builder, Latitude, Error, Result};
 
 const EMPTY_RANGE: &str = "the lower bound of a clamp is above the upper one";
 

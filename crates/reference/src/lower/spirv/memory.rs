@@ -8,9 +8,9 @@ use spirv::{MemoryAccess, Op, StorageClass};
 use super::types::{Kind, Leaf, MatrixLayout, Type};
 use super::{Lowering, Node, Parts, Recipe, Value};
 use crate::arithmetic::{IntegerOp, Number, WILD, Width};
-use crate::ir::{Builder, ObjectId, Property, Scalar, Violation};
+use crate::ir::{ObjectId, Property, Scalar, Violation};
 use crate::lower::recipe::Place;
-use crate::lower::{Error, Result};
+use crate::lower::{Builder, Error, Result};
 
 static UNRELATED_POINTERS: Violation = Violation {
     kind: FindingKind::UndefinedOperation,

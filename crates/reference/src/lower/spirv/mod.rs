@@ -38,7 +38,8 @@ use self::types::{Kind, MatrixLayout, Type};
 use super::bindings::Allocator;
 use super::{Error, OperationSet, Request, Result};
 use crate::arithmetic::Number;
-use crate::ir::{Builder, CopyStep, Draft, Exit, ObjectId, Objects, Register, Scalar, Shape, Site};
+use crate::ir::{CopyStep, Program, Exit, ObjectId, Objects, Register, Scalar, Shape, Site};
+use crate::lower::Builder;
 
 #[derive(Clone)]
 struct Value {
@@ -106,20 +107,15 @@ struct Lowering<'m> {
     result_matrix: MatrixLayout,
 }
 
-pub(super) fn lower(module: &Module, request: Request) -> Result<(Draft, Shape)> {
+pub(super) fn lower(module: &Module, request: Request) -> Result<Program> {
     let declared = Declarations::read(module, request.dispatch.entry.as_deref())?;
-    let b = Builder::new(request.number, declared.floats(request.options.variation));
+    let b = Builder::new(declared.floats(request.options.variation));
     let mut lowering = Lowering {
         b: &b,
         module,
         request,
         declared: &declared,
-        shape: Shape {
-            groups: [1; 3],
-            group_size: [1; 3],
-            subgroup_size: 1,
-            square_quads: false,
-        },
+        shape: Shape::default(),
         void: Rc::new(Type::void()),
         types: FxHashMap::default(),
         values: FxHashMap::default(),
@@ -147,11 +143,11 @@ pub(super) fn lower(module: &Module, request: Request) -> Result<(Draft, Shape)>
     if has_copies {
         b.copy_step(CopyStep::End);
     }
-    let mut draft = b.finish();
+    let mut program = b.finish(shape);
     if has_copies {
-        copies::watch_accesses(&mut draft);
+        copies::watch_accesses(&mut program);
     }
-    Ok((draft, shape))
+    Ok(program)
 }
 
 fn recipe(op: Op) -> Option<Recipe> {

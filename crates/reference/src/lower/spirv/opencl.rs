@@ -7,9 +7,9 @@ use super::Recipe::{One, Three, Two, Whole};
 use super::conversions::rounding;
 use super::{Lowering, Node, Parts, Recipe, glsl};
 use crate::arithmetic::{IntegerOp, MathOp, Number, Width};
-use crate::ir::{Builder, Latitude, Scalar};
+use crate::ir::Scalar;
 use crate::lower::recipe::{Place, Predicate};
-use crate::lower::{Error, Result};
+use crate::lower::{Builder, Latitude, Error, Result};
 
 pub(super) fn recipe(op: Cl) -> Option<Recipe> {
     same_in_glsl(op)

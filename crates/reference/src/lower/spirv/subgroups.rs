@@ -6,9 +6,9 @@ use spirv::{GroupOperation, Op};
 use super::uniformity::VARYING_OPERAND;
 use super::{Lowering, Node, Parts, Recipe};
 use crate::arithmetic::{FloatOp, IntegerOp, Number, Width};
-use crate::ir::{Builder, Scalar, Scope, Span, Violation};
+use crate::ir::{Scalar, Scope, Span, Violation};
 use crate::lower::recipe::Combine;
-use crate::lower::{Error, Result};
+use crate::lower::{Builder, Error, Result};
 
 static BAD_CLUSTER: Violation = Violation {
     kind: FindingKind::UndefinedOperation,

@@ -6,7 +6,7 @@ use spirv::{Op, StorageClass};
 use super::types::Kind;
 use super::{Lowering, Node};
 use crate::arithmetic::IntegerOp;
-use crate::ir::{Register, Scalar, Scope, Span, Violation};
+use crate::ir::{Scalar, Scope, Span, Violation};
 use crate::lower::Result;
 use crate::lower::recipe::Combine;
 
@@ -99,7 +99,7 @@ impl Lowering<'_> {
 
     pub(super) fn require_whole_subgroup(&self) {
         let (b, shape) = (self.b, &self.shape);
-        let first = b.sub(Register::POSITION.word(), b.lane(shape));
+        let first = b.sub(b.position(), b.lane(shape));
         let left = b.sub(b.word(shape.group_invocations()), first);
         let active = b.scan(Combine::Integer(IntegerOp::Add), Span::All, b.word(1));
         let is_partial = b.ne(active, b.min(left, b.word(shape.subgroup_size)));

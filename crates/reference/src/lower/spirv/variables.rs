@@ -61,8 +61,10 @@ impl Lowering<'_> {
             StorageClass::PushConstant => {
                 let bytes = &self.request.dispatch.push_constants;
                 let size = self.allocator.reserve(ty.size.max(bytes.len() as u64), 1)?;
-                self.b
-                    .add_variable(name, Storage::Global(Initial::from_bytes(bytes)), size)?
+                let storage = Storage::Global(Initial::default());
+                let object = self.b.add_variable(name, storage, size)?;
+                self.b.note_push_constants(object);
+                object
             }
             StorageClass::StorageBuffer | StorageClass::Uniform | StorageClass::UniformConstant => {
                 return self.descriptor_variable(id, storage, &ty);
@@ -336,8 +338,9 @@ impl Lowering<'_> {
         });
         let binding = binding
             .ok_or_else(|| Error::mismatch(format!("the pipeline gives the kernel no {name}")))?;
-        let request = self.request;
+        let (b, request) = (self.b, self.request);
         let bytes = || {
+            b.note_folded(binding.elements[0].resource);
             request
                 .resource(binding.elements[0].resource, &name)
                 .map(|resource| &resource.bytes[..])
@@ -346,7 +349,7 @@ impl Lowering<'_> {
             let id = self.bind(binding, &node.ty, view, &name)?.first;
             let sharing = self.argument_sharing(node, binding);
             self.b.with_object(id, |object| object.sharing = sharing);
-            Ok(id)
+            Ok::<_, Error>(id)
         };
         Ok(vec![match node.ty.kind {
             Kind::Pointer {

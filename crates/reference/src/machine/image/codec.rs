@@ -8,7 +8,7 @@ use numerics::texel::{Layout, Numeric, TexelFormat};
 use crate::arithmetic::{End, Partial, Width};
 use crate::machine::lanes::{Chunk, each_in_chunk_unrolled};
 use crate::machine::memory::Memory;
-use crate::machine::registers::Tracked;
+use crate::machine::tracked::Tracked;
 
 #[derive(Clone, Copy)]
 pub(super) struct Codec {

@@ -4,7 +4,7 @@
 use pipeline::resource::{AddressMode, Filter, ImageShape, Sampler};
 
 use super::cube;
-use crate::arithmetic::End;
+use crate::arithmetic::{End, low_word};
 use crate::ir::Dimension;
 use crate::machine::lanes::{CHUNK_LANES, Chunk, per_lane};
 
@@ -231,10 +231,8 @@ fn wrap(indices: &Reals, size: f64, mode: AddressMode) -> Chunk {
     integers(&wrapped)
 }
 
-/// Converts whole numbers that fit 32 bits. Unlike `as`, which saturates, this makes vector code.
+/// Converts whole numbers that fit 32 bits.
 #[inline(always)]
 pub(super) fn integers(whole: &Reals) -> Chunk {
-    /// The last place of this number, and of all near it, is one.
-    const UNITS: f64 = (3_u64 << 51) as f64;
-    Chunk::from_fn(|lane| (whole[lane] + UNITS).to_bits() as u32)
+    Chunk::from_fn(|lane| low_word(whole[lane]))
 }

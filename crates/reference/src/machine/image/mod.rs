@@ -21,7 +21,7 @@ use super::batch::Run;
 use super::fault::OrHalt;
 use super::lanes::{Chunk, Lanes};
 use super::race::{Kind, Touch};
-use super::registers::Tracked;
+use super::tracked::Tracked;
 use crate::ir::{Channels, Locate, ObjectId, Outside, Texel, Texture};
 
 const TEXEL_RULE: &str =
@@ -30,7 +30,7 @@ const TEXEL_RULE: &str =
 impl Run<'_, '_> {
     /// How a target reads its memory, if it is an image at all.
     fn texture(&self, target: Target) -> OrHalt<Option<Texture>> {
-        let texture = self.program.objects[target.id.index()]
+        let texture = self.launch.objects[target.id.index()]
             .texture
             .filter(|_| target.handle == target.id.handle());
         if let (None, Some(lane)) = (texture, target.lanes.first()) {
@@ -139,7 +139,7 @@ impl Run<'_, '_> {
             let texel = [x, y, z, layer, grid.level, sample].map(|n| n as i32);
             self.report_texel(lane, target.id, grid.shape, texel)?;
         }
-        if let Some(tiles) = self.program.objects[target.id.index()].mapped_tiles {
+        if let Some(tiles) = self.launch.objects[target.id.index()].mapped_tiles {
             (target.lanes & !outside).each(|lane| {
                 if grid.tile(
                     locate

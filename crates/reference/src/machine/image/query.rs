@@ -5,7 +5,7 @@ use numerics::texel::{Layout, Numeric, TexelFormat};
 use crate::ir::{Object, ObjectId, Property, Register, Storage};
 use crate::machine::batch::Run;
 use crate::machine::fault::OrHalt;
-use crate::machine::registers::Tracked;
+use crate::machine::tracked::Tracked;
 
 impl Run<'_, '_> {
     pub(in crate::machine) fn describe(
@@ -21,7 +21,7 @@ impl Run<'_, '_> {
                 self.report_unbound(lane, target.id, "a resource")?;
             }
             let value = Tracked::defined(
-                self.program.objects[target.id.index()]
+                self.launch.objects[target.id.index()]
                     .describe(property)
                     .into(),
             );

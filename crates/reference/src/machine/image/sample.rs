@@ -11,7 +11,7 @@ use crate::machine::batch::Run;
 use crate::machine::fault::OrHalt;
 use crate::machine::lanes::{CHUNK_LANES, Chunk, Lanes};
 use crate::machine::race::{Kind, Touch};
-use crate::machine::registers::Tracked;
+use crate::machine::tracked::Tracked;
 
 impl Run<'_, '_> {
     #[inline(always)]
@@ -30,7 +30,7 @@ impl Run<'_, '_> {
                 };
                 match (
                     self.texture(target)?,
-                    self.program.objects[chosen.id.index()].sampler,
+                    self.launch.objects[chosen.id.index()].sampler,
                 ) {
                     (Some(texture), Some(sampler)) => {
                         self.sample_with(sample, target, texture, sampler)?
@@ -91,6 +91,7 @@ impl Run<'_, '_> {
                 codec,
                 memory: memory_at(self.worker, self.group, placement.home),
                 start: placement.start,
+                outside: self.origin(sample.outside),
                 reference: sample
                     .reference
                     .map(|depth| *self.registers.chunk(depth, chunk)),

@@ -21,6 +21,8 @@ pub(super) struct Unit<'a> {
     pub codec: Codec,
     pub memory: &'a Memory,
     pub start: u32,
+    /// [`Sample::outside`], in this dispatch.
+    pub outside: Origin,
     /// The depths that the lanes compare with.
     pub reference: Option<Chunk>,
     /// The lanes and addresses of the reads, if the image may be raced on.
@@ -138,7 +140,7 @@ impl Unit<'_> {
                 self.flaws.extend((0..4).map(|channel| Flaw {
                     lane,
                     channel,
-                    origin: self.sample.outside,
+                    origin: self.outside,
                 }));
             }
         });

@@ -8,6 +8,7 @@
 
 mod flushes;
 mod graph;
+mod intervals;
 mod kind;
 mod ledger;
 mod order;
@@ -17,11 +18,13 @@ mod state;
 mod suspicions;
 mod synchronize;
 
+pub(super) use intervals::{Intervals, Sifting};
 pub(super) use kind::Kind;
 pub(super) use sieve::Trust;
 pub(crate) use state::Doubts;
 pub(super) use state::{DeviceRaces, Focus, GroupRaces};
 pub(crate) use suspicions::Suspicions;
+pub(super) use synchronize::Settlement;
 
 use self::ledger::{Access, Entry, Leave, Manner, Race};
 use self::sieve::Cells;
@@ -39,8 +42,11 @@ pub(super) struct Touch {
     pub coherence: Coherence,
     pub size: u32,
     pub lanes: Lanes,
-    /// The lanes that stored the bytes that were there already.
+    /// The lanes that stored the bytes that were there already. Only the ledger needs them.
     pub unchanged: Lanes,
+    /// Every lane has the same address.
+    pub is_uniform: bool,
+    pub sifting: Sifting,
 }
 
 impl Touch {
@@ -52,6 +58,8 @@ impl Touch {
             size,
             lanes,
             unchanged: Lanes::NONE,
+            is_uniform: false,
+            sifting: Sifting::Needed,
         }
     }
 }
@@ -72,7 +80,13 @@ impl Run<'_, '_> {
         let Some(watched) = placement.watched else {
             return Ok(Lanes::NONE);
         };
-        for index in 0..(touch.size >> watched.shift).max(1) {
+        let count = match touch.sifting {
+            Sifting::Needed => (touch.size >> watched.shift).max(1),
+            Sifting::Needless => 0,
+        };
+        // What is in order with the two lanes that are furthest apart is in order with the others.
+        let lanes = if touch.is_uniform { touch.lanes.ends() } else { touch.lanes };
+        for index in 0..count {
             let races = &mut self.group.races;
             let (history, phases, _) = races.split(&mut self.worker.races, placement.home);
             let present = phases[watched.class as usize].access(self.base, watched.trust);
@@ -80,10 +94,11 @@ impl Run<'_, '_> {
                 addresses: &self.worker.addresses,
                 shift: watched.shift,
                 index,
-                lanes: touch.lanes,
+                lanes,
             };
             let doubtful = history.sieve.sift(present, touch.kind, &cells);
             if doubtful.any() {
+                self.worker.machine.require_unpacked()?;
                 self.suspect(id, watched, index, doubtful);
             }
         }
@@ -101,7 +116,7 @@ impl Run<'_, '_> {
             return Ok(());
         }
         if self.placement(id).loads_poll && touch.kind.reads {
-            self.spun |= touch.lanes;
+            self.progress.spun |= touch.lanes;
             self.note_polls(id, touch.size, touch.lanes);
         }
         let size = if self.placement(id).is_mixed {
@@ -114,7 +129,7 @@ impl Run<'_, '_> {
 
     /// The origin of what this instruction loads in a race.
     pub(super) fn racing_value(&self) -> Origin {
-        Origin::new(self.program.dispatch, self.site, Cause::Race)
+        self.origin(Origin::new(self.site, Cause::Race))
     }
 
     #[inline(never)]
@@ -127,7 +142,7 @@ impl Run<'_, '_> {
             let cell = ((self.worker.lane_addresses()[lane] >> watched.shift) + index) as usize;
             if !known.has(cell) {
                 let fresh = &mut self.worker.records.doubts.fresh;
-                fresh.suspect(self.program.dispatch, home, cell);
+                fresh.suspect(self.launch.number, home, cell);
             }
         }
     }
@@ -151,7 +166,7 @@ impl Run<'_, '_> {
     fn access_of(&mut self, id: ObjectId, touch: Touch, lane: usize) -> Access {
         let (placement, sharing) = (
             self.placement(id),
-            &self.program.objects[id.index()].sharing,
+            &self.launch.objects[id.index()].sharing,
         );
         let (kind, class) = (touch.kind, placement.class);
         let offset = self.worker.lane_addresses()[lane] - placement.start;
@@ -195,10 +210,10 @@ impl Run<'_, '_> {
             touch.kind.writes || races.iter().all(is_beside)
         })?;
 
-        let sharing = &self.program.objects[id.index()].sharing;
+        let sharing = &self.launch.objects[id.index()].sharing;
         let may_discard =
             |load: Access| sharing.racing_loads_are_undefined && load.manner.kind == Kind::READ;
-        let (dispatch, phase) = (self.program.dispatch, self.group.races.phase);
+        let (dispatch, phase) = (self.launch.number, self.group.races.phase);
         let loads = |load: Access| Loads {
             dispatch,
             home,

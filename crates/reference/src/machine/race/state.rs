@@ -7,7 +7,7 @@ use super::ledger::Ledger;
 use super::order::{Exchange, Habits, Order};
 use super::sieve::{self, Phases, Sieve, Timeline};
 use super::suspicions::{Suspects, Suspicions};
-use crate::ir::{Class, Origin, Program, Scope};
+use crate::ir::{Class, Launch, Origin, Program, Scope};
 use crate::machine::dispatch::Machine;
 use crate::machine::fault::{Fault, Halt, OrHalt};
 use crate::machine::memory::Memory;
@@ -17,7 +17,7 @@ use crate::machine::placement::{Home, Layout};
 pub(in crate::machine) struct Focus<'a> {
     pub(super) suspicions: &'a Suspicions,
     /// For each object.
-    pub(super) suspects: Vec<Suspects<'a>>,
+    pub(in crate::machine) suspects: Vec<Suspects<'a>>,
     /// The classes whose order is followed in full, because a cell of theirs is suspected.
     pub(super) classes: Vec<Class>,
     habits: Habits,
@@ -26,6 +26,7 @@ pub(in crate::machine) struct Focus<'a> {
 impl<'a> Focus<'a> {
     pub(in crate::machine) fn new(
         program: &Program,
+        launch: &Launch,
         layout: &Layout,
         suspicions: &'a Suspicions,
     ) -> Self {
@@ -33,7 +34,7 @@ impl<'a> Focus<'a> {
         let suspects: Vec<_> = placements
             .clone()
             .map(|placement| match placement.watched {
-                Some(_) => suspicions.cells(program.dispatch, placement.home),
+                Some(_) => suspicions.cells(launch.number, placement.home),
                 None => Suspects::default(),
             })
             .collect();
@@ -56,7 +57,7 @@ impl<'a> Focus<'a> {
     }
 
     #[inline(always)]
-    pub(super) fn follows_order(&self) -> bool {
+    pub(in crate::machine) fn follows_order(&self) -> bool {
         !self.classes.is_empty()
     }
 
@@ -162,10 +163,10 @@ pub(in crate::machine) struct GroupRaces {
 
 impl GroupRaces {
     pub(in crate::machine) fn new(machine: &Machine) -> Self {
-        let (shape, sizes) = (&machine.program.shape, &machine.layout.group_sizes);
+        let (shape, sizes) = (&machine.program.shape, &machine.layout.group_memories);
         Self {
-            histories: sizes.iter().map(|&size| History::new(size)).collect(),
-            phases: Class::ALL.map(|_| Phases::new(shape)),
+            histories: sizes.iter().map(|&(size, _)| History::new(size)).collect(),
+            phases: Class::ALL.map(|class| Phases::new(class, shape, machine.packing)),
             orders: Class::ALL.map(|class| Order::new(class, shape, machine.focus.habits)),
             started: 0,
             phase: 0,

@@ -3,25 +3,46 @@
 use super::order::{Flag, Meeting};
 use super::state::GroupRaces;
 use super::{Kind, Touch};
-use crate::ir::{Action, Atomic, Block, Class, Fence, ObjectId, Scope, Update};
+use crate::ir::{Action, Atomic, Block, Class, Exit, Fence, ObjectId, Scope, Update};
 use crate::machine::batch::Run;
 use crate::machine::dispatch::Worker;
 use crate::machine::fault::OrHalt;
-use crate::machine::lanes::{BATCH_LANES, Lanes};
+use crate::machine::lanes::Lanes;
 use crate::machine::placement::Home;
 
+/// What a block's barrier does, as far as the sieve can tell.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(in crate::machine) struct Settlement {
+    /// For each [`Class`], whether all that came before it is before all that comes after.
+    pub classes: [bool; 3],
+    flushes: bool,
+    names_images: bool,
+}
+
+impl Settlement {
+    pub(in crate::machine) fn of(block: &Block) -> Self {
+        let Exit::Barrier { fence, .. } = block.exit else {
+            return Self::default();
+        };
+        Self {
+            classes: Class::ALL.map(|class| settles(block, fence, class)),
+            flushes: fence.available && fence.visible,
+            names_images: fence.classes[Class::Image as usize],
+        }
+    }
+}
+
 impl GroupRaces {
-    /// The barrier that ends `block`, which the whole group has reached.
+    /// A barrier that the whole group has reached.
     pub(in crate::machine) fn barrier(
         &mut self,
         worker: &mut Worker,
-        block: &Block,
+        settlement: Settlement,
         fence: Fence,
     ) -> OrHalt {
-        let machine = worker.machine;
-        let settled = Class::ALL.map(|class| settles(block, fence, class));
+        let (machine, settled) = (worker.machine, settlement.classes);
         for (phases, _) in self.phases.iter_mut().zip(settled).filter(|pair| pair.1) {
-            phases.group_barrier(fence.available && fence.visible)?;
+            phases.group_barrier(settlement.flushes)?;
         }
         self.phase += u64::from(settled[Class::Shared as usize]);
         if self.phases[Class::Shared as usize].is_old_and_settled()
@@ -84,12 +105,10 @@ impl Run<'_, '_> {
 
     pub(in crate::machine) fn subgroup_barrier(&mut self, fence: Fence) -> OrHalt {
         self.group.guards.fence(self.base, self.active, fence);
-        let shape = &self.program.shape;
-        let (size, rest) = (shape.subgroup_size, shape.group_invocations() - self.base);
-        let existing = Lanes::run(0, (rest as usize).min(BATCH_LANES));
+        let size = self.program.shape.subgroup_size;
         for lanes in self.active.split(size as usize) {
             let first = lanes.first().unwrap_or(0);
-            let is_whole = lanes == Lanes::around(first, size as usize) & existing;
+            let is_whole = lanes == Lanes::around(first, size as usize) & self.all;
             let settles = |class| {
                 is_whole && fence.scope >= Scope::Subgroup && fence.acquire && fence.releases(class)
             };
@@ -130,6 +149,7 @@ impl Run<'_, '_> {
         lanes: Lanes,
         wrote: Lanes,
     ) -> OrHalt {
+        let is_uniform = self.has_one_address(&atomic.access, id);
         let scope = match atomic.fence.scope {
             Scope::Group if self.placement(id).class == Class::Shared => Scope::Device,
             scope => scope,
@@ -145,7 +165,7 @@ impl Run<'_, '_> {
                     wide,
                 };
                 let touch = Touch::new(kind, atomic.access.coherence, atomic.access.size, lanes);
-                self.touch(id, touch)?;
+                self.touch(id, Touch { is_uniform, ..touch })?;
             }
         }
         Ok(())

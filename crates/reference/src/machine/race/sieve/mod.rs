@@ -162,7 +162,7 @@ impl Record {
                 |lane, [first, second]| {
                     let follows = [present.follows(lane, first), present.follows(lane, second)];
                     (
-                        is_anywhere | present.is_near(first) & present.is_near(second),
+                        is_anywhere | present.is_near(lane, first) & present.is_near(lane, second),
                         present.record(lane, [first, second], follows),
                     )
                 },

@@ -1,9 +1,10 @@
 //! The sieve's time for one class of memory: a group's life, cut into phases by its barriers.
 
 use super::present::Present;
-use crate::ir::Shape;
+use crate::ir::{Class, Shape};
 use crate::machine::dispatch::detector_limit;
 use crate::machine::fault::OrHalt;
+use crate::machine::packing::Packing;
 
 /// Groups take turns to hold the timeline of buffers and that of images.
 #[derive(Default)]
@@ -28,8 +29,9 @@ pub(in crate::machine) enum Trust {
 
 pub(in crate::machine) struct Phases {
     pub timeline: Timeline,
-    /// The stamps that one moment takes up: the group's size, rounded up to a power of two.
+    /// The stamps that one moment takes up: the lanes of a pack, rounded up to a power of two.
     stride: u32,
+    group_mask: u32,
     subgroup_size: u32,
     /// When this group's turn began.
     turn: u32,
@@ -40,10 +42,16 @@ pub(in crate::machine) struct Phases {
 }
 
 impl Phases {
-    pub(in crate::machine) fn new(shape: &Shape) -> Self {
+    pub(in crate::machine) fn new(class: Class, shape: &Shape, packing: Packing) -> Self {
+        let stride = packing.lanes().next_power_of_two();
         Self {
             timeline: Timeline::default(),
-            stride: shape.group_invocations().next_power_of_two(),
+            stride,
+            // The groups of a pack have shared memories of their own.
+            group_mask: match class {
+                Class::Shared => 0,
+                Class::Buffer | Class::Image => (stride - 1) & !(packing.stride - 1),
+            },
             subgroup_size: shape.subgroup_size,
             turn: 0,
             barriers: [0; 3],
@@ -116,7 +124,8 @@ impl Phases {
             turn: self.turn,
             barrier: self.barriers[trust as usize],
             position_mask,
-            subgroup_mask: position_mask & !(self.subgroup_size - 1),
+            group_mask: self.group_mask,
+            subgroup_mask: position_mask & !(self.subgroup_size - 1) | self.group_mask,
             subgroup_barriers: match trust {
                 Trust::Any => &self.subgroup_barriers,
                 Trust::Flushing | Trust::None => &[],

@@ -11,6 +11,8 @@ pub(in crate::machine) struct Present<'a> {
     pub turn: u32,
     pub barrier: u32,
     pub position_mask: u32,
+    /// The bits of a stamp that tell the groups of a pack apart, and those that tell subgroups apart.
+    pub group_mask: u32,
     pub subgroup_mask: u32,
     pub subgroup_barriers: &'a [u32],
 }
@@ -31,7 +33,7 @@ impl Present<'_> {
     #[inline(always)]
     pub(super) fn follows(self, lane: usize, stamp: u32) -> bool {
         let own = (stamp ^ self.stamp(lane)) & self.position_mask == 0;
-        (stamp == 0) | (stamp >= self.turn) & ((stamp < self.barrier) | own)
+        (stamp == 0) | self.is_of_group(lane, stamp) & ((stamp < self.barrier) | own)
     }
 
     /// The same, or by a barrier of the lane's subgroup.
@@ -47,7 +49,7 @@ impl Present<'_> {
     pub(super) fn clears(self, lane: usize, safe: Scope, stamps: [u32; 2]) -> bool {
         stamps.into_iter().all(|stamp| match safe {
             Scope::Device => true,
-            Scope::Group => self.is_near(stamp),
+            Scope::Group => self.is_near(lane, stamp),
             Scope::Subgroup | Scope::Invocation => self.follows_in_subgroup(lane, stamp),
         })
     }
@@ -55,13 +57,19 @@ impl Present<'_> {
     /// True if a group barrier puts every access from `earliest` to `latest` before the present.
     #[inline(always)]
     pub(super) fn follows_all(self, [earliest, latest]: [u32; 2]) -> bool {
-        earliest >= self.turn && latest < self.barrier
+        self.group_mask == 0 && earliest >= self.turn && latest < self.barrier
     }
 
-    /// True if `stamp` is none, or is of this group's turn.
+    /// True if `stamp` is of the lane's own group, in this turn.
     #[inline(always)]
-    pub(super) fn is_near(self, stamp: u32) -> bool {
-        (stamp == 0) | (stamp >= self.turn)
+    fn is_of_group(self, lane: usize, stamp: u32) -> bool {
+        (stamp >= self.turn) & ((stamp ^ self.stamp(lane)) & self.group_mask == 0)
+    }
+
+    /// The same, or if `stamp` is none.
+    #[inline(always)]
+    pub(super) fn is_near(self, lane: usize, stamp: u32) -> bool {
+        (stamp == 0) | self.is_of_group(lane, stamp)
     }
 
     /// Puts the lane's stamp in place of one of two that it follows, or else of a nearer one.
@@ -73,9 +81,11 @@ impl Present<'_> {
         [follows, follows_second]: [bool; 2],
     ) -> [u32; 2] {
         let stamp = self.stamp(lane);
+        let is_nearer = ((first ^ second) & self.subgroup_mask == 0)
+            | ((first ^ second) & self.group_mask == 0) & ((first ^ stamp) & self.group_mask != 0);
         let is_spare = (first < self.turn)
             | follows_second
-            | (second >= self.turn) & ((first ^ second) & self.subgroup_mask == 0);
+            | (second >= self.turn) & is_nearer;
         [
             select_unpredictable(follows, stamp, first),
             select_unpredictable(!follows & is_spare, stamp, second),

@@ -1,16 +1,18 @@
-//! Builds a draft of a program, and folds what is constant as it goes.
+//! Builds a program, and folds what is constant as it goes.
 //!
 //! Methods take `&self`, so that a formula can be written as one expression.
 
 use std::cell::{Cell, RefCell};
 
-use super::*;
+use pipeline::job::ResourceId;
+
+use super::{Error, Floats, Result};
 use crate::arithmetic::{IntegerOp, Operation, Partial, Width};
-use crate::limits;
-use crate::lower::{Error, Result};
+use crate::ir::*;
+use crate::limits::{self, Exceeded};
 
 pub(crate) struct Builder {
-    draft: RefCell<Draft>,
+    program: RefCell<Program>,
     block: Cell<BlockId>,
     site: Cell<Site>,
     size: Cell<usize>,
@@ -18,9 +20,12 @@ pub(crate) struct Builder {
 }
 
 impl Builder {
-    pub(crate) fn new(dispatch: u16, floats: Floats) -> Self {
+    pub(crate) fn new(floats: Floats) -> Self {
+        let mut program = Program::new();
+        program.notes.handles = vec![program.register(), program.register()];
+        program.block();
         Self {
-            draft: RefCell::new(Draft::new(dispatch)),
+            program: RefCell::new(program),
             block: Cell::new(BlockId::ENTRY),
             site: Cell::default(),
             size: Cell::new(0),
@@ -28,10 +33,11 @@ impl Builder {
         }
     }
 
-    pub(crate) fn finish(self) -> Draft {
-        let mut draft = self.draft.into_inner();
-        draft.felt = self.floats.into_felt();
-        draft
+    pub(crate) fn finish(self, shape: Shape) -> Program {
+        let mut program = self.program.into_inner();
+        program.shape = shape;
+        program.felt = self.floats.into_felt();
+        program
     }
 
     /// Says which instruction of the module comes next, and refuses a program that is too large.
@@ -44,17 +50,27 @@ impl Builder {
     pub(crate) fn spend(&self, work: usize) -> Result<()> {
         self.size.set(self.size.get() + work);
         if self.size.get() > limits::INSTRUCTIONS {
-            return Err(Error::limit(
-                "the size of an entry point, with calls inlined",
-                limits::INSTRUCTIONS,
-            ));
+            return Err(Exceeded::INSTRUCTIONS.into());
         }
         Ok(())
     }
 
     /// Notes that the module asks for the size of its subgroups, or for a place in one.
     pub(crate) fn note_subgroup_shape(&self) {
-        self.draft.borrow_mut().reads_subgroup_shape = true;
+        self.program.borrow_mut().reads_subgroup_shape = true;
+    }
+
+    /// Notes that the program is right only while a resource has the bytes that it has now.
+    pub(crate) fn note_folded(&self, resource: Option<ResourceId>) {
+        self.program.borrow_mut().folded.extend(resource);
+    }
+
+    pub(crate) fn note_push_constants(&self, object: ObjectId) {
+        self.program.borrow_mut().push_constants.push(object);
+    }
+
+    pub(crate) fn input(&self, input: Input) -> Scalar {
+        self.program.borrow_mut().input(input).word()
     }
 
     pub(crate) fn site(&self) -> Site {
@@ -67,13 +83,13 @@ impl Builder {
             action,
         };
         self.size.set(self.size.get() + 1);
-        self.draft.borrow_mut().blocks[self.block.get().index()]
+        self.program.borrow_mut().blocks[self.block.get().index()]
             .instructions
             .push(instruction);
     }
 
     pub(crate) fn register(&self) -> Register {
-        self.draft.borrow_mut().register()
+        self.program.borrow_mut().register()
     }
 
     /// Registers for a new value.
@@ -96,7 +112,7 @@ impl Builder {
 
     pub(crate) fn block(&self) -> BlockId {
         self.size.set(self.size.get() + 1);
-        self.draft.borrow_mut().block()
+        self.program.borrow_mut().block()
     }
 
     pub(crate) fn current_block(&self) -> BlockId {
@@ -109,14 +125,14 @@ impl Builder {
     }
 
     pub(crate) fn exit(&self, exit: Exit, targets: impl IntoIterator<Item = BlockId>) {
-        let block = &mut self.draft.borrow_mut().blocks[self.block.get().index()];
+        let block = &mut self.program.borrow_mut().blocks[self.block.get().index()];
         block.exit = exit;
         block.exit_site = self.site.get();
         block.edges = targets.into_iter().map(Edge::to).collect();
     }
 
     pub(crate) fn declare(&self, header: BlockId, structure: Structure) {
-        self.draft.borrow_mut().structure.insert(header, structure);
+        self.program.borrow_mut().notes.structure.insert(header, structure);
     }
 
     /// Sets `to` on every edge from one block to another.
@@ -127,7 +143,7 @@ impl Builder {
         to: Scalar,
         from: Scalar,
     ) {
-        for edge in &mut self.draft.borrow_mut().blocks[source.index()].edges {
+        for edge in &mut self.program.borrow_mut().blocks[source.index()].edges {
             self.size.set(self.size.get() + 1);
             if edge.target == target {
                 edge.moves.extend(to.registers().zip([from.low, from.high]));
@@ -156,7 +172,7 @@ impl Builder {
         self.by_halves(width, |shift| {
             let [bits, undefined] =
                 [value.bits, value.undefined].map(|bits| (width.wrap(bits) >> shift) as u32);
-            self.draft.borrow_mut().constant(Constant {
+            self.program.borrow_mut().constant(Constant {
                 bits,
                 undefined,
                 origin,
@@ -165,27 +181,21 @@ impl Builder {
     }
 
     pub(crate) fn origin(&self, reason: &'static str) -> Origin {
-        let draft = &mut *self.draft.borrow_mut();
-        let index = draft
+        let program = &mut *self.program.borrow_mut();
+        let index = program
             .reasons
             .iter()
             .position(|&known| known == reason)
             .unwrap_or_else(|| {
-                draft.reasons.push(reason);
-                draft.reasons.len() - 1
+                program.reasons.push(reason);
+                program.reasons.len() - 1
             });
-        Origin::new(draft.dispatch, self.site.get(), Cause::Reason(index as u16))
+        Origin::new(self.site.get(), Cause::Reason(index as u16))
     }
 
     /// The value of a scalar that is constant and defined.
     pub(crate) fn known(&self, scalar: Scalar) -> Option<u64> {
-        let constants = &self.draft.borrow().constants;
-        let (low, high) = (
-            constants[scalar.low.index()]?,
-            constants[scalar.high.index()]?,
-        );
-        (low.undefined | high.undefined == 0)
-            .then(|| u64::from(high.bits) << 32 | u64::from(low.bits))
+        scalar.value(|register| self.program.borrow().known(register))
     }
 
     /// The value of a register that is the same throughout the dispatch, such as a handle.
@@ -194,38 +204,38 @@ impl Builder {
             bits: object.handle(),
             ..Constant::default()
         });
-        handle.or(self.draft.borrow().constants[register.index()])
+        handle.or(self.program.borrow().constants[register.index()])
     }
 
     // Objects.
 
     pub(crate) fn add_objects(&self, objects: impl IntoIterator<Item = Object>) -> Result<Objects> {
-        let draft = &mut *self.draft.borrow_mut();
-        let first = ObjectId(draft.objects.len() as u16);
+        let program = &mut *self.program.borrow_mut();
+        let first = ObjectId(program.objects.len() as u16);
         for object in objects {
-            if draft.objects.len() == limits::OBJECTS {
+            if program.objects.len() == limits::OBJECTS {
                 return Err(Error::limit(
                     "the number of variables and descriptors",
                     limits::OBJECTS,
                 ));
             }
-            let (id, handle) = (ObjectId(draft.objects.len() as u16), draft.register());
-            draft.provenance.insert(handle, Objects::one(id));
-            draft.objects.push(object);
-            draft.handles.push(handle);
+            let (id, handle) = (ObjectId(program.objects.len() as u16), program.register());
+            program.notes.provenance.insert(handle, Objects::one(id));
+            program.objects.push(object);
+            program.notes.handles.push(handle);
         }
         Ok(Objects {
             first,
-            count: draft.objects.len() as u16 - first.0,
+            count: program.objects.len() as u16 - first.0,
         })
     }
 
     pub(crate) fn with_object<T>(&self, id: ObjectId, read: impl FnOnce(&mut Object) -> T) -> T {
-        read(&mut self.draft.borrow_mut().objects[id.index()])
+        read(&mut self.program.borrow_mut().objects[id.index()])
     }
 
     pub(crate) fn object_sizes(&self) -> Vec<u32> {
-        self.draft
+        self.program
             .borrow()
             .objects
             .iter()
@@ -234,7 +244,7 @@ impl Builder {
     }
 
     pub(crate) fn handle(&self, object: ObjectId) -> Register {
-        self.draft.borrow().handles[object.index()]
+        self.program.borrow().notes.handles[object.index()]
     }
 
     /// The object whose handle this register always holds.
@@ -245,15 +255,15 @@ impl Builder {
     }
 
     pub(crate) fn candidates(&self, handle: Register) -> Option<Objects> {
-        self.draft.borrow().provenance.get(&handle).copied()
+        self.program.borrow().notes.provenance.get(&handle).copied()
     }
 
     /// Notes that a computed handle refers to one of `objects`, or to none.
     pub(crate) fn derive(&self, handle: Register, objects: Objects) {
         if self.initial_value(handle).is_none() {
-            self.draft
+            self.program
                 .borrow_mut()
-                .provenance
+                .notes.provenance
                 .entry(handle)
                 .or_insert(objects);
         }
@@ -264,7 +274,7 @@ impl Builder {
         match self.candidates(source) {
             Some(objects) => self.derive(handle, objects),
             None if handle == source => {}
-            None => drop(self.draft.borrow_mut().advanced_from.insert(handle, source)),
+            None => drop(self.program.borrow_mut().notes.advanced_from.insert(handle, source)),
         }
     }
 
@@ -273,7 +283,7 @@ impl Builder {
     /// A product, a sum or a difference that may be fused with another. It is never folded.
     pub(crate) fn contractible(&self, operation: Operation, a: Scalar, b: Scalar) -> Scalar {
         let to = self.scalar(a.width);
-        self.draft.borrow_mut().contractible.insert(to.low);
+        self.program.borrow_mut().notes.contractible.insert(to.low);
         self.emit(Action::Compute {
             operation,
             to,
@@ -299,9 +309,9 @@ impl Builder {
             return self.constant(result_width, operation.evaluate(width, [a, b, c]));
         }
         if let Operation::Integer(op) = operation
-            && let Some(same) = identity(op, operands, known)
+            && let Some(same) = op.identity(width, known[0], known[1])
         {
-            return same;
+            return operands[same];
         }
         let to = self.scalar(result_width);
         self.emit(Action::Compute {
@@ -385,7 +395,7 @@ impl Builder {
             });
             self.emit(Action::Forbid {
                 condition: condition.low,
-                violation,
+                violation: *violation,
             });
         }
     }
@@ -396,29 +406,9 @@ impl Builder {
         if self.known(condition) != Some(0) {
             self.emit(Action::Forbid {
                 condition: condition.low,
-                violation,
+                violation: *violation,
             });
         }
     }
 }
 
-/// The operand that an operation with one constant operand merely returns.
-fn identity(op: IntegerOp, [a, b, _]: [Scalar; 3], [x, y, _]: [Option<u64>; 3]) -> Option<Scalar> {
-    use IntegerOp::*;
-    let ones = Some(a.width.ones());
-    match (op, x, y) {
-        (
-            Add | Subtract | Or | Xor | ShiftLeft | ShiftRight | SignedShiftRight | Offset,
-            _,
-            Some(0),
-        )
-        | (Multiply | Divide, _, Some(1))
-        | (And | Multiply, Some(0), _) => Some(a),
-        (Add | Or | Xor, Some(0), _) | (Multiply, Some(1), _) | (And | Multiply, _, Some(0)) => {
-            Some(b)
-        }
-        (And, _, _) if y == ones => Some(a),
-        (And, _, _) if x == ones => Some(b),
-        _ => None,
-    }
-}

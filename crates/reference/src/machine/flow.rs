@@ -1,0 +1,166 @@
+//! Where the lanes of a batch are, and how many steps each has taken.
+
+use pipeline::finding::FindingKind;
+
+use super::batch::Run;
+use super::fault::OrHalt;
+use super::lanes::{CHUNK_LANES, Chunk, Lanes, Plane};
+use crate::ir::BlockId;
+use crate::limits;
+
+/// The iterations that a loop may spend on reads that change nothing, before it yields.
+const PATIENCE: u32 = 16;
+
+/// The lanes that wait at each block, from the highest block down.
+#[derive(Default)]
+pub(super) struct Queue(Vec<(BlockId, Lanes)>);
+
+impl Queue {
+    pub(super) fn clear(&mut self) {
+        self.0.clear();
+    }
+
+    #[inline(always)]
+    pub(super) fn lowest(&self) -> Option<BlockId> {
+        self.0.last().map(|&(block, _)| block)
+    }
+
+    #[inline(always)]
+    pub(super) fn add(&mut self, block: BlockId, lanes: Lanes) {
+        let mut place = self.0.len();
+        while place > 0 && self.0[place - 1].0 <= block {
+            place -= 1;
+            if self.0[place].0 == block {
+                return self.0[place].1 |= lanes;
+            }
+        }
+        // The list is short, and this is quicker than the call that `insert` makes.
+        self.0.push((block, lanes));
+        for at in (place + 1..self.0.len()).rev() {
+            self.0.swap(at - 1, at);
+        }
+    }
+
+    /// Takes the lanes at the lowest block, but for those that are asleep.
+    #[inline(always)]
+    pub(super) fn take(&mut self, asleep: Lanes) -> Option<(BlockId, Lanes)> {
+        if !asleep.any() {
+            return self.0.pop();
+        }
+        let is_awake = |&(_, lanes): &(BlockId, Lanes)| (lanes & !asleep).any();
+        let place = self.0.iter().rposition(is_awake)?;
+        let (block, lanes) = self.0.remove(place);
+        if (lanes & asleep).any() {
+            self.0.insert(place, (block, lanes & asleep));
+        }
+        Some((block, lanes & !asleep))
+    }
+}
+
+/// How far the lanes of a batch have come.
+#[derive(Default)]
+pub(super) struct Progress {
+    /// The lanes that have not ended.
+    pub live: Lanes,
+    /// The lanes whose last atomic or volatile read may have been a wait.
+    pub spun: Lanes,
+    spins: u32,
+    /// No lane has done more steps than this.
+    repeats: u64,
+    next_check: u64,
+    /// A lane's steps are those that all took together, and its own.
+    common_steps: u64,
+    own_steps: Plane,
+}
+
+impl Progress {
+    pub(super) fn new(live: Lanes, step_limit: u32) -> Self {
+        Self {
+            live,
+            next_check: step_limit.into(),
+            ..Self::default()
+        }
+    }
+
+    fn own_steps(&mut self, lane: usize) -> &mut u32 {
+        &mut self.own_steps[lane / CHUNK_LANES].0[lane % CHUNK_LANES]
+    }
+}
+
+impl Run<'_, '_> {
+    #[inline(always)]
+    pub(super) fn count_step(&mut self) -> OrHalt {
+        let progress = &mut *self.progress;
+        if self.active == progress.live {
+            progress.common_steps += 1;
+        } else {
+            for chunk in self.chunks.clone() {
+                let (steps, taken) = (&mut progress.own_steps[chunk % 4], &self.mask[chunk % 4]);
+                *steps = Chunk::from_fn(|lane| steps.0[lane].wrapping_sub(taken.0[lane]));
+            }
+        }
+        progress.repeats += 1;
+        if progress.repeats > progress.next_check {
+            self.check_steps()?;
+        }
+        Ok(())
+    }
+
+    /// Ends an iteration, and returns the lanes that should let others run.
+    #[inline(always)]
+    pub(super) fn repeat(&mut self) -> OrHalt<Lanes> {
+        self.count_step()?;
+        self.worker.poll()?;
+        let spinning = self.progress.spun & self.active;
+        if spinning.any() {
+            self.spin(spinning)
+        } else {
+            Ok(Lanes::NONE)
+        }
+    }
+
+    /// Whole subgroups yield, so that it never changes which lanes of a subgroup run together.
+    #[inline(never)]
+    fn spin(&mut self, spinning: Lanes) -> OrHalt<Lanes> {
+        let progress = &mut *self.progress;
+        progress.spun &= !spinning;
+        progress.spins += 1;
+        if progress.spins < PATIENCE {
+            return Ok(Lanes::NONE);
+        }
+        self.worker.machine.require_unpacked()?;
+        progress.spins = 0;
+        if std::mem::take(&mut self.polled) {
+            let extra = PATIENCE * (limits::STEPS_OF_A_WAIT - 1);
+            progress.repeats += u64::from(extra);
+            spinning.each(|lane| {
+                let steps = progress.own_steps(lane);
+                *steps = steps.saturating_add(extra);
+            });
+        }
+        let size = self.program.shape.subgroup_size as usize;
+        Ok(spinning
+            .split(size)
+            .filter_map(Lanes::first)
+            .fold(Lanes::NONE, |all, lane| all | Lanes::around(lane, size)))
+    }
+
+    #[cold]
+    fn check_steps(&mut self) -> OrHalt {
+        let (limit, progress) = (self.worker.machine.step_limit, &mut *self.progress);
+        progress.next_check = progress.repeats + 256;
+        let is_over = |&lane: &usize| {
+            progress.common_steps + u64::from(*progress.own_steps(lane)) > limit.into()
+        };
+        let Some(lane) = self.active.iter().find(is_over) else {
+            return Ok(());
+        };
+        let rule = "every invocation must end";
+        self.report(FindingKind::StepLimit, lane, rule, || {
+            let message = format!(
+                "this loop is still running when the invocation has used its {limit} steps"
+            );
+            (message, None)
+        })
+    }
+}

@@ -1,0 +1,215 @@
+//! Loads and stores, which move values between memory and registers.
+
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::access::{Addressed, memory_at};
+use super::batch::Run;
+use super::fault::OrHalt;
+use super::lanes::{CHUNK_LANES, Chunk, Lanes, each_in_chunk, each_in_chunk_unrolled};
+use super::placement::{Copies, Home};
+use super::race::{Kind, Sifting, Touch};
+use crate::arithmetic::Width;
+use crate::ir::{Access, Cause, ObjectId, Origin, Register, Storage};
+
+impl Run<'_, '_> {
+    /// The origin of what this instruction reads from a part of an object that was never written.
+    pub(super) fn unwritten(&self, mut id: ObjectId) -> Origin {
+        if let Storage::Same(original) = self.launch.objects[id.index()].storage {
+            id = original;
+        }
+        let site = self.launch.objects[id.index()].declared_at;
+        self.origin(Origin::new(site.unwrap_or(self.site), Cause::Unwritten(id)))
+    }
+
+    #[inline(always)]
+    pub(super) fn load(&mut self, to: Register, access: &Access, sifting: Sifting) -> OrHalt {
+        self.require(access.offset, "an address")?;
+        let mut rest = self.targets(access.object)?;
+        self.registers.mark_defined(to, self.active);
+        self.registers.prepare(to, to < self.keep_below);
+        let mut polls = false;
+        while let Some(target) = self.next_target(access.object.register, &mut rest) {
+            let Addressed { inside, in_words } = self.address(access, target, "read")?;
+            if inside != target.lanes {
+                (self.registers).define(to, target.lanes & !inside, |_| Chunk::ZERO);
+                if !inside.any() {
+                    continue;
+                }
+            }
+            let left = match in_words {
+                true => self.load_words(to, access.size, target.id, inside),
+                false => inside,
+            };
+            if left.any() {
+                self.load_by_lane(to, access.size, target.id, left);
+            }
+            let touch = Touch {
+                is_uniform: self.has_one_address(access, target.id),
+                sifting,
+                ..Touch::new(Kind::READ, access.coherence, access.size, inside)
+            };
+            let racing = self.touch(target.id, touch)?;
+            if racing.any() {
+                self.spoil(to, access.size, racing);
+            }
+            if access.volatile || self.placement(target.id).loads_poll {
+                self.progress.spun |= target.lanes;
+                self.note_polls(target.id, access.size, inside);
+                polls = true;
+            }
+        }
+        if polls { self.pause_if_asked() } else { Ok(()) }
+    }
+
+    /// Makes what `lanes` have loaded in a race undefined. Its bits stay, so that every run of the
+    /// job takes one path.
+    #[cold]
+    fn spoil(&mut self, to: Register, size: u32, lanes: Lanes) {
+        for lane in lanes.iter() {
+            let mut word = self.registers.get_word(to, lane);
+            (word.value.undefined, word.origin) = (Width(8 * size).ones(), self.racing_value());
+            self.registers.put_word(to, lane, word);
+        }
+    }
+
+    /// Loads the bits of values that lie within a word each. Returns the lanes that may have
+    /// loaded undefined ones.
+    #[inline(always)]
+    fn load_words(&mut self, to: Register, size: u32, id: ObjectId, lanes: Lanes) -> Lanes {
+        let memory = memory_at(self.worker, self.group, self.placement(id).home);
+        let keeps = to < self.keep_below || lanes != self.active;
+        let mut undefined = Lanes::NONE;
+        for chunk in lanes.chunks() {
+            let (addresses, taken) = (&self.worker.addresses[chunk % 4], lanes.chunk(chunk));
+            if taken == 0 {
+                continue;
+            }
+            let indices = Chunk::from_fn(|lane| addresses.0[lane] / 4);
+            let leader = indices.0[taken.trailing_zeros() as usize % CHUNK_LANES];
+            let (mut words, shadow) = if taken & indices.test(|index| index != leader) == 0 {
+                let (word, shadow) = memory.word_at(leader as usize);
+                (Chunk::splat(word), if shadow == 0 { 0 } else { taken })
+            } else {
+                gather(memory.words(), memory.shadow(), &indices, taken)
+            };
+            undefined |= Lanes::of_chunk(chunk, shadow);
+            if size < 4 {
+                let ones = Width(8 * size).ones() as u32;
+                words = Chunk::from_fn(|lane| words.0[lane] >> (8 * (addresses.0[lane] % 4)) & ones);
+            }
+            let mask = Chunk::expand(taken);
+            (self.registers).set_chunk(to, chunk, &words, keeps.then_some(&mask));
+        }
+        undefined
+    }
+
+    #[inline(never)]
+    fn load_by_lane(&mut self, to: Register, size: u32, id: ObjectId, lanes: Lanes) {
+        let memory = memory_at(self.worker, self.group, self.placement(id).home);
+        let unwritten = self.unwritten(id);
+        lanes.each(|lane| {
+            let value = memory
+                .read(self.worker.lane_addresses()[lane], size)
+                .or_from(unwritten);
+            self.registers.put_word(to, lane, value);
+        });
+    }
+
+    #[inline(always)]
+    pub(super) fn store(&mut self, from: Register, access: &Access) -> OrHalt {
+        self.require(access.offset, "an address")?;
+        let mut rest = self.targets(access.object)?;
+        while let Some(target) = self.next_target(access.object.register, &mut rest) {
+            let Addressed { inside, in_words } = self.address(access, target, "write")?;
+            if !inside.any() {
+                continue;
+            }
+            let is_suspected = self.worker.machine.focus.suspects[target.id.index()].any();
+            let mut unchanged = Lanes::NONE;
+            if in_words && !is_suspected && !self.is_undefined([from]) {
+                self.store_words(from, access.size, target.id, inside);
+            } else {
+                unchanged = self.store_by_lane(from, access.size, target.id, inside);
+            }
+            let touch = Touch::new(Kind::WRITE, access.coherence, access.size, inside);
+            self.touch(target.id, Touch { unchanged, ..touch })?;
+        }
+        Ok(())
+    }
+
+    /// Stores defined values that lie within a word each.
+    #[inline(always)]
+    fn store_words(&mut self, from: Register, size: u32, id: ObjectId, lanes: Lanes) {
+        let memory = memory_at(self.worker, self.group, self.placement(id).home);
+        let words = memory.words();
+        let shadow = memory.shadow().map(|shadow| &shadow[..words.len()]);
+        for chunk in lanes.chunks() {
+            let (addresses, taken) = (&self.worker.addresses[chunk % 4], lanes.chunk(chunk));
+            let values = self.registers.chunk(from, chunk);
+            if size < 4 {
+                each_in_chunk(taken, |lane| memory.write_part(addresses.0[lane], size, values.0[lane]));
+                continue;
+            }
+            each_in_chunk_unrolled(
+                taken,
+                #[inline(always)]
+                |lane| {
+                    let word = addresses.0[lane] as usize / 4;
+                    words[word].store(values.0[lane], Relaxed);
+                    if let Some(shadow) = shadow {
+                        shadow[word].store(0, Relaxed);
+                    }
+                },
+            );
+        }
+    }
+
+    /// Returns the lanes that stored what was there already.
+    #[inline(never)]
+    fn store_by_lane(&mut self, from: Register, size: u32, id: ObjectId, lanes: Lanes) -> Lanes {
+        let memory = memory_at(self.worker, self.group, self.placement(id).home);
+        let mut unchanged = Lanes::NONE;
+        lanes.each(|lane| {
+            let value = self.registers.get_word(from, lane);
+            if !memory.write(self.worker.lane_addresses()[lane], size, value) {
+                unchanged |= Lanes::only(lane);
+            }
+        });
+        unchanged
+    }
+
+    #[inline(always)]
+    pub(super) fn reset(&mut self, id: ObjectId) {
+        let placement = self.placement(id);
+        if let Storage::Private(initial) = &self.launch.objects[id.index()].storage
+            && let (Home::Group(memory), Copies::Rows { bytes, .. }) = (placement.home, placement.copies)
+        {
+            let (first, count) = ((self.base * bytes) as usize / 4, bytes as usize / 4);
+            self.group.memories[memory].initialize_rows(first, count, self.active, initial);
+            self.worker.work += count as u64;
+        }
+    }
+}
+
+/// The words at the indices of some lanes, and the lanes that may have undefined bits.
+#[inline(always)]
+fn gather(words: &[AtomicU32], shadow: Option<&[AtomicU32]>, indices: &Chunk, lanes: u32) -> (Chunk, u32) {
+    let (mut results, mut undefined) = (Chunk::ZERO, 0);
+    match shadow.map(|shadow| &shadow[..words.len()]) {
+        None => each_in_chunk_unrolled(
+            lanes,
+            #[inline(always)]
+            |lane| results.0[lane] = words[indices.0[lane] as usize].load(Relaxed),
+        ),
+        Some(shadow) => each_in_chunk_unrolled(
+            lanes,
+            #[inline(always)]
+            |lane| {
+                results.0[lane] = words[indices.0[lane] as usize].load(Relaxed);
+                undefined |= shadow[indices.0[lane] as usize].load(Relaxed);
+            },
+        ),
+    }
+    (results, if undefined == 0 { 0 } else { lanes })
+}

@@ -1,0 +1,232 @@
+//! Folds constants and branches, forwards copies, and computes no value twice. It needs SSA form.
+//!
+//! A result is replaced only by one that has the same undefined bits, from the same origin.
+
+use rustc_hash::FxHashMap;
+
+use super::graph::Graph;
+use super::order::drop_unreachable_blocks;
+use crate::arithmetic::{IntegerOp, Operation};
+use crate::ir::{Action, Block, Exit, Origin, Program, Register, Role, Scalar};
+
+/// A phi of a loop shows to be needless only at the loop's end, and may hide another.
+const MOST_SWEEPS: usize = 3;
+
+#[derive(PartialEq, Eq, Hash)]
+enum Expression {
+    Compute(Operation, [Scalar; 3]),
+    Select(Register, [Register; 2]),
+    Taint([Register; 2], u32, Origin),
+}
+
+/// What the edges that can be taken give a phi.
+#[derive(Clone, Copy, PartialEq)]
+enum Arrivals {
+    None,
+    Only(Register),
+    Several,
+}
+
+pub(super) fn simplify(program: &mut Program) -> Option<()> {
+    let mut same = FxHashMap::default();
+    for round in 1..=MOST_SWEEPS {
+        let graph = Graph::new(program)?;
+        let mut sweep = Sweep {
+            arrivals: vec![Arrivals::None; program.register_count()],
+            program,
+            graph: &graph,
+            same,
+            computed: FxHashMap::default(),
+        };
+        let needless = sweep.run();
+        drop_unreachable_blocks(program);
+        if needless.is_empty() || round == MOST_SWEEPS {
+            break;
+        }
+        same = needless;
+    }
+    Some(())
+}
+
+struct Sweep<'a> {
+    program: &'a mut Program,
+    graph: &'a Graph,
+    /// What to read in place of each register that has been replaced.
+    same: FxHashMap<Register, Register>,
+    /// The last result of each expression, and the block that has it.
+    computed: FxHashMap<Expression, (Scalar, usize)>,
+    arrivals: Vec<Arrivals>,
+}
+
+impl Sweep<'_> {
+    /// Returns the phis of loops that only ever get one value.
+    fn run(&mut self) -> FxHashMap<Register, Register> {
+        let mut blocks = std::mem::take(&mut self.program.blocks);
+        // The phis of each block that can be reached.
+        let mut phis = vec![None::<Vec<Register>>; blocks.len()];
+        phis[0] = Some(Vec::new());
+        let mut of_loops = Vec::new();
+        for (here, block) in blocks.iter_mut().enumerate() {
+            let Some(own) = phis[here].take() else {
+                continue;
+            };
+            if self.graph.headed[here].is_some() {
+                of_loops.extend(own);
+            } else {
+                let needless = self.needless(own);
+                self.same.extend(needless);
+            }
+            block.instructions.retain_mut(|instruction| {
+                let action = &mut instruction.action;
+                action.visit_registers(&mut |register, role| self.rename(register, role));
+                self.avoid_division(action);
+                !self.is_redundant(action, here)
+            });
+            block.visit_exit_registers(&mut |register, role| self.rename(register, role));
+            self.fold_exit(block);
+            for edge in &block.edges {
+                let phis = phis[edge.target.index()].get_or_insert_default();
+                for &(to, from) in edge.moves.iter().filter(|(to, from)| to != from) {
+                    let arrivals = &mut self.arrivals[to.index()];
+                    *arrivals = match *arrivals {
+                        Arrivals::None => {
+                            phis.push(to);
+                            Arrivals::Only(from)
+                        }
+                        known if known == Arrivals::Only(from) => known,
+                        _ => Arrivals::Several,
+                    };
+                }
+            }
+        }
+        for edge in blocks.iter_mut().flat_map(|block| &mut block.edges) {
+            edge.moves.retain(|(to, _)| !self.same.contains_key(to));
+        }
+        self.program.blocks = blocks;
+        of_loops.retain(|phi| !self.same.contains_key(phi));
+        self.needless(of_loops)
+    }
+
+    fn needless(&self, phis: Vec<Register>) -> FxHashMap<Register, Register> {
+        let only = |phi: Register| match self.arrivals[phi.index()] {
+            Arrivals::Only(value) => Some((phi, value)),
+            Arrivals::None | Arrivals::Several => None,
+        };
+        phis.into_iter().filter_map(only).collect()
+    }
+
+    fn rename(&self, register: &mut Register, role: Role) {
+        while let (Role::Read, Some(&same)) = (role, self.same.get(register)) {
+            *register = same;
+        }
+    }
+
+    fn known(&self, scalar: Scalar) -> Option<u64> {
+        scalar.value(|register| self.program.known(register))
+    }
+
+    /// Shifts or masks where the divisor is a power of two.
+    fn avoid_division(&mut self, action: &mut Action) {
+        if let Action::Compute {
+            operation: Operation::Integer(op @ (IntegerOp::Divide | IntegerOp::Remainder)),
+            operands: [_, divisor, _],
+            ..
+        } = action
+            && let Some(power) = self.known(*divisor).and_then(|it| u32::try_from(it).ok())
+            && power.is_power_of_two()
+        {
+            (*op, divisor.low) = match op {
+                IntegerOp::Divide => (IntegerOp::ShiftRight, self.program.word(power.ilog2())),
+                _ => (IntegerOp::And, self.program.word(power - 1)),
+            };
+        }
+    }
+
+    /// Whether an instruction can go. Its results have then been replaced.
+    fn is_redundant(&mut self, action: &Action, here: usize) -> bool {
+        let known = |register| self.program.known(register);
+        let (to, expression, folded) = match *action {
+            Action::Forbid { condition, .. } => return known(condition) == Some(0),
+            Action::Require { value, .. } => return known(value).is_some(),
+            Action::Move { to, from } => return self.replace(to.word(), from.word()),
+            Action::Freeze { to, from } if known(from).is_some() => {
+                return self.replace(to.word(), from.word());
+            }
+            Action::Select {
+                to,
+                condition,
+                choices,
+            } => {
+                let chosen = known(condition).map(|set| choices[usize::from(set == 0)].word());
+                (to.word(), Expression::Select(condition, choices), chosen)
+            }
+            Action::Taint {
+                to,
+                from,
+                condition,
+                bits,
+                origin,
+            } => {
+                let untouched = (known(condition) == Some(0)).then_some(from.word());
+                let expression = Expression::Taint([from, condition], bits, origin);
+                (to.word(), expression, untouched)
+            }
+            Action::Compute {
+                operation,
+                to,
+                operands,
+            } => {
+                let folded = self.fold(operation, to, operands);
+                (to, Expression::Compute(operation, operands), folded)
+            }
+            _ => return false,
+        };
+        let earlier = self.computed.get(&expression);
+        let earlier = earlier.filter(|&&(_, block)| self.graph.dominates(block, here));
+        match folded.or(earlier.map(|&(result, _)| result)) {
+            Some(value) => self.replace(to, value),
+            None => {
+                self.computed.insert(expression, (to, here));
+                false
+            }
+        }
+    }
+
+    fn replace(&mut self, result: Scalar, value: Scalar) -> bool {
+        (self.same).extend(result.registers().zip([value.low, value.high]));
+        true
+    }
+
+    fn fold(&mut self, operation: Operation, to: Scalar, operands: [Scalar; 3]) -> Option<Scalar> {
+        let width = operands[0].width;
+        match (operation, operands.map(|operand| self.known(operand))) {
+            (_, [Some(a), Some(b), Some(c)]) => {
+                let bits = operation.evaluate(width, [a, b, c]);
+                let [low, high] = [bits, bits >> 32].map(|bits| self.program.word(bits as u32));
+                Some(Scalar { low, high, ..to })
+            }
+            // These two spread an undefined bit to others.
+            (Operation::Integer(IntegerOp::Multiply | IntegerOp::Offset), _) => None,
+            (Operation::Integer(op), [a, b, _]) => Some(operands[op.identity(width, a, b)?]),
+            _ => None,
+        }
+    }
+
+    fn fold_exit(&self, block: &mut Block) {
+        let taken = match &block.exit {
+            Exit::Branch(condition) => {
+                let known = self.program.known(*condition);
+                known.map(|set| usize::from(set == 0))
+            }
+            Exit::Switch { selector, cases } => self.known(*selector).map(|value| {
+                let case = cases.iter().position(|&case| case == value);
+                case.map_or(0, |case| case + 1)
+            }),
+            _ => None,
+        };
+        if let Some(taken) = taken {
+            block.exit = Exit::Jump;
+            block.edges = vec![block.edges.swap_remove(taken)];
+        }
+    }
+}

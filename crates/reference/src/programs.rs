@@ -1,0 +1,166 @@
+//! Lowers a module once for all the dispatches that can share its program, and binds each of them.
+//!
+//! Two dispatches share one if they differ only in their numbers of groups, the values of their
+//! push constants, and which resources of the same size and format they bind.
+
+use std::collections::VecDeque;
+use std::rc::Rc;
+
+use numerics::texel::TexelFormat;
+use pipeline::device::{DeviceError, Shortcuts};
+use pipeline::job::{Dispatch, ResourceId, RootArgument};
+use pipeline::resource::ImageShape;
+use rustc_hash::FxHashMap;
+
+use crate::ir::{Initial, Launch, Program, Storage};
+use crate::lower::{self, Request, Source, volume};
+use crate::optimize::{self, Effort};
+
+/// The programs that are kept. A job seldom takes turns between more.
+const MOST_KEPT: usize = 16;
+/// The invocations of a dispatch from which [`Effort::Full`] pays.
+const WORTH_OPTIMIZING: u64 = 128;
+
+/// The programs that one job has used last, from the newest on.
+#[derive(Default)]
+pub(crate) struct Programs(VecDeque<Lowered>);
+
+struct Lowered {
+    signature: Signature,
+    /// The resources that it was lowered with, in the order of the signature.
+    resources: Vec<ResourceId>,
+    effort: Effort,
+    program: Rc<Program>,
+}
+
+/// What lowering sees of a dispatch.
+#[derive(PartialEq)]
+struct Signature {
+    /// Its resources are numbered as they first appear.
+    dispatch: Dispatch,
+    kinds: Vec<Option<(usize, Option<TexelFormat>, Option<ImageShape>)>>,
+}
+
+impl Programs {
+    pub(crate) fn launch(
+        &mut self,
+        source: &Source,
+        request: Request,
+        number: u16,
+    ) -> Result<(Rc<Program>, Launch), DeviceError> {
+        let (signature, resources) = Signature::of(request);
+        let serves = |kept: &Lowered| {
+            kept.signature == signature
+                && kept.effort >= effort(request, &kept.program)
+                && kept.has_same_constants(request, &resources)
+        };
+        let kept = self.0.iter().position(serves);
+        let lowered = match kept.and_then(|index| self.0.remove(index)) {
+            Some(kept) => kept,
+            None => Lowered::new(source, request, signature, resources.clone())
+                .map_err(|error| error.explain(source))?,
+        };
+        let launch = lowered.bind(request, &resources, number);
+        let program = Rc::clone(&lowered.program);
+        self.0.push_front(lowered);
+        self.0.truncate(MOST_KEPT);
+        Ok((program, launch.map_err(|error| error.explain(source))?))
+    }
+}
+
+fn effort(request: Request, program: &Program) -> Effort {
+    let invocations = program.shape.group_invocations().into();
+    match request.options.shortcuts {
+        Shortcuts::None => Effort::None,
+        Shortcuts::Auto
+            if volume(request.dispatch.groups).saturating_mul(invocations) < WORTH_OPTIMIZING =>
+        {
+            Effort::Basic
+        }
+        Shortcuts::Auto | Shortcuts::All | Shortcuts::Compare => Effort::Full,
+    }
+}
+
+impl Signature {
+    /// Also gives the resources, by their new numbers.
+    fn of(request: Request) -> (Self, Vec<ResourceId>) {
+        let mut dispatch = request.dispatch.clone();
+        dispatch.groups = [0; 3];
+        dispatch.push_constants.fill(0);
+        let (mut resources, mut numbers) = (Vec::new(), FxHashMap::default());
+        let mut renumber = |id: &mut ResourceId| {
+            *id = *numbers.entry(*id).or_insert_with(|| {
+                resources.push(*id);
+                ResourceId(resources.len() - 1)
+            });
+        };
+        let bindings = dispatch.bindings.iter_mut();
+        let mut descriptors = Vec::from_iter(bindings.flat_map(|binding| &mut binding.elements));
+        for argument in &mut dispatch.root_arguments {
+            match argument {
+                RootArgument::Constants(id) => renumber(id),
+                RootArgument::Descriptor(descriptor) => descriptors.push(descriptor),
+                RootArgument::Table => {}
+            }
+        }
+        for descriptor in descriptors {
+            let both = [&mut descriptor.resource, &mut descriptor.counter];
+            both.into_iter().flatten().for_each(&mut renumber);
+        }
+        let kinds = resources.iter().map(|id| {
+            let resource = request.job.resources.get(id.0)?;
+            Some((resource.bytes.len(), resource.texel, resource.image))
+        });
+        let kinds = kinds.collect();
+        (Self { dispatch, kinds }, resources)
+    }
+}
+
+impl Lowered {
+    fn new(
+        source: &Source,
+        request: Request,
+        signature: Signature,
+        resources: Vec<ResourceId>,
+    ) -> lower::Result<Self> {
+        let program = source.lower(request)?;
+        let effort = effort(request, &program);
+        let program = optimize::finish(program, effort)?;
+        if cfg!(debug_assertions) || request.options.shortcuts == Shortcuts::All {
+            program.verify().map_err(lower::Error::internal)?;
+        }
+        Ok(Self {
+            signature,
+            resources,
+            effort,
+            program: Rc::new(program),
+        })
+    }
+
+    fn has_same_constants(&self, request: Request, resources: &[ResourceId]) -> bool {
+        let bytes = |id: &ResourceId| request.job.resources.get(id.0).map(|it| &it.bytes);
+        let mut pairs = self.resources.iter().zip(resources);
+        pairs.all(|(old, new)| !self.program.folded.contains(old) || bytes(old) == bytes(new))
+    }
+
+    fn bind(&self, request: Request, resources: &[ResourceId], number: u16) -> lower::Result<Launch> {
+        let program = &self.program;
+        let replacements = FxHashMap::from_iter(self.resources.iter().zip(resources));
+        let mut objects = program.objects.clone();
+        for object in &mut objects {
+            if let Storage::Resource { resource, .. } = &mut object.storage {
+                *resource = *replacements[&*resource];
+                object.name.clone_from(&request.job.resources[resource.0].name);
+            }
+        }
+        for id in &program.push_constants {
+            let initial = Initial::from_bytes(&request.dispatch.push_constants);
+            objects[id.index()].storage = Storage::Global(initial);
+        }
+        Ok(Launch {
+            number,
+            groups: request.groups(&program.shape)?,
+            objects,
+        })
+    }
+}
