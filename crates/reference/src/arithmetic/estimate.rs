@@ -69,14 +69,16 @@ fn round(width: Width, estimate: f64) -> u64 {
     u64::from(if is_sure { bits } else { UNSURE })
 }
 
-/// The sum of `term(n) * x^n`, for `n` below `N`.
+/// The sum of `terms[n] * x^n`. Its even and odd terms are summed apart, so that fewer steps wait for
+/// one another.
 #[inline(always)]
 fn series<const N: usize>(terms: [f64; N], x: f64) -> f64 {
-    let mut sum = terms[N - 1];
-    for n in (0..N - 1).rev() {
-        sum = sum * x + terms[n];
+    let mut sums = [terms[N - 2], terms[N - 1]];
+    for n in (0..N - 2).rev() {
+        let sum = &mut sums[(N - n) % 2];
+        *sum = sum.mul_add(x * x, terms[n]);
     }
-    sum
+    sums[(N + 1) % 2].mul_add(x, sums[N % 2])
 }
 
 /// `1 / (first + n * step)!`, for each `n`.
@@ -109,23 +111,22 @@ fn nan_unless(holds: bool, value: f64) -> f64 {
 
 #[inline(always)]
 fn sin(x: f64) -> f64 {
-    let shifted = x * FRAC_1_PI + UNITS;
+    let shifted = x.mul_add(FRAC_1_PI, UNITS);
     sine_from(x, shifted - UNITS, shifted.to_bits())
 }
 
 #[inline(always)]
 fn cos(x: f64) -> f64 {
-    let shifted = (x * FRAC_1_PI + 0.5) + UNITS;
+    let shifted = x.mul_add(FRAC_1_PI, 0.5) + UNITS;
     sine_from(x, (shifted - UNITS) - 0.5, shifted.to_bits())
 }
 
 /// The sine of `x - turns * π`, which is at most π/2 from zero, negated if `count` is odd.
 #[inline(always)]
 fn sine_from(x: f64, turns: f64, count: u64) -> f64 {
-    /// The first 30 bits of π and the next 23, so that their products are exact, and the rest.
-    const HIGH: f64 = f64::from_bits(PI.to_bits() & !0 << 23);
-    const PARTS: [f64; 3] = [HIGH, PI - HIGH, 1.224_646_799_147_353_2e-16];
-    let rest = x - turns * PARTS[0] - turns * PARTS[1] - turns * PARTS[2];
+    /// What `PI` falls short of π by.
+    const PI_REST: f64 = 1.224_646_799_147_353_2e-16;
+    let rest = (-turns).mul_add(PI_REST, (-turns).mul_add(PI, x));
     let sine = rest * series(const { inverse_factorials::<9>(1, 2) }, -(rest * rest));
     nan_unless(x.abs() < 4e6, f64::from_bits(sine.to_bits() ^ count << 63))
 }
@@ -144,7 +145,7 @@ fn scale_and_growth(x: f64) -> (f64, f64) {
 #[inline(always)]
 fn exp2(x: f64) -> f64 {
     let (scale, growth) = scale_and_growth(x);
-    scale * (1.0 + growth)
+    scale.mul_add(growth, scale)
 }
 
 /// `e^x - 1`, for an `x` that is not negative.
@@ -181,8 +182,8 @@ fn log2(x: f64) -> f64 {
     let m = f64::from_bits(x.to_bits().wrapping_sub(biased.wrapping_sub(1023) << 52));
     let exponent = f64::from_bits(UNITS.to_bits() | biased) - (UNITS + 1023.0);
     let ratio = (m - 1.0) / (m + 1.0);
-    let sum = series(const { inverse_odds::<10>() }, ratio * ratio);
-    let log = exponent + 2.0 * LOG2_E * ratio * sum;
+    let sum = series(const { inverse_odds::<9>() }, ratio * ratio);
+    let log = (2.0 * LOG2_E * ratio).mul_add(sum, exponent);
     match x.to_bits() {
         0 => f64::NEG_INFINITY,
         _ => nan_unless((x > 0.0) & (x < f64::INFINITY), log),
@@ -208,7 +209,7 @@ fn atan2(y: f64, x: f64) -> f64 {
 #[inline(always)]
 fn inverse_sqrt(x: f64) -> f64 {
     let guess = f64::from(1.0 / (x as f32).sqrt());
-    guess * (1.5 - 0.5 * x * guess * guess)
+    guess * (-0.5 * x * guess).mul_add(guess, 1.5)
 }
 
 /// It is exact, since a small quotient times a float32 is.

@@ -20,6 +20,11 @@ impl Width {
     }
 
     #[inline(always)]
+    fn exponent_bits(self) -> u64 {
+        self.sign_bit() - (1 << self.format().fraction_bits)
+    }
+
+    #[inline(always)]
     pub(crate) fn float(self, bits: u64) -> f64 {
         match self {
             Self::LONG => f64::from_bits(bits),
@@ -42,7 +47,7 @@ impl Width {
 
     /// The same for a value that may first be rounded to an `f32`, if it is to be a half.
     #[inline(always)]
-    pub(super) fn short_float_bits(self, value: f64) -> u64 {
+    pub(crate) fn short_float_bits(self, value: f64) -> u64 {
         match self {
             Self::LONG | Self::WORD => self.float_bits(value),
             _ => half::encode(value as f32).into(),
@@ -78,13 +83,15 @@ pub(crate) enum FloatOp {
     Less,
     LessEqual,
     Unordered,
+    /// Some of three operands are NaNs, and some are not.
+    PartlyNan,
 }
 
 impl FloatOp {
     pub(super) fn is_predicate(self) -> bool {
         matches!(
             self,
-            Self::Equal | Self::Less | Self::LessEqual | Self::Unordered
+            Self::Equal | Self::Less | Self::LessEqual | Self::Unordered | Self::PartlyNan
         )
     }
 
@@ -123,7 +130,7 @@ impl FloatOp {
             Self::Trunc => visit!(v, |w, a, _, _| w.short_float_bits(w.float(a).trunc())),
             Self::RoundEven => visit!(v, |w, a, _, _| w.short_float_bits(w.float(a).round_ties_even())),
             Self::Flush => visit!(v, |w, a, _, _| {
-                if a & w.format().infinity() == 0 {
+                if a & w.exponent_bits() == 0 {
                     a & w.sign_bit()
                 } else {
                     a
@@ -132,6 +139,10 @@ impl FloatOp {
             Self::Equal => visit!(v, |w, a, b, _| u64::from(w.float(a) == w.float(b))),
             Self::Less => visit!(v, |w, a, b, _| u64::from(w.float(a) < w.float(b))),
             Self::LessEqual => visit!(v, |w, a, b, _| u64::from(w.float(a) <= w.float(b))),
+            Self::PartlyNan => visit!(v, |w, a, b, c| {
+                let first = w.float(a).is_nan();
+                u64::from((first != w.float(b).is_nan()) | (first != w.float(c).is_nan()))
+            }),
             Self::Unordered => {
                 visit!(v, |w, a, b, _| u64::from(w.float(a).is_nan() | w.float(b).is_nan()))
             }

@@ -1,7 +1,6 @@
 //! Halves, in formulas without branches, so that they make vector code.
 
-use numerics::float::HALF;
-
+const SIGN: u32 = 0x8000;
 const INFINITY: u32 = 0x7c00;
 const NAN: u32 = 0x7e00;
 /// The bits that the least normal half has as an `f32`.
@@ -18,7 +17,7 @@ pub(super) fn decode(bits: u32) -> f32 {
     } else {
         widened + LEAST - (1 << 23)
     };
-    f32::from_bits(magnitude | (bits & HALF.sign_bit() as u32) << 16)
+    f32::from_bits(magnitude | (bits & SIGN) << 16)
 }
 
 /// Rounds to nearest. Adding a number whose last place is that of the result makes the processor
@@ -33,7 +32,7 @@ pub(super) fn encode(value: f32) -> u32 {
     if value.is_nan() {
         NAN
     } else {
-        bits | value.to_bits() >> 16 & HALF.sign_bit() as u32
+        bits | value.to_bits() >> 16 & SIGN
     }
 }
 
@@ -66,7 +65,7 @@ fn to_odd(nearest: f32, is_above: bool, is_below: bool) -> f32 {
 
 #[cfg(test)]
 mod tests {
-    use numerics::float::Rounding;
+    use numerics::float::{HALF, Rounding};
 
     use super::*;
 

@@ -17,6 +17,7 @@ mod conversion;
 mod definedness;
 mod estimate;
 mod float;
+mod geometry;
 mod half;
 mod inexact;
 mod integer;
@@ -26,6 +27,7 @@ pub(crate) use conversion::{Conversion, Number};
 pub(crate) use definedness::Partial;
 pub(crate) use estimate::UNSURE;
 pub(crate) use float::FloatOp;
+pub(crate) use geometry::GeometryOp;
 pub(crate) use inexact::{Accuracy, End, Function, Inexact};
 pub(crate) use integer::{IntegerOp, WILD};
 pub(crate) use math::MathOp;
@@ -73,7 +75,8 @@ impl Width {
 /// which the low bits of the sum then hold.
 const UNITS: f64 = (3_u64 << 51) as f64;
 
-/// The low bits of a whole number below 2^51. Unlike `as`, which saturates, this makes vector code.
+/// The low bits of the whole number nearest to one below 2^51.
+/// Unlike `as`, which saturates, this makes vector code.
 #[inline(always)]
 pub(crate) fn low_word(whole: f64) -> u32 {
     (whole + UNITS).to_bits() as u32
@@ -99,6 +102,7 @@ pub(crate) enum Operation {
     /// Float arithmetic that does not round to nearest.
     Directed(FloatOp, Rounding),
     Math(MathOp),
+    Geometry(GeometryOp),
     Convert(Conversion),
     /// A function at one end of the error that its API allows.
     Inexact(Inexact),
@@ -124,6 +128,7 @@ impl Operation {
             Self::Float(op) => op.accept(Apply(width, operands)),
             Self::Directed(op, rounding) => op.directed(width, operands, rounding),
             Self::Math(op) => op.evaluate(width, operands),
+            Self::Geometry(op) => op.accept(Apply(width, operands)),
             Self::Convert(conversion) => conversion.evaluate(width, operands[0]),
             Self::Inexact(inexact) => inexact.evaluate(width, operands),
         }
@@ -135,6 +140,7 @@ impl Operation {
             Self::Integer(op) if op.is_predicate() => Width::BOOL,
             Self::Float(op) if op.is_predicate() => Width::BOOL,
             Self::Math(op) if op.gives_integer() => Width::WORD,
+            Self::Geometry(op) => op.result_width(),
             Self::Convert(conversion) => conversion.width,
             _ => width,
         }

@@ -8,6 +8,7 @@ use super::access::{Addressed, memory_at};
 use super::batch::Run;
 use super::fault::OrHalt;
 use super::lanes::{Chunk, Lanes, Plane, each_in_chunk_unrolled};
+use super::race::Sifting;
 use super::registers::Registers;
 use super::tracked::Tracked;
 use super::schedule::Schedule;
@@ -16,7 +17,7 @@ use crate::ir::{Atomic, ObjectId, Update};
 
 impl Run<'_, '_> {
     #[inline(always)]
-    pub(super) fn atomic(&mut self, atomic: &Atomic) -> OrHalt {
+    pub(super) fn atomic(&mut self, atomic: &Atomic, sifting: Sifting) -> OrHalt {
         let access = &atomic.access;
         self.require(access.offset, "an address")?;
         let mut rest = self.targets(access.object)?;
@@ -45,7 +46,7 @@ impl Run<'_, '_> {
                     Some(updated) => updated,
                     None => self.update(atomic, target.id, lanes)?,
                 };
-                self.touch_atomically(atomic, target.id, lanes, updated.wrote)?;
+                self.touch_atomically(atomic, target.id, [lanes, updated.wrote], sifting)?;
                 changed |= updated.changed;
             }
             if access.volatile {

@@ -16,6 +16,8 @@ use crate::ir::{
     Block, BlockId, Constant, Edge, Exit, Input, Launch, Program, Register, Scalar, Site,
 };
 
+/// Up to this many, a switch tries each of its cases. Beyond, it tries each value that a lane has.
+const FEW_CASES: usize = 8;
 /// Every register is below this one.
 const ALL_REGISTERS: Register = Register(u32::MAX);
 
@@ -67,13 +69,14 @@ impl Batch {
                 registers.fill(register, Constant { origin, ..constant });
             }
         }
-        let position = |lane: usize| (base + lane as u32) % packing.stride;
+        let positions = (base..base + width as u32).map(|lane| lane % packing.stride);
         for &(register, input) in &program.inputs {
             match input {
-                Input::Position => registers.set_each(register, width, position),
-                Input::LocalId(axis) => registers.set_each(register, width, |lane| {
-                    program.shape.local_id(position(lane))[axis]
-                }),
+                Input::Position => registers.set_runs(register, 1, positions.clone()),
+                Input::LocalId(axis) => {
+                    let ids = positions.clone().map(|it| program.shape.local_id(it)[axis]);
+                    registers.set_runs(register, 1, ids);
+                }
                 Input::GroupCount(axis) => registers.splat(register, machine.launch.groups[axis]),
                 Input::GroupId(_) => {}
             }
@@ -94,12 +97,9 @@ impl Batch {
     pub(super) fn start(&mut self, machine: &Machine, ids: &[[u32; 3]]) {
         let packing = machine.packing;
         for &(register, input) in &machine.program.inputs {
-            let Input::GroupId(axis) = input else { continue };
-            if let [only] = ids {
-                self.registers.splat(register, only[axis]);
-            } else {
-                let group = |lane: usize| (lane >> packing.stride.ilog2()).min(ids.len() - 1);
-                (self.registers).set_each(register, self.width, |lane| ids[group(lane)][axis]);
+            if let Input::GroupId(axis) = input {
+                let values = ids.iter().map(|id| id[axis]);
+                (self.registers).set_runs(register, packing.stride as usize, values);
             }
         }
         self.all = match packing.is_packed() {
@@ -302,17 +302,31 @@ impl Run<'_, '_> {
             self.require(register, "a switch")?;
         }
         let (active, mut rest) = (self.active, self.active);
+        let mut unmatched = Lanes::NONE;
+        let mut listed = cases.iter();
         while let Some(lane) = rest.first() {
-            let (value, registers) = (self.registers.bits(selector, lane), &self.registers);
+            let registers = &self.registers;
+            let value = if rest == active || cases.len() > FEW_CASES {
+                registers.bits(selector, lane)
+            } else if let Some(&case) = listed.next() {
+                case
+            } else {
+                unmatched |= rest;
+                break;
+            };
             let same = registers.lanes_where(selector.low, rest, |low| low == value as u32);
             let same = registers.lanes_where(selector.high, same, |high| high == (value >> 32) as u32);
-            let case = cases.iter().position(|&case| case == value);
-            let edge = &edges[case.map_or(0, |case| case + 1)];
-            if same == active {
-                return Ok(Some(edge));
+            match cases.iter().position(|&case| case == value) {
+                Some(case) if same == active => return Ok(Some(&edges[case + 1])),
+                Some(case) if same.any() => self.part(same, &edges[case + 1], queue),
+                _ => unmatched |= same,
             }
-            self.part(same, edge, queue);
             rest &= !same;
+        }
+        if unmatched == active {
+            return Ok(Some(&edges[0]));
+        } else if unmatched.any() {
+            self.part(unmatched, &edges[0], queue);
         }
         Ok(None)
     }

@@ -9,6 +9,7 @@ use super::direct::Direct;
 use super::dispatch::Machine;
 use super::fault::OrHalt;
 use super::race::{Intervals, Sifting};
+use super::registers::Named;
 use crate::ir::{Action, Site};
 
 pub(super) type Step<'a> = Box<dyn Fn(&mut Run) -> OrHalt + Sync + 'a>;
@@ -19,10 +20,8 @@ pub(super) fn compile<'a>(machine: &Machine<'a>) -> Vec<Vec<(Site, Step<'a>)>> {
     let blocks = machine.program.blocks.iter().enumerate();
     let steps = blocks.map(|(index, block)| {
         let steps = block.instructions.iter().map(|instruction| {
-            let sifting = match (&instruction.action, &intervals) {
-                (Action::Load { access, .. }, Some(it)) => it.sifting(machine, index, access),
-                _ => Sifting::Needed,
-            };
+            let sifting = intervals.as_ref().map(|it| it.sifting(machine, index, &instruction.action));
+            let sifting = sifting.unwrap_or(Sifting::Needed);
             (instruction.site, step_of(machine, &instruction.action, sifting))
         });
         steps.collect()
@@ -57,6 +56,11 @@ impl Vectors {
             return Self::Avx2(Detected(()));
         }
         Self::Portable
+    }
+
+    /// Without a fused multiply-add in hardware, estimating a function is slower than computing it.
+    pub(super) fn has_fma(self) -> bool {
+        !matches!(self, Self::Portable) || cfg!(target_arch = "aarch64")
     }
 
     /// `body`, and all that matters in it, must be `#[inline(always)]`.
@@ -112,11 +116,14 @@ fn step_of<'a>(machine: &Machine, action: &'a Action, sifting: Sifting) -> Step<
         Action::Select {
             to,
             condition,
-            choices,
-        } => vectors.pure(
-            #[inline(always)]
-            move |run| run.select(to, condition, choices),
-        ),
+            choices: [if_set, if_clear],
+        } => {
+            let named = Named::new(to, [condition, if_set, if_clear]);
+            vectors.pure(
+                #[inline(always)]
+                move |run| run.select(&named),
+            )
+        }
         Action::Taint {
             to,
             from,
@@ -167,7 +174,7 @@ fn step_of<'a>(machine: &Machine, action: &'a Action, sifting: Sifting) -> Step<
         }
         Action::Atomic(ref atomic) => vectors.step(
             #[inline(always)]
-            move |run| run.atomic(atomic),
+            move |run| run.atomic(atomic, sifting),
         ),
         Action::Reset(object) => vectors.pure(#[inline(always)] move |run| run.reset(object)),
         Action::Describe {
@@ -203,7 +210,7 @@ fn step_of<'a>(machine: &Machine, action: &'a Action, sifting: Sifting) -> Step<
             #[inline(always)]
             move |run| run.read_texel(texel),
         ),
-        Action::WriteTexel(ref texel) => Box::new(move |run| run.write_texel(texel)),
+        Action::WriteTexel(ref texel) => vectors.step(#[inline(always)] move |run| run.write_texel(texel)),
         Action::Sample(ref sample) => vectors.step(
             #[inline(always)]
             move |run| run.sample(sample),

@@ -3,6 +3,8 @@
 //! Each computes whole chunks, whether or not their lanes are active or defined. If an active one is
 //! not defined, [`definedness`] first works out which bits of the result will be undefined.
 
+use std::hint::select_unpredictable;
+
 use numerics::float::Rounding;
 
 use super::batch::Run;
@@ -10,7 +12,8 @@ use super::code::{Step, Vectors};
 use super::definedness;
 use super::fault::OrHalt;
 use super::lanes::{Chunk, Lanes, each_in_chunk};
-use crate::arithmetic::{Conversion, Formula, MathOp, Number, Operation, UNSURE, Visitor, Width};
+use super::registers::Named;
+use crate::arithmetic::{Conversion, Formula, GeometryOp, MathOp, Number, Operation, UNSURE, Visitor, Width};
 use crate::ir::{Origin, Register, Scalar, Violation};
 
 #[derive(Clone, Copy)]
@@ -59,6 +62,9 @@ impl Computation {
             (Operation::Float(op), Width::HALF) => op.accept(Narrow::<16>(self)),
             (Operation::Float(op), Width::WORD) => op.accept(Narrow::<32>(self)),
             (Operation::Float(op), Width::LONG) => op.accept(Wide::<64>(self)),
+            (Operation::Geometry(GeometryOp::Length), _) => GeometryOp::Length.accept(Narrow::<32>(self)),
+            (Operation::Geometry(op), _) => op.accept(Wide::<64>(self)),
+            (Operation::Math(_), _) if !self.vectors.has_fma() => return None,
             (Operation::Math(op), Width::HALF) => op.estimate(Estimated::<16>(self, op))?,
             (Operation::Math(op), Width::WORD) => op.estimate(Estimated::<32>(self, op))?,
             (Operation::Convert(conversion), _) => self.convert(conversion)?,
@@ -139,15 +145,15 @@ fn by_chunks(
     computation: Computation,
     value: impl Fn([&Chunk; 3]) -> Chunk + Copy + Sync + 'static,
 ) -> Step<'static> {
-    let (to, [a, b, c]) = (computation.to.low, computation.operands.map(|it| it.low));
+    let named = Named::new(computation.to.low, computation.operands.map(|it| it.low));
     let settle = definedness::step(computation);
     computation.vectors.step(
         #[inline(always)]
         move |run| {
-            if run.is_undefined([to, a, b, c]) {
+            if run.has_undefined(&named) {
                 settle(run)?;
             }
-            run.set_chunks(to, [a, b, c], value);
+            run.set_chunks(&named, value);
             Ok(())
         },
     )
@@ -266,6 +272,12 @@ impl Run<'_, '_> {
         (self.registers.undefined_in(registers) & self.active).any()
     }
 
+    /// The same, for the registers of an instruction.
+    #[inline(always)]
+    fn has_undefined<const N: usize>(&self, named: &Named<N>) -> bool {
+        self.registers.has_shadows() && (self.registers.undefined_among(named) & self.active).any()
+    }
+
     /// Sets the bits of the active lanes of a chunk, in a register that has been prepared. Like the
     /// next two, it leaves their definedness alone.
     #[inline(always)]
@@ -278,19 +290,18 @@ impl Run<'_, '_> {
     #[inline(always)]
     fn set_chunks<const N: usize>(
         &mut self,
-        to: Register,
-        operands: [Register; N],
+        named: &Named<N>,
         value: impl Fn([&Chunk; N]) -> Chunk,
     ) {
-        let mask = (to < self.keep_below).then_some(&self.mask);
+        let mask = (named.to() < self.keep_below).then_some(&self.mask);
         self.registers
-            .compute(to, operands, self.chunks.clone(), mask, value);
+            .compute(named, self.chunks.clone(), mask, value);
     }
 
     #[inline(always)]
     pub(super) fn splat(&mut self, to: Register, bits: u32) {
         if to < self.keep_below {
-            self.set_chunks(to, [], |[]| Chunk::splat(bits));
+            self.set_chunks(&Named::new(to, []), |[]| Chunk::splat(bits));
         } else {
             self.registers.splat(to, bits);
         }
@@ -300,8 +311,7 @@ impl Run<'_, '_> {
     pub(super) fn copy(&mut self, to: Register, from: Register) {
         if to != from {
             self.set_chunks(
-                to,
-                [from],
+                &Named::new(to, [from]),
                 #[inline(always)]
                 |[from]| *from,
             );
@@ -312,21 +322,19 @@ impl Run<'_, '_> {
     #[inline(always)]
     pub(super) fn select(
         &mut self,
-        to: Register,
-        condition: Register,
-        [if_set, if_clear]: [Register; 2],
+        named: &Named<3>,
     ) {
-        if self.is_undefined([to, condition, if_set, if_clear]) {
-            definedness::select(self.registers, self.active, to, condition, [if_set, if_clear]);
+        if self.has_undefined(named) {
+            let [condition, if_set, if_clear] = named.operands();
+            definedness::select(self.registers, self.active, named.to(), condition, [if_set, if_clear]);
         }
         self.set_chunks(
-            to,
-            [condition, if_set, if_clear],
+            named,
             #[inline(always)]
             |[test, if_set, if_clear]| {
-                let mut result = *if_set;
-                result.blend(if_clear, &Chunk::mask(|lane| test.0[lane] == 0));
-                result
+                Chunk::from_fn(|lane| {
+                    select_unpredictable(test.0[lane] == 0, if_clear.0[lane], if_set.0[lane])
+                })
             },
         );
     }

@@ -4,6 +4,7 @@
 //! threads on the guess that its groups are independent, and the guess is checked afterwards.
 
 use std::num::NonZero;
+use std::sync::LazyLock;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32};
 
@@ -14,6 +15,7 @@ use super::code::{Step, Vectors, compile};
 use super::fault::{Halt, OrHalt};
 use super::group::{Group, Stop, Turn};
 use super::guards::Aliases;
+use super::image::Decoded;
 use super::lanes::{BATCH_LANES, Plane};
 use super::memory::Memory;
 use super::packing::Packing;
@@ -37,6 +39,9 @@ const DOUBTFUL_WORK: u64 = 100_000;
 const MOST_RUN_ALONE: u32 = 1 << 16;
 /// The bytes that the registers of a group may then take.
 const MOST_BYTES_ALONE: usize = 1 << 31;
+
+/// Asking takes several calls to the system.
+static CORES: LazyLock<Option<NonZero<usize>>> = LazyLock::new(|| std::thread::available_parallelism().ok());
 
 /// How to run a dispatch.
 #[derive(Clone, Copy)]
@@ -119,6 +124,10 @@ pub(super) struct Machine<'a> {
     pub takes_shortcuts: bool,
     pub vectors: Vectors,
     pub step_limit: u32,
+    /// The most threads that may run its groups.
+    pub threads: usize,
+    /// One for each object.
+    pub decoded: Vec<Decoded>,
     /// Set by a thread whose work has to be thrown away.
     abandoned: AtomicBool,
     /// Set once the groups of a pack may have affected one another.
@@ -192,17 +201,24 @@ pub(crate) fn run_dispatch(
         takes_shortcuts,
         vectors: if takes_shortcuts { Vectors::best() } else { Vectors::Portable },
         step_limit: options.step_limit.map_or(limits::STEPS, NonZero::get),
+        threads: 1,
+        decoded: launch.objects.iter().map(|_| Decoded::default()).collect(),
         abandoned: AtomicBool::new(false),
         is_mispacked: AtomicBool::new(false),
     };
     machine.code = compile(&machine);
-    let may_spread = strategy.parallel
+    if strategy.parallel
         && strategy.schedule == Schedule::Forward
+        && machine.pack_count() > 1
         && !(layout.hides_conflicts || layout.has_device_atomics)
         && !machine.focus.spans_groups()
-        && options.trace.is_none();
+        && options.trace.is_none()
+    {
+        let threads = options.threads.or_else(|| *CORES);
+        machine.threads = threads.map_or(1, NonZero::get).min(MOST_THREADS);
+    }
     let mut worker = Worker::new(&machine);
-    let ending = worker.run_all(may_spread);
+    let ending = worker.run_all();
     *records = worker.records;
     match ending {
         Ok(()) => records.doubts.require_none_stored(&machine.memories),
@@ -217,7 +233,7 @@ impl<'a> Worker<'a> {
     fn new(machine: &'a Machine<'a>) -> Self {
         Self {
             machine,
-            races: DeviceRaces::new(&machine.memories),
+            races: DeviceRaces::new(machine),
             aliases: Aliases::default(),
             addresses: Default::default(),
             records: Records::default(),
@@ -252,21 +268,15 @@ impl<'a> Worker<'a> {
         }
     }
 
-    fn run_all(&mut self, may_spread: bool) -> OrHalt {
+    fn run_all(&mut self) -> OrHalt {
         let mut pending = 0..self.machine.pack_count();
         self.run_groups(&mut pending, |worker| {
-            may_spread && worker.work > SERIAL_WORK
+            worker.machine.threads > 1 && worker.work > SERIAL_WORK
         })?;
         if pending.is_empty() {
             return Ok(());
         }
-        let asked = self.machine.options.threads;
-        let threads = asked.or_else(|| std::thread::available_parallelism().ok());
-        match threads
-            .map_or(1, NonZero::get)
-            .min(MOST_THREADS)
-            .min(pending.len())
-        {
+        match self.machine.threads.min(pending.len()) {
             1 => self.run_groups(&mut pending, |_| false),
             threads => self.run_side_by_side(pending.start, threads),
         }

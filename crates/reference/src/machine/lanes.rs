@@ -126,8 +126,11 @@ pub(super) fn each_in_chunk(mut bits: u32, mut each: impl FnMut(usize)) {
 #[inline(always)]
 pub(super) fn each_in_chunk_unrolled(bits: u32, mut each: impl FnMut(usize)) {
     if bits == u32::MAX {
-        for lane in 0..CHUNK_LANES {
-            each(lane);
+        // The compiler spills registers if it unrolls more, so it is not told the count.
+        for first in 0..std::hint::black_box(CHUNK_LANES / 8) {
+            for lane in 0..8 {
+                each(first % (CHUNK_LANES / 8) * 8 + lane);
+            }
         }
     } else {
         each_in_chunk(bits, each);

@@ -9,6 +9,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU32, AtomicU64};
 
 use super::lanes::{CHUNK_LANES, Chunk, Lanes};
+use super::pages::dense_zeros;
 use super::tracked::Tracked;
 use crate::arithmetic::Width;
 use crate::ir::{Initial, Origin};
@@ -29,7 +30,7 @@ impl Memory {
         Self {
             size,
             pitch,
-            words: bytemuck::zeroed_vec(size.div_ceil(4)),
+            words: dense_zeros(size.div_ceil(4)),
             undefined: OnceLock::new(),
             origins: OnceLock::new(),
         }
@@ -197,7 +198,7 @@ impl Memory {
         changed
     }
 
-    /// The quick way, for defined bits that are a part of one word.
+    /// The quick way, for defined bits that lie within one word.
     #[inline(always)]
     pub(super) fn write_part(&self, address: u32, size: u32, bits: u32) {
         let (index, shift) = (address as usize / 4, 8 * (address % 4));

@@ -21,6 +21,7 @@ mod image;
 mod lanes;
 mod memory;
 mod packing;
+mod pages;
 mod placement;
 mod polls;
 mod race;

@@ -38,6 +38,8 @@ pub(super) struct Placement {
     pub class: Class,
     /// Its memory is bound both as a buffer and as an image.
     pub is_mixed: bool,
+    /// The dispatch may write to its memory.
+    pub is_written: bool,
     /// `None` if it cannot be raced on, or may be.
     pub watched: Option<Watched>,
     /// Its atomics may pass releases on.
@@ -187,6 +189,7 @@ impl Layout {
                 lane_starts: None,
                 class,
                 is_mixed: views.is_mixed(),
+                is_written: usage.written,
                 watched: is_watched.then(|| views.watched(class)),
                 polled: usage.polled,
                 loads_poll: usage.atomic && object.sharing.loads_are_indivisible,

@@ -25,6 +25,42 @@ struct Slot {
     chunks: Plane,
 }
 
+impl Slot {
+    /// Gives a uniform register all its chunks.
+    #[inline(always)]
+    fn spread_out(&mut self) {
+        let [first, rest @ ..] = &mut self.chunks;
+        rest.fill(*first);
+        self.spread = VARIES;
+    }
+}
+
+/// The result and the operands of an instruction.
+#[derive(Clone, Copy)]
+pub(super) struct Named<const N: usize> {
+    to: Register,
+    operands: [Register; N],
+    highest: usize,
+}
+
+impl<const N: usize> Named<N> {
+    #[inline(always)]
+    pub(super) fn new(to: Register, operands: [Register; N]) -> Self {
+        let highest = operands.into_iter().fold(to, Register::max).index();
+        Self { to, operands, highest }
+    }
+
+    #[inline(always)]
+    pub(super) fn to(&self) -> Register {
+        self.to
+    }
+
+    #[inline(always)]
+    pub(super) fn operands(&self) -> [Register; N] {
+        self.operands
+    }
+}
+
 pub(super) struct Registers {
     slots: Vec<Slot>,
     /// The chunks that the batch has.
@@ -66,7 +102,7 @@ impl Registers {
     pub(super) fn prepare(&mut self, register: Register, keeps: bool) {
         let slot = &mut self.slots[register.index()];
         if keeps && slot.spread == 0 {
-            slot.chunks = [Chunk::splat(slot.chunks[0].0[0]); _];
+            slot.spread_out();
         }
         slot.spread = VARIES;
     }
@@ -99,27 +135,24 @@ impl Registers {
         }
     }
 
-    /// Sets the bits of the first `count` lanes.
-    pub(super) fn set_each(&mut self, to: Register, count: usize, bits: impl Fn(usize) -> u32) {
+    /// Gives each run of `length` lanes the next of `values`, of which there are some.
+    pub(super) fn set_runs(&mut self, to: Register, length: usize, values: impl Iterator<Item = u32> + Clone) {
+        let first = values.clone().next().unwrap_or(0);
+        if values.clone().all(|value| value == first) {
+            return self.splat(to, first);
+        }
         self.prepare(to, false);
         let lanes: &mut [u32; BATCH_LANES] = bytemuck::cast_mut(&mut self.slots[to.index()].chunks);
-        for (lane, word) in lanes[..count].iter_mut().enumerate() {
-            *word = bits(lane);
-        }
-        let first = lanes[0];
-        if lanes[..count].iter().all(|&word| word == first) {
-            self.splat(to, first);
+        for (run, value) in lanes.chunks_exact_mut(length).zip(values) {
+            run.fill(value);
         }
     }
 
     /// The bits of every lane.
     #[inline(always)]
     pub(super) fn plane(&mut self, register: Register) -> &[u32; BATCH_LANES] {
-        let slot = &mut self.slots[register.index()];
-        if slot.spread == 0 {
-            slot.chunks = [slot.chunks[0]; _];
-        }
-        bytemuck::cast_ref(&slot.chunks)
+        self.prepare(register, true);
+        bytemuck::cast_ref(&self.slots[register.index()].chunks)
     }
 
     #[inline(always)]
@@ -155,6 +188,21 @@ impl Registers {
         undefined
     }
 
+    /// The same, for the registers of an instruction.
+    #[inline(always)]
+    pub(super) fn undefined_among<const N: usize>(&self, named: &Named<N>) -> Lanes {
+        assert!(named.highest < self.slots.len());
+        // SAFETY: no register of `named` is above its `highest`.
+        let of = |it: Register| unsafe { self.slots.get_unchecked(it.index()).undefined };
+        (named.operands.iter()).fold(of(named.to), |all, &it| all | of(it))
+    }
+
+    /// Whether any bit has ever been undefined.
+    #[inline(always)]
+    pub(super) fn has_shadows(&self) -> bool {
+        !self.shadows.is_empty()
+    }
+
     #[inline(always)]
     pub(super) fn mark_defined(&mut self, register: Register, lanes: Lanes) {
         let undefined = &mut self.slots[register.index()].undefined;
@@ -181,41 +229,51 @@ impl Registers {
         )
     }
 
-    /// Sets the bits of some chunks of `to` from the same chunks of `operands`. With a mask, it
+    /// Sets the bits of some chunks of a result from the same chunks of its operands. With a mask, it
     /// keeps the lanes outside that.
     #[inline(always)]
     pub(super) fn compute<const N: usize>(
         &mut self,
-        to: Register,
-        operands: [Register; N],
+        named: &Named<N>,
         chunks: Range<usize>,
         mask: Option<&Plane>,
         value: impl Fn([&Chunk; N]) -> Chunk,
     ) {
-        if mask.is_some() {
-            self.prepare(to, true);
-        }
-        let (slots, mut spreads) = (&mut self.slots[..], [0; N]);
-        let mut spread = 0;
-        for (of_one, register) in spreads.iter_mut().zip(operands) {
-            *of_one = slots[register.index()].spread & VARIES;
-            spread |= *of_one;
-        }
-        if mask.is_none() {
-            slots[to.index()].spread = spread;
-        }
-        let is_uniform = spread == 0 && mask.is_none();
-        // The result may replace a uniform operand, whose chunk is therefore overwritten last.
-        for chunk in if is_uniform { 0..1 } else { chunks }.rev() {
-            let mut inputs = [&Chunk::ZERO; N];
-            for n in 0..N {
-                inputs[n] = &slots[operands[n].index()].chunks[chunk & spreads[n]];
+        assert!(named.highest < self.slots.len());
+        let slots = self.slots.as_mut_ptr();
+        // SAFETY: no register of `named` is above its `highest`, and a chunk's index is masked. The
+        // result may be an operand too, so no reference to either lasts while the other is used.
+        // Checked indices took a third of the time of an instruction.
+        unsafe {
+            let to = slots.add(named.to.index());
+            if mask.is_some() && (*to).spread == 0 {
+                (*to).spread_out();
             }
-            let new = value(inputs);
-            let old = &mut slots[to.index()].chunks[chunk & VARIES];
-            match mask {
-                Some(mask) => old.blend(&new, &mask[chunk & VARIES]),
-                None => *old = new,
+            let (mut from, mut spreads, mut spread) = ([to; N], [0; N], 0);
+            for n in 0..N {
+                from[n] = slots.add(named.operands[n].index());
+                spreads[n] = (*from[n]).spread;
+                spread |= spreads[n];
+            }
+            let (first, mut chunk) = match (mask, spread) {
+                (None, 0) => (0, 1),
+                _ => (chunks.start, chunks.end),
+            };
+            if mask.is_none() {
+                (*to).spread = spread;
+            }
+            // The result may replace a uniform operand, whose chunk is therefore overwritten last.
+            while chunk > first {
+                chunk -= 1;
+                let mut inputs = [&Chunk::ZERO; N];
+                for n in 0..N {
+                    inputs[n] = &(*from[n]).chunks[chunk & spreads[n] & VARIES];
+                }
+                let new = value(inputs);
+                match mask {
+                    Some(mask) => (*to).chunks[chunk & VARIES].blend(&new, &mask[chunk & VARIES]),
+                    None => (*to).chunks[chunk & VARIES] = new,
+                }
             }
         }
     }

@@ -78,30 +78,33 @@ impl Run<'_, '_> {
     #[inline(always)]
     fn load_words(&mut self, to: Register, size: u32, id: ObjectId, lanes: Lanes) -> Lanes {
         let memory = memory_at(self.worker, self.group, self.placement(id).home);
-        let keeps = to < self.keep_below || lanes != self.active;
-        let mut undefined = Lanes::NONE;
+        let words = memory.words();
+        let shadow = memory.shadow().map(|shadow| &shadow[..words.len()]);
+        let ones = Width(8 * size).ones() as u32;
+        let mut left = Lanes::NONE;
         for chunk in lanes.chunks() {
             let (addresses, taken) = (&self.worker.addresses[chunk % 4], lanes.chunk(chunk));
-            if taken == 0 {
-                continue;
-            }
-            let indices = Chunk::from_fn(|lane| addresses.0[lane] / 4);
-            let leader = indices.0[taken.trailing_zeros() as usize % CHUNK_LANES];
-            let (mut words, shadow) = if taken & indices.test(|index| index != leader) == 0 {
-                let (word, shadow) = memory.word_at(leader as usize);
-                (Chunk::splat(word), if shadow == 0 { 0 } else { taken })
-            } else {
-                gather(memory.words(), memory.shadow(), &indices, taken)
+            let results = self.registers.chunk_mut(to, chunk);
+            let part = |cells: &[AtomicU32], address: u32| {
+                cells[address as usize / 4].load(Relaxed) >> (8 * (address % 4)) & ones
             };
-            undefined |= Lanes::of_chunk(chunk, shadow);
-            if size < 4 {
-                let ones = Width(8 * size).ones() as u32;
-                words = Chunk::from_fn(|lane| words.0[lane] >> (8 * (addresses.0[lane] % 4)) & ones);
+            let whole = |cells: &[AtomicU32], address: u32| cells[address as usize / 4].load(Relaxed);
+            let leader = addresses.0[taken.trailing_zeros() as usize % CHUNK_LANES];
+            let undefined = if taken == 0 {
+                0
+            } else if taken & addresses.test(|address| address != leader) == 0 {
+                results.blend(&Chunk::splat(part(words, leader)), &Chunk::expand(taken));
+                shadow.map_or(0, |shadow| part(shadow, leader))
+            } else if size == 4 {
+                gather((words, shadow), addresses, taken, results, whole)
+            } else {
+                gather((words, shadow), addresses, taken, results, part)
+            };
+            if undefined != 0 {
+                left |= Lanes::of_chunk(chunk, taken);
             }
-            let mask = Chunk::expand(taken);
-            (self.registers).set_chunk(to, chunk, &words, keeps.then_some(&mask));
         }
-        undefined
+        left
     }
 
     #[inline(never)]
@@ -192,24 +195,31 @@ impl Run<'_, '_> {
     }
 }
 
-/// The words at the indices of some lanes, and the lanes that may have undefined bits.
+/// Reads at the address of each of `lanes`. Returns zero if all that it read is defined.
 #[inline(always)]
-fn gather(words: &[AtomicU32], shadow: Option<&[AtomicU32]>, indices: &Chunk, lanes: u32) -> (Chunk, u32) {
-    let (mut results, mut undefined) = (Chunk::ZERO, 0);
-    match shadow.map(|shadow| &shadow[..words.len()]) {
+fn gather(
+    (words, shadow): (&[AtomicU32], Option<&[AtomicU32]>),
+    addresses: &Chunk,
+    lanes: u32,
+    results: &mut Chunk,
+    read: impl Fn(&[AtomicU32], u32) -> u32,
+) -> u32 {
+    let mut undefined = 0;
+    match shadow {
         None => each_in_chunk_unrolled(
             lanes,
             #[inline(always)]
-            |lane| results.0[lane] = words[indices.0[lane] as usize].load(Relaxed),
+            |lane| results.0[lane] = read(words, addresses.0[lane]),
         ),
         Some(shadow) => each_in_chunk_unrolled(
             lanes,
             #[inline(always)]
             |lane| {
-                results.0[lane] = words[indices.0[lane] as usize].load(Relaxed);
-                undefined |= shadow[indices.0[lane] as usize].load(Relaxed);
+                let address = addresses.0[lane];
+                undefined |= read(shadow, address);
+                results.0[lane] = read(words, address);
             },
         ),
     }
-    (results, if undefined == 0 { 0 } else { lanes })
+    undefined
 }

@@ -90,7 +90,7 @@ fn speed_up(program: &mut Program) -> Option<()> {
     aggregates::elide_copies(program)?;
     hoist::hoist_invariants(program)?;
     simplify_and_tidy(program)?;
-    combine::combine_pairs(program);
+    combine::combine_instructions(program);
     cleanup::remove_dead_code(program);
     coalesce::coalesce_moves(program)?;
     tidy(program);

@@ -17,7 +17,7 @@ use crate::limits::{self, Exceeded};
 struct Variable {
     /// The size accessed at each fixed offset, and the register that will hold it.
     slots: BTreeMap<u32, (u32, Register)>,
-    /// Some access is not to a whole slot.
+    /// Some access is not to a whole slot, or two slots overlap.
     indexed: bool,
     written: bool,
 }
@@ -95,12 +95,16 @@ fn survey(program: &Program, owners: &Owners) -> BTreeMap<ObjectId, Variable> {
             && let Some(&id) = owners.get(&access.object.register)
         {
             let variable = variables.entry(id).or_default();
-            let offset = offset_within(program, id, access).filter(|offset| offset % 4 == 0);
+            let offset = offset_within(program, id, access).filter(|it| it % 4 + access.size <= 4);
             let new = (access.size, Register::ZERO);
             let slot = offset.map(|offset| variable.slots.entry(offset).or_insert(new));
             variable.indexed |= slot.is_none_or(|slot| slot.0 != access.size);
             variable.written |= matches!(action, Action::Store { .. });
         }
+    }
+    for variable in variables.values_mut() {
+        let mut pairs = variable.slots.iter().zip(variable.slots.keys().skip(1));
+        variable.indexed |= pairs.any(|((offset, (size, _)), &next)| offset + size > next);
     }
     variables
 }
@@ -154,8 +158,8 @@ fn rewrite(
                     (
                         to,
                         Constant {
-                            bits: bits & ones,
-                            undefined: undefined & ones,
+                            bits: bits >> (8 * (offset % 4)) & ones,
+                            undefined: undefined >> (8 * (offset % 4)) & ones,
                             origin,
                         },
                     )

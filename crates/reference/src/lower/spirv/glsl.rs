@@ -162,9 +162,8 @@ fn clamp(b: &Builder, x: Scalar, least: Scalar, most: Scalar) -> Scalar {
 
 /// Unlike their N forms, FMin, FMax and FClamp may choose a NaN over a number.
 fn open_for_nan<const N: usize>(b: &Builder, operands: [Scalar; N], result: Scalar) -> Scalar {
-    let has_nan = b.any(operands.map(|x| b.is_nan(x)));
     b.undefined_if(
-        b.and(has_nan, b.not(b.is_nan(result))),
+        b.compute(FloatOp::PartlyNan, &[operands[0], operands[1], operands[N - 1]]),
         result,
         "FMin, FMax or FClamp chooses between a number and a NaN",
     )

@@ -5,8 +5,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use numerics::float::{FloatFormat, Rounding};
 use numerics::texel::{Layout, Numeric, TexelFormat};
 
-use crate::arithmetic::{End, Partial, Width};
-use crate::machine::lanes::{Chunk, each_in_chunk_unrolled};
+use crate::arithmetic::{End, Partial, Width, low_word};
+use crate::machine::lanes::{Chunk, each_in_chunk, each_in_chunk_unrolled};
 use crate::machine::memory::Memory;
 use crate::machine::tracked::Tracked;
 
@@ -148,8 +148,14 @@ impl Codec {
     /// Whether [`Self::read_chunk`] can read the texels that lie from `start` on.
     #[inline(always)]
     pub(super) fn reads_quickly(&self, memory: &Memory, start: u32) -> bool {
+        memory.shadow().is_none() && self.is_aligned(start)
+    }
+
+    /// Whether each texel that lies from `start` on is whole words, or is within one.
+    #[inline(always)]
+    pub(super) fn is_aligned(&self, start: u32) -> bool {
         let alignment = if self.size <= 2 { self.size } else { 4 };
-        memory.shadow().is_none() && (start | self.size) & (alignment - 1) == 0
+        (start | self.size) & (alignment - 1) == 0
     }
 
     /// The quick way, for aligned texels in memory that is all defined. What it gives the other
@@ -191,12 +197,48 @@ impl Codec {
                     *values =
                         Chunk::from_fn(|lane| (fields.0[lane] as i32 as f32 / most).to_bits());
                 }
+                (Numeric::UInt, _) => *values = fields,
+                (Numeric::Float, Width::HALF) if lanes & fields.test(|it| it & 0x7fff > 0x7c00) == 0 => {
+                    let single = |half: u32| Width::HALF.float(half.into()) as f32;
+                    *values = Chunk::from_fn(|lane| single(fields.0[lane]).to_bits());
+                }
                 _ => each_in_chunk_unrolled(lanes, |lane| {
                     values.0[lane] = self.decode_channel(channel, width, fields.0[lane]);
                 }),
             }
         }
         channels
+    }
+
+    /// The quick way, for aligned texels that are defined and rounded to nearest. It writes nothing, and
+    /// gives `None`, for the formats and values that it leaves to [`Self::write`].
+    #[inline(always)]
+    pub(super) fn write_chunk(&self, memory: &Memory, addresses: &Chunk, lanes: u32, channels: [&Chunk; 4]) -> Option<()> {
+        let mut words = [Chunk::ZERO; 4];
+        for (channel, values) in channels.into_iter().enumerate() {
+            let (first, width) = self.fields[channel];
+            let has_nan = || lanes & values.test(|bits| f32::from_bits(bits).is_nan()) != 0;
+            let fields = match (self.numeric, Width(width)) {
+                (_, Width(0)) => continue,
+                _ if self.is_copied(channel) => *values,
+                (Numeric::UInt, width) => Chunk::from_fn(|lane| values.0[lane].min(width.ones() as u32)),
+                (Numeric::UNorm, width) if !has_nan() => Chunk::from_fn(|lane| {
+                    low_word(f64::from(values.float(lane).clamp(0.0, 1.0)) * f64::from(width.ones() as u32))
+                }),
+                (Numeric::Float, Width::HALF) if !has_nan() => {
+                    Chunk::from_fn(|lane| Width::HALF.short_float_bits(values.float(lane).into()) as u32)
+                }
+                _ => return None,
+            };
+            let word = &mut words[first as usize / 32 % 4];
+            *word = Chunk::from_fn(|lane| word.0[lane] | fields.0[lane] << (first % 32));
+        }
+        each_in_chunk(lanes, |lane| {
+            for (word, (offset, size)) in words.iter().zip(self.words()) {
+                memory.write_part(addresses.0[lane] + offset, size, word.0[lane]);
+            }
+        });
+        Some(())
     }
 
     /// The shader sees the bits of this channel as they are.

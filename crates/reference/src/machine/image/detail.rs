@@ -1,5 +1,7 @@
 //! The level of detail of each sample in a chunk.
 
+use std::ops::Range;
+
 use pipeline::resource::{Filter, ImageShape, Sampler};
 
 use super::filter::{Reals, integers};
@@ -24,6 +26,22 @@ pub(super) struct Alike {
     pub first_level: u32,
     pub is_between_levels: bool,
     pub filter: Filter,
+}
+
+impl Alike {
+    #[inline(always)]
+    pub(super) fn levels(self) -> Range<u32> {
+        self.first_level..self.first_level + 1 + u32::from(self.is_between_levels)
+    }
+
+    /// How much of each sample comes from one of [`Self::levels`], given [`Detail::level`].
+    #[inline(always)]
+    pub(super) fn shares(self, levels: &Reals, number: u32) -> Reals {
+        per_lane(|lane| {
+            let upper = levels[lane] - f64::from(self.first_level);
+            if number == self.first_level { 1.0 - upper } else { upper }
+        })
+    }
 }
 
 impl Detail {

@@ -113,10 +113,12 @@ impl Spots {
                 *texel = position.floor() + f64::from(self.offset[axis].0[lane] as i32);
                 spans.weight[lane] = position - position.floor();
             }
-            let sides = if filter == Filter::Linear { 2 } else { 1 };
-            for indices in &mut spans.indices[..sides] {
-                *indices = wrap(&texels, size.into(), mode);
-                texels.iter_mut().for_each(|texel| *texel += 1.0);
+            spans.indices[0] = wrap(&texels, size.into(), mode);
+            if filter == Filter::Linear && mode == AddressMode::Repeat {
+                let next = |lane: usize| spans.indices[0].0[lane].wrapping_add(1);
+                spans.indices[1] = Chunk::from_fn(|it| if next(it) == size { 0 } else { next(it) });
+            } else if filter == Filter::Linear {
+                spans.indices[1] = wrap(&per_lane(|lane| texels[lane] + 1.0), size.into(), mode);
             }
         }
         footprint

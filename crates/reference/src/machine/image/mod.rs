@@ -2,6 +2,7 @@
 
 mod codec;
 mod cube;
+mod decoded;
 mod detail;
 mod filter;
 mod fit;
@@ -14,6 +15,7 @@ use pipeline::finding::FindingKind;
 use pipeline::resource::ImageShape;
 
 use self::codec::Codec;
+pub(super) use self::decoded::Decoded;
 use self::fit::Misfit;
 use self::grid::Grid;
 use super::access::{Target, memory_at};
@@ -214,7 +216,7 @@ impl Run<'_, '_> {
             let inside = self.address_texels(texel, target, codec.size);
             let (placement, unwritten) = (self.placement(target.id), self.unwritten(target.id));
             let memory = memory_at(self.worker, self.group, placement.home);
-            let quick = if codec.reads_quickly(memory, placement.start) {
+            let quick = if self.worker.machine.takes_shortcuts && codec.reads_quickly(memory, placement.start) {
                 inside
             } else {
                 Lanes::NONE
@@ -246,6 +248,29 @@ impl Run<'_, '_> {
         Ok(())
     }
 
+    /// Writes defined texels whose conversion makes vector code. Returns the lanes that it wrote.
+    #[inline(always)]
+    fn write_quickly(&mut self, texel: &Texel, codec: &Codec, id: ObjectId, lanes: Lanes) -> Lanes {
+        let (machine, placement) = (self.worker.machine, self.placement(id));
+        let is_plain = machine.takes_shortcuts
+            && texel.end.is_none()
+            && !machine.focus.suspects[id.index()].any()
+            && !self.is_undefined(texel.channels);
+        let memory = memory_at(self.worker, self.group, placement.home);
+        let mut written = Lanes::NONE;
+        for chunk in lanes.chunks().filter(|_| is_plain && codec.is_aligned(placement.start)) {
+            let channels = texel.channels.map(|it| self.registers.chunk(it, chunk));
+            let (addresses, taken) = (&self.worker.addresses[chunk], lanes.chunk(chunk));
+            // Later lanes must write after the ones that are left.
+            if codec.write_chunk(memory, addresses, taken, channels).is_none() {
+                break;
+            }
+            written |= Lanes::of_chunk(chunk, taken);
+        }
+        written
+    }
+
+    #[inline(always)]
     pub(super) fn write_texel(&mut self, texel: &Texel) -> OrHalt {
         let mut rest = self.active;
         while let Some(target) = self.next_target(texel.image, &mut rest) {
@@ -254,8 +279,8 @@ impl Run<'_, '_> {
             };
             let codec = self.codec(target, texture, texel.taken_for)?;
             let inside = self.address_texels(texel, target, codec.size);
-            let mut unchanged = Lanes::NONE;
-            inside.each(|lane| {
+            let (mut unchanged, written) = (Lanes::NONE, self.write_quickly(texel, &codec, target.id, inside));
+            (inside & !written).each(|lane| {
                 let memory = memory_at(self.worker, self.group, self.placement(target.id).home);
                 let channels = texel
                     .channels

@@ -1,6 +1,6 @@
 //! The instruction that samples or gathers: its checks, and the [`Unit`] for each of its images.
 
-use pipeline::resource::Sampler;
+use pipeline::resource::{Filter, Sampler};
 
 use super::codec::Codec;
 use super::fit;
@@ -44,6 +44,9 @@ impl Run<'_, '_> {
                 }
             }
         }
+        if !self.registers.has_shadows() {
+            return Ok(());
+        }
         // Sampling is safe at any coordinate, so an undefined one only makes the result undefined.
         sample.clone().visit_registers(&mut |&mut register, role| {
             if role == Role::Read {
@@ -82,6 +85,18 @@ impl Run<'_, '_> {
             self.report_misfit(target, misfit)?;
         }
         let (placement, unwritten) = (self.placement(target.id), self.unwritten(target.id));
+        let (machine, memory) = (self.worker.machine, memory_at(self.worker, self.group, placement.home));
+        let is_quiet = machine.takes_shortcuts
+            && codec.reads_quickly(memory, placement.start)
+            && placement.watched.is_none()
+            && !matches!(sample.output, SampleOutput::GatherRaw(_));
+        let is_filtered = sample.output == SampleOutput::Filtered
+            && sample.reference.is_none()
+            && [sampler.min_filter, sampler.mag_filter].contains(&Filter::Linear);
+        let decoded = (is_quiet && is_filtered && !placement.is_written).then(|| {
+            let samples = target.lanes.0.count_ones() as usize;
+            machine.decoded[target.id.index()].texels(samples, &codec, (memory, placement))
+        });
         for chunk in target.lanes.chunks() {
             let (first, lanes) = (chunk * CHUNK_LANES, target.lanes.chunk(chunk));
             let mut unit = Unit {
@@ -96,9 +111,12 @@ impl Run<'_, '_> {
                     .reference
                     .map(|depth| *self.registers.chunk(depth, chunk)),
                 reads: placement.watched.map(|_| Vec::new()),
+                is_quiet,
+                decoded: decoded.flatten(),
                 flaws: Vec::new(),
             };
-            let results = unit.sample(self.registers, chunk, lanes);
+            let mut results = [Chunk::ZERO; 4];
+            unit.sample(self.registers, chunk, lanes, &mut results);
             let mask = Chunk::expand(lanes);
             for (to, result) in sample.to.into_iter().zip(&results) {
                 self.registers.chunk_mut(to, chunk).blend(result, &mask);

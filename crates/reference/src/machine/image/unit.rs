@@ -9,7 +9,7 @@ use super::cube;
 use super::detail::{Alike, Detail, lod_of_gradients};
 use super::filter::{Beyond, Footprint, Level, Reals, Spots, snap};
 use crate::ir::{Dimension, Origin, Register, Sample, SampleOutput};
-use crate::machine::lanes::{CHUNK_LANES, Chunk, each_in_chunk, per_lane};
+use crate::machine::lanes::{CHUNK_LANES, Chunk, each_in_chunk, each_in_chunk_unrolled, per_lane};
 use crate::machine::memory::Memory;
 use crate::machine::registers::Registers;
 
@@ -27,6 +27,9 @@ pub(super) struct Unit<'a> {
     pub reference: Option<Chunk>,
     /// The lanes and addresses of the reads, if the image may be raced on.
     pub reads: Option<Vec<(usize, u32)>>,
+    /// Reading a texel only gives its channels: none is undefined or raced on.
+    pub is_quiet: bool,
+    pub decoded: Option<&'a [[f32; 4]]>,
     /// The results that are undefined. The first entry for each gives its origin.
     pub flaws: Vec<Flaw>,
 }
@@ -40,14 +43,22 @@ pub(super) struct Flaw {
 impl Unit<'_> {
     /// The four results of each of `lanes`.
     #[inline(always)]
-    pub(super) fn sample(&mut self, registers: &Registers, chunk: usize, lanes: u32) -> [Chunk; 4] {
+    pub(super) fn sample(&mut self, registers: &Registers, chunk: usize, lanes: u32, results: &mut [Chunk; 4]) {
         let (sample, sampler) = (self.sample, self.sampler);
         let operand = |register| registers.chunk(register, chunk);
         let spots = self.spots(registers, chunk, lanes);
-        let mut results = [Chunk::ZERO; 4];
         if let SampleOutput::Gather(channel) | SampleOutput::GatherRaw(channel) = sample.output {
-            self.gather(&spots, lanes, channel, &mut results);
-            return results;
+            return self.gather(&spots, lanes, channel, results);
+        }
+        let has_one_way = self.shape.mip_levels == 1 && sampler.min_filter == sampler.mag_filter;
+        if self.is_quiet && has_one_way && sample.output == SampleOutput::Filtered {
+            let alike = Alike {
+                lanes,
+                first_level: 0,
+                is_between_levels: false,
+                filter: sampler.mag_filter,
+            };
+            return self.sample_alike(&spots, &[0.0; CHUNK_LANES], alike, results);
         }
         let mut wanted = per_lane(|lane| f64::from(operand(sample.lod).float(lane)));
         if let Some(gradients) = sample.gradients {
@@ -61,28 +72,33 @@ impl Unit<'_> {
         }
         let detail = Detail::new(&wanted, sample.min_lod.map(operand), &sampler, &self.shape);
         if sample.output == SampleOutput::Lod {
-            results[..2].copy_from_slice(&[floats(&detail.level), floats(&detail.unclamped)]);
-            return results;
+            return results[..2].copy_from_slice(&[floats(&detail.level), floats(&detail.unclamped)]);
         }
         let mut rest = lanes;
         while let Some(alike) = detail.next_alike(&sampler, &mut rest) {
-            let level = Level::new(&self.shape, alike.first_level);
-            if sampler.address[0] == AddressMode::None {
-                self.flag_outside(&spots, level, alike.lanes);
-            }
-            let is_one_texel = alike.filter == Filter::Nearest && !alike.is_between_levels;
-            let channels = if is_one_texel || self.codec.is_integer() {
-                let footprint = spots.footprint(&sampler, level, Filter::Nearest);
-                self.fetch(&footprint, 0, alike.lanes)
-            } else {
-                self.filter(&spots, &detail, alike)
-            };
-            let mask = Chunk::expand(alike.lanes);
-            for (result, channel) in results.iter_mut().zip(&channels) {
-                result.blend(channel, &mask);
-            }
+            self.sample_alike(&spots, &detail.level, alike, results);
         }
-        results
+    }
+
+    #[inline(always)]
+    fn sample_alike(&mut self, spots: &Spots, levels: &Reals, alike: Alike, results: &mut [Chunk; 4]) {
+        let level = Level::new(&self.shape, alike.first_level);
+        if self.sampler.address[0] == AddressMode::None {
+            self.flag_outside(spots, level, alike.lanes);
+        }
+        let is_one_texel = alike.filter == Filter::Nearest && !alike.is_between_levels;
+        let channels = if is_one_texel || self.codec.is_integer() {
+            let footprint = spots.footprint(&self.sampler, level, Filter::Nearest);
+            self.fetch(&footprint, 0, alike.lanes)
+        } else if self.filter_decoded(spots, levels, alike, results).is_some() {
+            return;
+        } else {
+            self.filter(spots, levels, alike)
+        };
+        let mask = Chunk::expand(alike.lanes);
+        for (result, channel) in results.iter_mut().zip(&channels) {
+            result.blend(channel, &mask);
+        }
     }
 
     #[inline(always)]
@@ -147,21 +163,17 @@ impl Unit<'_> {
     }
 
     #[inline(always)]
-    fn filter(&mut self, spots: &Spots, detail: &Detail, alike: Alike) -> [Chunk; 4] {
+    fn filter(&mut self, spots: &Spots, levels: &Reals, alike: Alike) -> [Chunk; 4] {
         let mut sums = [[0.0; CHUNK_LANES]; 4];
-        let first = alike.first_level;
-        for number in first..first + 1 + u32::from(alike.is_between_levels) {
-            let shares = per_lane(|lane| {
-                let upper = detail.level[lane] - f64::from(first);
-                if number == first { 1.0 - upper } else { upper }
-            });
+        for number in alike.levels() {
+            let shares = alike.shares(levels, number);
             let level = Level::new(&self.shape, number);
             let footprint = spots.footprint(&self.sampler, level, alike.filter);
             for tap in 0..footprint.taps() {
                 let weights = footprint.weights(tap);
                 // A texel of no weight is not read, and even an infinite one adds nothing.
                 let counts = Chunk::mask(|lane| weights[lane] != 0.0);
-                let lanes = if self.reads_quietly() {
+                let lanes = if self.is_quiet {
                     alike.lanes
                 } else {
                     alike.lanes & counts.signs()
@@ -177,6 +189,41 @@ impl Unit<'_> {
         }
         let [r, g, b, a] = &sums;
         [floats(r), floats(g), floats(b), floats(a)]
+    }
+
+    /// The same sums, a texel at a time. `None` without decoded texels, or if a tap is outside them.
+    #[inline(always)]
+    fn filter_decoded(&self, spots: &Spots, levels: &Reals, alike: Alike, results: &mut [Chunk; 4]) -> Option<()> {
+        let (texels, mut sums) = (self.decoded?, [[0.0; 4]; CHUNK_LANES]);
+        for number in alike.levels() {
+            let (shares, level) = (alike.shares(levels, number), Level::new(&self.shape, number));
+            let footprint = spots.footprint(&self.sampler, level, alike.filter);
+            for tap in 0..footprint.taps() {
+                let ((indices, inside), weights) = (footprint.indices(tap), footprint.weights(tap));
+                (alike.lanes & !inside == 0).then_some(())?;
+                let weights = per_lane(|lane| shares[lane] * weights[lane]);
+                each_in_chunk_unrolled(
+                    alike.lanes,
+                    #[inline(always)]
+                    |lane| {
+                        let (texel, sum) = (texels[indices.0[lane] as usize], &mut sums[lane]);
+                        for channel in 0..4 {
+                            sum[channel] += weights[lane] * f64::from(texel[channel]);
+                        }
+                    },
+                );
+            }
+        }
+        each_in_chunk_unrolled(
+            alike.lanes,
+            #[inline(always)]
+            |lane| {
+                for channel in 0..4 {
+                    results[channel].0[lane] = (sums[lane][channel] as f32).to_bits();
+                }
+            },
+        );
+        Some(())
     }
 
     /// Vulkan and Direct3D both gather from the first level, whatever the sampler's bias and clamps.
@@ -200,12 +247,6 @@ impl Unit<'_> {
         self.flaws.append(&mut flaws);
     }
 
-    /// Reading a texel only gives its channels: none is undefined or raced on.
-    #[inline(always)]
-    fn reads_quietly(&self) -> bool {
-        self.codec.reads_quickly(self.memory, self.start) && self.reads.is_none() && !self.is_raw()
-    }
-
     fn is_raw(&self) -> bool {
         matches!(self.sample.output, SampleOutput::GatherRaw(_))
     }
@@ -214,7 +255,7 @@ impl Unit<'_> {
     #[inline(always)]
     fn fetch(&mut self, footprint: &Footprint, tap: usize, lanes: u32) -> [Chunk; 4] {
         let (indices, inside) = footprint.indices(tap);
-        let quick = if self.reads_quietly() {
+        let quick = if self.is_quiet {
             lanes & inside
         } else {
             0

@@ -1,15 +1,15 @@
-//! Finds the loads of shared memory that no write can race with, before the program runs.
+//! Finds the accesses to shared memory that nothing can race with, before the program runs.
 //!
 //! Barriers that order shared memory cut the program into *intervals*. All the invocations of a group
-//! are in the same one at any time, or else that is a finding. So where an interval has no write to
-//! an object, a barrier lies between each of its loads and each write.
+//! are in the same one at any time, or else that is a finding. So where an interval only loads from
+//! an object, or only does atomics on it, a barrier lies between those and every other access.
 
 use pipeline::finding::FindingKind;
-use rustc_hash::FxHashSet;
+use rustc_hash::FxHashMap;
 
 use super::Trust;
 use super::synchronize::Settlement;
-use crate::ir::{Access, Action, Class, Exit};
+use crate::ir::{Action, Class, Exit, Scope};
 use crate::machine::dispatch::Machine;
 
 /// Whether the sieve must see an access.
@@ -22,8 +22,28 @@ pub(in crate::machine) enum Sifting {
 pub(in crate::machine) struct Intervals {
     /// The interval of each block, named by one of its blocks.
     of_blocks: Vec<usize>,
-    /// Each interval with each object that it writes. `None` is any object.
-    writes: FxHashSet<(usize, Option<usize>)>,
+    /// How each interval accesses each object. `None` is any object.
+    manners: FxHashMap<(usize, Option<usize>), Manner>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Manner {
+    Loads,
+    /// Of this many bytes, and atomic for the whole group.
+    Atomics(u32),
+    Conflicting,
+}
+
+/// The object of an access, and its manner. Only descriptors come in arrays, so the first of several
+/// candidates is not shared memory, and neither are the others.
+fn manner_of(action: &Action) -> Option<(Option<usize>, Manner)> {
+    let access = action.access()?;
+    let manner = match action {
+        Action::Load { .. } => Manner::Loads,
+        Action::Atomic(it) if it.fence.scope >= Scope::Group => Manner::Atomics(access.size),
+        _ => Manner::Conflicting,
+    };
+    Some((access.candidates.map(|it| it.first.index()), manner))
 }
 
 impl Intervals {
@@ -44,30 +64,32 @@ impl Intervals {
             }
         }
         let of_blocks = Vec::from_iter((0..blocks.len()).map(|it| leader(&mut leaders, it)));
-        let mut writes = FxHashSet::default();
+        let mut manners = FxHashMap::default();
         for (block, &interval) in blocks.iter().zip(&of_blocks) {
-            let actions = block.instructions.iter().map(|it| &it.action);
-            let written = actions.filter(|action| !matches!(action, Action::Load { .. }));
-            // Only descriptors come in arrays, and those are not shared memory.
-            let objects = written.filter_map(Action::access).map(|it| it.candidates);
-            writes.extend(objects.map(|it| (interval, it.map(|it| it.first.index()))));
+            for (object, manner) in block.instructions.iter().filter_map(|it| manner_of(&it.action)) {
+                let known = manners.entry((interval, object)).or_insert(manner);
+                if *known != manner {
+                    *known = Manner::Conflicting;
+                }
+            }
         }
-        Some(Self { of_blocks, writes })
+        Some(Self { of_blocks, manners })
     }
 
-    pub(in crate::machine) fn sifting(&self, machine: &Machine, block: usize, load: &Access) -> Sifting {
-        let is_written = |object| self.writes.contains(&(self.of_blocks[block], object));
-        let is_ordered = load.candidates.is_some_and(|objects| {
-            let index = objects.first.index();
-            let watched = machine.layout.placements[index].watched;
-            watched.is_some_and(|it| it.class == Class::Shared && it.trust == Trust::Any)
-                && !is_written(Some(index))
-        });
-        if is_ordered && !is_written(None) {
-            Sifting::Needless
-        } else {
-            Sifting::Needed
-        }
+    pub(in crate::machine) fn sifting(&self, machine: &Machine, block: usize, action: &Action) -> Sifting {
+        let Some((Some(object), manner)) = manner_of(action) else {
+            return Sifting::Needed;
+        };
+        let watched = machine.layout.placements[object].watched;
+        let is_like = |object| {
+            let others = self.manners.get(&(self.of_blocks[block], object));
+            others.is_none_or(|&others| others == manner)
+        };
+        let is_ordered = watched.is_some_and(|it| it.class == Class::Shared && it.trust == Trust::Any)
+            && manner != Manner::Conflicting
+            && is_like(Some(object))
+            && is_like(None);
+        if is_ordered { Sifting::Needless } else { Sifting::Needed }
     }
 }
 

@@ -13,6 +13,9 @@ use crate::machine::fault::{Fault, Halt, OrHalt};
 use crate::machine::memory::Memory;
 use crate::machine::placement::{Home, Layout};
 
+/// Each thread has sieves of its own. With more than this many, each leaves most of its pages alone.
+const FEW_THREADS: usize = 4;
+
 /// What a dispatch looks at closely.
 pub(in crate::machine) struct Focus<'a> {
     pub(super) suspicions: &'a Suspicions,
@@ -74,9 +77,9 @@ pub(super) struct History {
 }
 
 impl History {
-    fn new(bytes: usize) -> Self {
+    fn new(bytes: usize, is_dense: bool) -> Self {
         Self {
-            sieve: Sieve::new(bytes),
+            sieve: Sieve::new(bytes, is_dense),
             ledger: Ledger::default(),
         }
     }
@@ -131,10 +134,10 @@ pub(in crate::machine) struct DeviceRaces {
 }
 
 impl DeviceRaces {
-    pub(in crate::machine) fn new(memories: &[&Memory]) -> Self {
-        let sizes = memories.iter().map(|memory| memory.size());
+    pub(in crate::machine) fn new(machine: &Machine) -> Self {
+        let sizes = machine.memories.iter().map(|memory| memory.size());
         Self {
-            histories: sizes.map(History::new).collect(),
+            histories: sizes.map(|it| History::new(it, machine.threads <= FEW_THREADS)).collect(),
             lent: Default::default(),
             clock: Clock::default(),
         }
@@ -165,7 +168,7 @@ impl GroupRaces {
     pub(in crate::machine) fn new(machine: &Machine) -> Self {
         let (shape, sizes) = (&machine.program.shape, &machine.layout.group_memories);
         Self {
-            histories: sizes.iter().map(|&(size, _)| History::new(size)).collect(),
+            histories: sizes.iter().map(|&(size, _)| History::new(size, true)).collect(),
             phases: Class::ALL.map(|class| Phases::new(class, shape, machine.packing)),
             orders: Class::ALL.map(|class| Order::new(class, shape, machine.focus.habits)),
             started: 0,

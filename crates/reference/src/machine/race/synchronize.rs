@@ -2,7 +2,7 @@
 
 use super::order::{Flag, Meeting};
 use super::state::GroupRaces;
-use super::{Kind, Touch};
+use super::{Kind, Sifting, Touch};
 use crate::ir::{Action, Atomic, Block, Class, Exit, Fence, ObjectId, Scope, Update};
 use crate::machine::batch::Run;
 use crate::machine::dispatch::Worker;
@@ -129,15 +129,15 @@ impl Run<'_, '_> {
         &mut self,
         atomic: &Atomic,
         id: ObjectId,
-        lanes: Lanes,
-        wrote: Lanes,
+        [lanes, wrote]: [Lanes; 2],
+        sifting: Sifting,
     ) -> OrHalt {
         let orders = self.placement(id).polled || atomic.fence.acquire || atomic.fence.release;
         if orders && self.worker.machine.focus.follows_order() {
             let mut lanes = lanes.iter();
             lanes.try_for_each(|lane| self.synchronize(atomic, id, lane, wrote.has(lane)))
         } else {
-            self.touch_as_atomic(atomic, id, lanes, wrote)
+            self.touch_as_atomic(atomic, id, [lanes, wrote], sifting)
         }
     }
 
@@ -146,8 +146,8 @@ impl Run<'_, '_> {
         &mut self,
         atomic: &Atomic,
         id: ObjectId,
-        lanes: Lanes,
-        wrote: Lanes,
+        [lanes, wrote]: [Lanes; 2],
+        sifting: Sifting,
     ) -> OrHalt {
         let is_uniform = self.has_one_address(&atomic.access, id);
         let scope = match atomic.fence.scope {
@@ -165,7 +165,7 @@ impl Run<'_, '_> {
                     wide,
                 };
                 let touch = Touch::new(kind, atomic.access.coherence, atomic.access.size, lanes);
-                self.touch(id, Touch { is_uniform, ..touch })?;
+                self.touch(id, Touch { is_uniform, sifting, ..touch })?;
             }
         }
         Ok(())
@@ -200,7 +200,7 @@ impl Run<'_, '_> {
             }
         }
         let only = Lanes::only(lane);
-        self.touch_as_atomic(atomic, id, only, if wrote { only } else { Lanes::NONE })?;
+        self.touch_as_atomic(atomic, id, [only, if wrote { only } else { Lanes::NONE }], Sifting::Needed)?;
         for &class in classes {
             let order = &mut self.group.races.orders[class as usize];
             let clock = &mut self.worker.races.clock;

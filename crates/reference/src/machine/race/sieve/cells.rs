@@ -19,8 +19,9 @@ pub(in crate::machine) struct Cells<'a> {
 }
 
 impl Cells<'_> {
+    #[inline(always)]
     pub(in crate::machine) fn of(&self, lane: usize) -> usize {
-        let address = self.addresses[lane / CHUNK_LANES].0[lane % CHUNK_LANES];
+        let address = self.addresses[lane / CHUNK_LANES % 4].0[lane % CHUNK_LANES];
         ((address >> self.shift) + self.index) as usize
     }
 
@@ -53,7 +54,7 @@ impl Cells<'_> {
     pub(super) fn row(&self, chunk: usize, end: usize) -> Option<Range<usize>> {
         let (taken, cells) = (self.lanes.chunk(chunk), self.of_chunk(chunk));
         let leader = taken.trailing_zeros() % CHUNK_LANES as u32;
-        let start = cells.0[leader as usize].checked_sub(leader)?;
+        let start = (self.of(chunk * CHUNK_LANES + leader as usize) as u32).checked_sub(leader)?;
         let strays = Chunk::mask(|lane| cells.0[lane] != start.wrapping_add(lane as u32)).signs();
         let row = start as usize..start as usize + CHUNK_LANES;
         (strays & taken == 0 && row.end <= end).then_some(row)

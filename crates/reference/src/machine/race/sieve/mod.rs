@@ -19,10 +19,13 @@ use self::present::Present;
 use super::Kind;
 use crate::ir::Scope;
 use crate::machine::lanes::{BATCH_LANES, CHUNK_LANES, Chunk, Lanes};
+use crate::machine::pages::dense_zeros;
 
 /// The stamps of one memory.
 pub(super) struct Sieve {
     bytes: usize,
+    /// Few other sieves share the cells of its memory with this one.
+    is_dense: bool,
     /// One for each kind of access that has been made.
     records: Vec<Record>,
 }
@@ -38,9 +41,10 @@ struct Record {
 }
 
 impl Sieve {
-    pub(super) fn new(bytes: usize) -> Self {
+    pub(super) fn new(bytes: usize, is_dense: bool) -> Self {
         Self {
             bytes,
+            is_dense,
             records: Vec::new(),
         }
     }
@@ -86,9 +90,10 @@ impl Sieve {
 
     #[cold]
     fn add_record(&mut self, kind: Kind, shift: u32) -> usize {
+        let cells = (self.bytes >> shift) + 2;
         self.records.push(Record {
             kind,
-            first: vec![0; (self.bytes >> shift) + 2],
+            first: if self.is_dense { dense_zeros(cells) } else { vec![0; cells] },
             second: Vec::new(),
             moments: None,
         });
