@@ -9,5 +9,6 @@ mod ordering;
 mod page;
 mod races;
 mod schedules;
+mod shortcuts;
 mod undefined;
 mod variations;
