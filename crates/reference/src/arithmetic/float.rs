@@ -107,7 +107,7 @@ impl FloatOp {
                 match w {
                     Width::LONG => w.float_bits(a.mul_add(b, c)),
                     Width::WORD => w.float_bits((a as f32).mul_add(b as f32, c as f32).into()),
-                    _ => half::multiply_add(a as f32, b as f32, c as f32).into(),
+                    _ => half::encode(half::multiply_add(a as f32, b as f32, c as f32)).into(),
                 }
             }),
             Self::ProductPlus => {

@@ -44,14 +44,15 @@ pub(super) fn encode_double(value: f64) -> u32 {
     encode(to_odd(nearest, error > 0.0, error < 0.0))
 }
 
-/// `a * b + c`, rounded once. The product of two halves is exact in an `f32`.
+/// `a * b + c` of three halves, as a float that rounds to a half as the exact result does. Their
+/// product is exact in an `f32`.
 #[inline(always)]
-pub(super) fn multiply_add(a: f32, b: f32, c: f32) -> u32 {
+pub(crate) fn multiply_add(a: f32, b: f32, c: f32) -> f32 {
     let product = a * b;
     let sum = product + c;
     let from_c = sum - product;
     let error = (product - (sum - from_c)) + (c - from_c);
-    encode(to_odd(sum, error > 0.0, error < 0.0))
+    to_odd(sum, error > 0.0, error < 0.0)
 }
 
 /// Takes the odd one of the two floats around a value that is just above or below `nearest`. A
@@ -111,7 +112,7 @@ mod tests {
             let exact = a.mul_add(b, c).value;
             let wanted = if exact.is_nan() { NAN } else { exact.to_bits() as u32 };
             let [a, b, c] = bits.map(decode);
-            assert_eq!(multiply_add(a, b, c), wanted, "{bits:x?}");
+            assert_eq!(encode(multiply_add(a, b, c)), wanted, "{bits:x?}");
         }
     }
 }

@@ -18,7 +18,7 @@ mod definedness;
 mod estimate;
 mod float;
 mod geometry;
-mod half;
+pub(crate) mod half;
 mod inexact;
 mod integer;
 mod math;

@@ -2,10 +2,11 @@
 //! of several small ones.
 
 use std::ops::Range;
+use std::slice;
 
 use pipeline::finding::FindingKind;
 
-use super::code::Vectors;
+use super::code::{Step, Vectors};
 use super::dispatch::{Machine, Worker};
 use super::fault::{Halt, OrHalt};
 use super::flow::{Progress, Queue};
@@ -145,7 +146,7 @@ impl Batch {
     }
 
     #[cfg(target_arch = "x86_64")]
-    #[target_feature(enable = "avx2,fma,bmi1,bmi2,lzcnt,popcnt")]
+    #[target_feature(enable = "avx2,fma,bmi1,bmi2,lzcnt,popcnt,f16c")]
     fn run_with_avx2(&mut self, worker: &mut Worker, group: &mut GroupState) -> OrHalt {
         self.run_blocks(worker, group)
     }
@@ -193,42 +194,32 @@ impl Batch {
                 let (block, steps) = (&blocks[id.index()], &code[id.index()]);
                 run.worker.work += steps.len() as u64 + 1;
                 let mut rest = steps[std::mem::take(&mut done)..].iter();
-                while let Some((site, step)) = rest.next() {
-                    run.site = *site;
-                    match step(&mut run) {
-                        Ok(()) => {}
-                        Err(Halt::Pause) => {
-                            self.resume_at = Some((id, active, steps.len() - rest.len()));
-                            return Ok(());
-                        }
-                        Err(halt) => return Err(halt),
+                match run.run_steps(&mut rest) {
+                    Ok(()) => {}
+                    Err(Halt::Pause) => {
+                        self.resume_at = Some((id, active, steps.len() - rest.len()));
+                        return Ok(());
                     }
+                    Err(halt) => return Err(halt),
                 }
                 run.site = block.exit_site;
-                let edge = match &block.exit {
-                    Exit::Jump => &block.edges[0],
+                // A table of all the exits would be one more indirect jump.
+                let edge = match block.exit {
+                    Exit::Jump => block.edges.first(),
                     Exit::Repeat => {
                         asleep |= run.repeat()?;
-                        &block.edges[0]
+                        block.edges.first()
                     }
-                    Exit::Branch(condition) => match run.branch(*condition, block, queue)? {
-                        Some(edge) => edge,
-                        None => break,
+                    Exit::Branch(condition) => run.branch(condition, block, queue)?,
+                    _ => match std::hint::black_box(&block.exit) {
+                        Exit::Switch { selector, cases } => {
+                            run.switch(*selector, cases, &block.edges, queue)?
+                        }
+                        Exit::Barrier { .. } => break parked.push((id, active)),
+                        exit => break run.end(exit)?,
                     },
-                    Exit::Switch { selector, cases } => {
-                        match run.switch(*selector, cases, &block.edges, queue)? {
-                            Some(edge) => edge,
-                            None => break,
-                        }
-                    }
-                    Exit::Barrier { .. } => break parked.push((id, active)),
-                    Exit::Finish | Exit::Unreachable => {
-                        if matches!(block.exit, Exit::Unreachable) {
-                            run.report_unreachable()?;
-                        }
-                        break run.progress.live &= !active;
-                    }
                 };
+                let Some(edge) = edge else { break };
                 run.make_moves(edge);
                 id = edge.target;
                 if others.is_some_and(|others| others <= id) || (asleep & active).any() {
@@ -241,6 +232,29 @@ impl Batch {
 }
 
 impl Run<'_, '_> {
+    /// Each of a block's first steps is called from a place of its own. Under the mitigations of most
+    /// virtual machines, a processor foresees an indirect call only if it goes where it went last.
+    #[inline(always)]
+    fn run_steps(&mut self, steps: &mut slice::Iter<(Site, Step)>) -> OrHalt {
+        macro_rules! four_times {
+            ($code:expr) => {{
+                $code;
+                $code;
+                $code;
+                $code;
+            }};
+        }
+        loop {
+            four_times!(four_times!(four_times!({
+                let Some((site, step)) = steps.next() else {
+                    return Ok(());
+                };
+                self.site = *site;
+                step(self)?
+            })));
+        }
+    }
+
     #[inline(always)]
     fn activate(&mut self, lanes: Lanes) {
         if lanes != self.active {
@@ -341,7 +355,11 @@ impl Run<'_, '_> {
         }
     }
 
-    fn report_unreachable(&self) -> OrHalt {
+    fn end(&mut self, exit: &Exit) -> OrHalt {
+        self.progress.live &= !self.active;
+        if !matches!(exit, Exit::Unreachable) {
+            return Ok(());
+        }
         let rule = "behaviour is undefined if an invocation executes an instruction that is declared unreachable";
         let lane = self.active.first().unwrap_or(0);
         self.report(FindingKind::UndefinedOperation, lane, rule, || {

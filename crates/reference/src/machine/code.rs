@@ -52,6 +52,7 @@ impl Vectors {
             && is_x86_feature_detected!("bmi2")
             && is_x86_feature_detected!("lzcnt")
             && is_x86_feature_detected!("popcnt")
+            && is_x86_feature_detected!("f16c")
         {
             return Self::Avx2(Detected(()));
         }
@@ -66,7 +67,7 @@ impl Vectors {
     /// `body`, and all that matters in it, must be `#[inline(always)]`.
     pub(super) fn step<'a>(self, body: impl Fn(&mut Run) -> OrHalt + Sync + 'a) -> Step<'a> {
         #[cfg(target_arch = "x86_64")]
-        #[target_feature(enable = "avx2,fma,bmi1,bmi2,lzcnt,popcnt")]
+        #[target_feature(enable = "avx2,fma,bmi1,bmi2,lzcnt,popcnt,f16c")]
         fn with_avx2<'a>(body: impl Fn(&mut Run) -> OrHalt + Sync + 'a) -> Step<'a> {
             // A closure has the features of the function that it is written in.
             Box::new(move |run| body(run))
@@ -106,7 +107,7 @@ fn step_of<'a>(machine: &Machine, action: &'a Action, sifting: Sifting) -> Step<
                 operands,
                 vectors,
             };
-            let quick = machine.takes_shortcuts.then(|| computation.by_chunk());
+            let quick = machine.takes_shortcuts.then(|| computation.quickly());
             quick.flatten().unwrap_or_else(|| computation.by_lane())
         }
         Action::Move { to, from } => vectors.pure(

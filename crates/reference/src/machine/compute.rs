@@ -50,7 +50,13 @@ impl Computation {
     }
 
     /// The quick way, where the operation has one.
-    pub(super) fn by_chunk(self) -> Option<Step<'static>> {
+    pub(super) fn quickly(self) -> Option<Step<'static>> {
+        #[cfg(target_arch = "x86_64")]
+        if let Vectors::Avx2(detected) = self.vectors
+            && let Some(step) = super::f16c::step(self, detected)
+        {
+            return Some(step);
+        }
         let width = self.operands[0].width;
         Some(match (self.operation, width) {
             (Operation::Integer(op), _) if width == Width::WORD || op.ignores_width(width) => {
@@ -70,6 +76,28 @@ impl Computation {
             (Operation::Convert(conversion), _) => self.convert(conversion)?,
             _ => return None,
         })
+    }
+
+    fn named(self) -> Named<3> {
+        Named::new(self.to.low, self.operands.map(|operand| operand.low))
+    }
+
+    /// A step that gives each chunk of the result by `value`.
+    pub(super) fn by_chunks(
+        self,
+        value: impl Fn([&Chunk; 3]) -> Chunk + Copy + Sync + 'static,
+    ) -> Step<'static> {
+        let (named, settle) = (self.named(), definedness::step(self));
+        self.vectors.step(
+            #[inline(always)]
+            move |run| {
+                if run.has_undefined(&named) {
+                    settle(run)?;
+                }
+                run.set_chunks(&named, value);
+                Ok(())
+            },
+        )
     }
 
     fn convert(self, conversion: Conversion) -> Option<Step<'static>> {
@@ -130,7 +158,7 @@ struct Estimated<const BITS: u32>(Computation, MathOp);
 
 /// Applies a formula to each lane. An inactive one may hold a wider value.
 #[inline(always)]
-fn apply(formula: impl Formula, width: Width, [a, b, c]: [&Chunk; 3]) -> Chunk {
+pub(super) fn apply(formula: impl Formula, width: Width, [a, b, c]: [&Chunk; 3]) -> Chunk {
     Chunk::from_fn(
         #[inline(always)]
         |lane| {
@@ -140,33 +168,39 @@ fn apply(formula: impl Formula, width: Width, [a, b, c]: [&Chunk; 3]) -> Chunk {
     )
 }
 
-/// A step that gives each chunk of the result by `value`.
-fn by_chunks(
-    computation: Computation,
-    value: impl Fn([&Chunk; 3]) -> Chunk + Copy + Sync + 'static,
-) -> Step<'static> {
-    let named = Named::new(computation.to.low, computation.operands.map(|it| it.low));
-    let settle = definedness::step(computation);
-    computation.vectors.step(
-        #[inline(always)]
-        move |run| {
-            if run.has_undefined(&named) {
-                settle(run)?;
-            }
-            run.set_chunks(&named, value);
-            Ok(())
-        },
-    )
-}
-
 impl<const BITS: u32> Visitor for Narrow<BITS> {
     type Output = Step<'static>;
 
     fn visit(self, formula: impl Formula) -> Self::Output {
-        by_chunks(
-            self.0,
+        let general = self.0.by_chunks(
             #[inline(always)]
             move |operands| apply(formula, Width(BITS), operands),
+        );
+        if const { BITS != 32 } {
+            return general;
+        }
+        // These are most of the instructions that run, and most have no lane to keep or settle.
+        let named = self.0.named();
+        self.0.vectors.step(
+            #[inline(always)]
+            move |run| {
+                if named.to() < run.keep_below || run.has_undefined(&named) {
+                    return general(run);
+                }
+                run.registers.compute(
+                    &named,
+                    run.chunks.clone(),
+                    None,
+                    #[inline(always)]
+                    |operands| apply(formula, Width(BITS), operands),
+                    #[inline(always)]
+                    |[a, b, c]| {
+                        let [a, b, c] = [a.0[0].into(), b.0[0].into(), c.0[0].into()];
+                        Chunk::splat(formula(Width(BITS), a, b, c) as u32)
+                    },
+                );
+                Ok(())
+            },
         )
     }
 }
@@ -176,14 +210,12 @@ impl<const BITS: u32> Visitor for Estimated<BITS> {
 
     fn visit(self, formula: impl Formula) -> Self::Output {
         let op = self.1;
-        by_chunks(
-            self.0,
+        self.0.by_chunks(
             #[inline(always)]
             move |operands| {
                 let mut results = apply(formula, Width(BITS), operands);
-                let unsure = results.test(|bits| bits == UNSURE);
-                if unsure != 0 {
-                    ask_library(op, Width(BITS), operands, unsure, &mut results);
+                if results.0.iter().fold(0, |most, &bits| bits.max(most)) == UNSURE {
+                    results = ask_library(op, Width(BITS), operands, results);
                 }
                 results
             },
@@ -192,15 +224,16 @@ impl<const BITS: u32> Visitor for Estimated<BITS> {
 }
 
 #[inline(never)]
-fn ask_library(op: MathOp, width: Width, operands: [&Chunk; 3], lanes: u32, results: &mut Chunk) {
+fn ask_library(op: MathOp, width: Width, operands: [&Chunk; 3], mut results: Chunk) -> Chunk {
     // Neighbours often have the same operands.
     let mut last = None;
-    each_in_chunk(lanes, |lane| {
+    each_in_chunk(results.test(|bits| bits == UNSURE), |lane| {
         let values = operands.map(|chunk| width.wrap(chunk.0[lane].into()));
         let known = last.filter(|&(earlier, _)| earlier == values);
         let result = known.map_or_else(|| Operation::Math(op).evaluate(width, values), |it| it.1);
         (last, results.0[lane]) = (Some((values, result)), result as u32);
     });
+    results
 }
 
 impl<const BITS: u32> Visitor for Wide<BITS> {
@@ -291,11 +324,11 @@ impl Run<'_, '_> {
     fn set_chunks<const N: usize>(
         &mut self,
         named: &Named<N>,
-        value: impl Fn([&Chunk; N]) -> Chunk,
+        value: impl Fn([&Chunk; N]) -> Chunk + Copy,
     ) {
         let mask = (named.to() < self.keep_below).then_some(&self.mask);
         self.registers
-            .compute(named, self.chunks.clone(), mask, value);
+            .compute(named, self.chunks.clone(), mask, value, value);
     }
 
     #[inline(always)]

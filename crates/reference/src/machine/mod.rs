@@ -13,6 +13,8 @@ mod copies;
 mod definedness;
 mod direct;
 mod dispatch;
+#[cfg(target_arch = "x86_64")]
+mod f16c;
 mod fault;
 mod flow;
 mod group;

@@ -40,14 +40,27 @@ impl Slot {
 pub(super) struct Named<const N: usize> {
     to: Register,
     operands: [Register; N],
+    /// Where their slots start, in bytes. No instruction then has to work that out.
+    to_at: usize,
+    operands_at: [usize; N],
     highest: usize,
 }
 
 impl<const N: usize> Named<N> {
     #[inline(always)]
     pub(super) fn new(to: Register, operands: [Register; N]) -> Self {
-        let highest = operands.into_iter().fold(to, Register::max).index();
-        Self { to, operands, highest }
+        let (mut operands_at, mut highest) = ([0; N], to.index());
+        for n in 0..N {
+            operands_at[n] = operands[n].index() * size_of::<Slot>();
+            highest = highest.max(operands[n].index());
+        }
+        Self {
+            to,
+            operands,
+            to_at: to.index() * size_of::<Slot>(),
+            operands_at,
+            highest,
+        }
     }
 
     #[inline(always)]
@@ -193,8 +206,8 @@ impl Registers {
     pub(super) fn undefined_among<const N: usize>(&self, named: &Named<N>) -> Lanes {
         assert!(named.highest < self.slots.len());
         // SAFETY: no register of `named` is above its `highest`.
-        let of = |it: Register| unsafe { self.slots.get_unchecked(it.index()).undefined };
-        (named.operands.iter()).fold(of(named.to), |all, &it| all | of(it))
+        let of = |at: usize| unsafe { (*self.slots.as_ptr().byte_add(at)).undefined };
+        (named.operands_at.iter()).fold(of(named.to_at), |all, &at| all | of(at))
     }
 
     /// Whether any bit has ever been undefined.
@@ -230,7 +243,7 @@ impl Registers {
     }
 
     /// Sets the bits of some chunks of a result from the same chunks of its operands. With a mask, it
-    /// keeps the lanes outside that.
+    /// keeps the lanes outside that. `uniform` serves for `value` where every operand is uniform.
     #[inline(always)]
     pub(super) fn compute<const N: usize>(
         &mut self,
@@ -238,6 +251,7 @@ impl Registers {
         chunks: Range<usize>,
         mask: Option<&Plane>,
         value: impl Fn([&Chunk; N]) -> Chunk,
+        uniform: impl Fn([&Chunk; N]) -> Chunk,
     ) {
         assert!(named.highest < self.slots.len());
         let slots = self.slots.as_mut_ptr();
@@ -245,26 +259,28 @@ impl Registers {
         // result may be an operand too, so no reference to either lasts while the other is used.
         // Checked indices took a third of the time of an instruction.
         unsafe {
-            let to = slots.add(named.to.index());
+            let to = slots.byte_add(named.to_at);
             if mask.is_some() && (*to).spread == 0 {
                 (*to).spread_out();
             }
             let (mut from, mut spreads, mut spread) = ([to; N], [0; N], 0);
             for n in 0..N {
-                from[n] = slots.add(named.operands[n].index());
+                from[n] = slots.byte_add(named.operands_at[n]);
                 spreads[n] = (*from[n]).spread;
                 spread |= spreads[n];
             }
-            let (first, mut chunk) = match (mask, spread) {
-                (None, 0) => (0, 1),
-                _ => (chunks.start, chunks.end),
-            };
             if mask.is_none() {
                 (*to).spread = spread;
+                if spread == 0 {
+                    let mut inputs = [&Chunk::ZERO; N];
+                    for n in 0..N {
+                        inputs[n] = &(*from[n]).chunks[0];
+                    }
+                    return (*to).chunks[0] = uniform(inputs);
+                }
             }
             // The result may replace a uniform operand, whose chunk is therefore overwritten last.
-            while chunk > first {
-                chunk -= 1;
+            for chunk in chunks.rev() {
                 let mut inputs = [&Chunk::ZERO; N];
                 for n in 0..N {
                     inputs[n] = &(*from[n]).chunks[chunk & spreads[n] & VARIES];

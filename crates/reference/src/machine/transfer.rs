@@ -1,6 +1,5 @@
 //! Loads and stores, which move values between memory and registers.
 
-use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::access::{Addressed, memory_at};
@@ -78,28 +77,37 @@ impl Run<'_, '_> {
     #[inline(always)]
     fn load_words(&mut self, to: Register, size: u32, id: ObjectId, lanes: Lanes) -> Lanes {
         let memory = memory_at(self.worker, self.group, self.placement(id).home);
-        let words = memory.words();
-        let shadow = memory.shadow().map(|shadow| &shadow[..words.len()]);
-        let ones = Width(8 * size).ones() as u32;
-        let mut left = Lanes::NONE;
+        let (ones, mut left) = (Width(8 * size).ones() as u32, Lanes::NONE);
         for chunk in lanes.chunks() {
             let (addresses, taken) = (&self.worker.addresses[chunk % 4], lanes.chunk(chunk));
             let results = self.registers.chunk_mut(to, chunk);
-            let part = |cells: &[AtomicU32], address: u32| {
-                cells[address as usize / 4].load(Relaxed) >> (8 * (address % 4)) & ones
-            };
-            let whole = |cells: &[AtomicU32], address: u32| cells[address as usize / 4].load(Relaxed);
-            let leader = addresses.0[taken.trailing_zeros() as usize % CHUNK_LANES];
-            let undefined = if taken == 0 {
-                0
-            } else if taken & addresses.test(|address| address != leader) == 0 {
-                results.blend(&Chunk::splat(part(words, leader)), &Chunk::expand(taken));
-                shadow.map_or(0, |shadow| part(shadow, leader))
-            } else if size == 4 {
-                gather((words, shadow), addresses, taken, results, whole)
+            let shift = |lane: usize| 8 * (addresses.0[lane] % 4);
+            let leader = taken.trailing_zeros() as usize % CHUNK_LANES;
+            let strays = Chunk::from_fn(|lane| addresses.0[lane] ^ addresses.0[leader]);
+            let mut undefined = 0;
+            if taken == 0 {
+                continue;
+            } else if !strays.meets(&self.mask[chunk % 4]) {
+                let (word, shadow) = memory.word_at(addresses.0[leader] as usize / 4);
+                results.blend(&Chunk::splat(word >> shift(leader) & ones), &Chunk::expand(taken));
+                undefined = shadow >> shift(leader) & ones;
+            } else if taken != u32::MAX {
+                each_in_chunk(taken, |lane| {
+                    let (word, shadow) = memory.word_at(addresses.0[lane] as usize / 4);
+                    results.0[lane] = word >> shift(lane) & ones;
+                    undefined |= shadow >> shift(lane) & ones;
+                });
             } else {
-                gather((words, shadow), addresses, taken, results, part)
-            };
+                undefined = memory.gather(addresses, results);
+                if size < 4 {
+                    *results = Chunk::from_fn(|lane| results.0[lane] >> shift(lane) & ones);
+                }
+                // The undefined bits may be those of a neighbour in the word.
+                if let (true, Some(shadow)) = (size < 4 && undefined != 0, memory.shadow()) {
+                    let of = |lane: usize| shadow[addresses.0[lane] as usize / 4].load(Relaxed) >> shift(lane);
+                    undefined = (0..CHUNK_LANES).fold(0, |all, lane| all | of(lane)) & ones;
+                }
+            }
             if undefined != 0 {
                 left |= Lanes::of_chunk(chunk, taken);
             }
@@ -195,31 +203,3 @@ impl Run<'_, '_> {
     }
 }
 
-/// Reads at the address of each of `lanes`. Returns zero if all that it read is defined.
-#[inline(always)]
-fn gather(
-    (words, shadow): (&[AtomicU32], Option<&[AtomicU32]>),
-    addresses: &Chunk,
-    lanes: u32,
-    results: &mut Chunk,
-    read: impl Fn(&[AtomicU32], u32) -> u32,
-) -> u32 {
-    let mut undefined = 0;
-    match shadow {
-        None => each_in_chunk_unrolled(
-            lanes,
-            #[inline(always)]
-            |lane| results.0[lane] = read(words, addresses.0[lane]),
-        ),
-        Some(shadow) => each_in_chunk_unrolled(
-            lanes,
-            #[inline(always)]
-            |lane| {
-                let address = addresses.0[lane];
-                undefined |= read(shadow, address);
-                results.0[lane] = read(words, address);
-            },
-        ),
-    }
-    undefined
-}

@@ -36,7 +36,7 @@ pub(super) fn combine_instructions(program: &mut Program) {
             let mut formula = (*operation, *operands);
             formula = formulas.geometry(formula).unwrap_or(formula);
             formulas.0.insert(*to, formula);
-            if formula.0 == FloatOp::Multiply.into() && reads[to.low.index()] == 1 {
+            if formula.0 == FloatOp::Multiply.into() && reads[to.low.index()] == 1 && to.width != Width::HALF {
                 products.insert(*to, (operands[0], operands[1]));
             }
             (*operation, *operands) = with_product(formula, &products).unwrap_or(formula);
