@@ -47,6 +47,8 @@ pub(crate) enum IntegerOp {
     Bound,
     /// The offset `a + b * c`, saturated. It stays [`WILD`] if `a` or `b` is.
     Offset,
+    /// The same from offset zero: `a * b`, where `c` is the largest `a` that does not saturate.
+    Scale,
 }
 
 impl IntegerOp {
@@ -95,7 +97,7 @@ impl IntegerOp {
     }
 
     #[inline(always)]
-    pub(super) fn apply(self, width: Width, a: u64, b: u64) -> u64 {
+    pub(crate) fn apply(self, width: Width, a: u64, b: u64) -> u64 {
         self.accept(Apply(width, [a, b, 0]))
     }
 
@@ -174,6 +176,10 @@ impl IntegerOp {
                 _ => a.reverse_bits() >> (64 - w.0),
             }),
             Self::Bound => visit!(v, |_, a, b, _| if a < b { a } else { a | u64::from(WILD) }),
+            Self::Scale => visit!(v, |_, a, b, c| {
+                let (index, stride) = (a as u32, b as u32);
+                u64::from(if a <= c { index.wrapping_mul(stride) } else { index.max(WILD - 1) })
+            }),
             Self::Offset => visit!(v, |_, a, b, c| offset(a as u32, b as u32, c as u32).into()),
         }
     }

@@ -139,13 +139,11 @@ impl<'a> Run<'_, 'a> {
         };
         let start = placement.start + access.displacement;
         let size_bits = access.size.next_power_of_two() - 1;
-        let (low_bits, mut irregular) = ((access.alignment - 1) | size_bits, Chunk::ZERO);
+        let (low_bits, mut irregular) = ((access.alignment - 1) | size_bits, false);
         for chunk in target.lanes.chunks() {
             let offsets = self.registers.chunk(access.offset, chunk);
-            irregular = Chunk::from_fn(|lane| {
-                let offset = offsets.0[lane];
-                irregular.0[lane] | (offset.min(most) & !low_bits ^ offset) & self.mask[chunk % 4].0[lane]
-            });
+            let faults = Chunk::from_fn(|lane| offsets.0[lane].min(most) & !low_bits ^ offsets.0[lane]);
+            irregular |= faults.meets(&self.mask[chunk % 4]);
             let mut addresses = Chunk::from_fn(|lane| offsets.0[lane].wrapping_add(start));
             if let Copies::Rows { shift, bytes } = placement.copies {
                 addresses = Chunk::from_fn(|lane| {
@@ -160,7 +158,7 @@ impl<'a> Run<'_, 'a> {
         }
         let mut inside = target.lanes;
         let mut in_words = self.worker.machine.takes_shortcuts && access.size <= 4 && start & size_bits == 0;
-        if irregular.meets(&irregular) {
+        if irregular {
             inside = self.check_each_lane(access, target, most, verb)?;
             in_words &= !(self.registers).lanes_where(access.offset, inside, |it| it & size_bits != 0).any();
         }

@@ -2,11 +2,11 @@
 //! of several small ones.
 
 use std::ops::Range;
-use std::slice;
 
 use pipeline::finding::FindingKind;
 
-use super::code::{Step, Vectors};
+use super::calls::{Compiled, run_steps};
+use super::code::Vectors;
 use super::dispatch::{Machine, Worker};
 use super::fault::{Halt, OrHalt};
 use super::flow::{Progress, Queue};
@@ -52,6 +52,8 @@ pub(super) struct Run<'r, 'a> {
     /// The chunks that hold the active lanes, and all ones in those lanes.
     pub chunks: Range<usize>,
     pub mask: Plane,
+    /// Those are all the chunks that a batch can have.
+    pub is_whole: bool,
     /// Below this register, a result must leave the inactive lanes alone.
     pub keep_below: Register,
     pub site: Site,
@@ -172,6 +174,7 @@ impl Batch {
             all: self.all,
             active: Lanes::NONE,
             chunks: 0..0,
+            is_whole: false,
             mask: Plane::default(),
             keep_below: Register::ZERO,
             site: Site(0),
@@ -191,10 +194,10 @@ impl Batch {
             };
             // The same lanes go on from block to block, until they part or catch up with others.
             loop {
-                let (block, steps) = (&blocks[id.index()], &code[id.index()]);
+                let (block, Compiled { steps, first_set }) = (&blocks[id.index()], &code[id.index()]);
                 run.worker.work += steps.len() as u64 + 1;
                 let mut rest = steps[std::mem::take(&mut done)..].iter();
-                match run.run_steps(&mut rest) {
+                match run_steps(&mut run, &mut rest, *first_set) {
                     Ok(()) => {}
                     Err(Halt::Pause) => {
                         self.resume_at = Some((id, active, steps.len() - rest.len()));
@@ -232,33 +235,11 @@ impl Batch {
 }
 
 impl Run<'_, '_> {
-    /// Each of a block's first steps is called from a place of its own. Under the mitigations of most
-    /// virtual machines, a processor foresees an indirect call only if it goes where it went last.
-    #[inline(always)]
-    fn run_steps(&mut self, steps: &mut slice::Iter<(Site, Step)>) -> OrHalt {
-        macro_rules! four_times {
-            ($code:expr) => {{
-                $code;
-                $code;
-                $code;
-                $code;
-            }};
-        }
-        loop {
-            four_times!(four_times!(four_times!({
-                let Some((site, step)) = steps.next() else {
-                    return Ok(());
-                };
-                self.site = *site;
-                step(self)?
-            })));
-        }
-    }
-
     #[inline(always)]
     fn activate(&mut self, lanes: Lanes) {
         if lanes != self.active {
             (self.active, self.chunks) = (lanes, lanes.chunks());
+            self.is_whole = self.chunks.len() == self.mask.len();
             for chunk in self.chunks.clone() {
                 self.mask[chunk % 4] = Chunk::expand(lanes.chunk(chunk));
             }

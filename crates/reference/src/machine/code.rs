@@ -4,29 +4,43 @@
 //! compiled twice, and uses AVX2 where the processor has it.
 
 use super::batch::Run;
+use super::calls::{self, Compiled};
 use super::compute::Computation;
 use super::direct::Direct;
 use super::dispatch::Machine;
 use super::fault::OrHalt;
+use super::lanes::{BATCH_LANES, CHUNK_LANES};
+use super::pairs;
 use super::race::{Intervals, Sifting};
 use super::registers::Named;
-use crate::ir::{Action, Site};
+use crate::ir::{Action, Instruction};
 
 pub(super) type Step<'a> = Box<dyn Fn(&mut Run) -> OrHalt + Sync + 'a>;
 
 /// The steps of each block.
-pub(super) fn compile<'a>(machine: &Machine<'a>) -> Vec<Vec<(Site, Step<'a>)>> {
-    let intervals = Intervals::new(machine);
-    let blocks = machine.program.blocks.iter().enumerate();
-    let steps = blocks.map(|(index, block)| {
-        let steps = block.instructions.iter().map(|instruction| {
-            let sifting = intervals.as_ref().map(|it| it.sifting(machine, index, &instruction.action));
-            let sifting = sifting.unwrap_or(Sifting::Needed);
-            (instruction.site, step_of(machine, &instruction.action, sifting))
+pub(super) fn compile<'a>(machine: &Machine<'a>) -> Vec<Compiled<'a>> {
+    let (blocks, intervals) = (&machine.program.blocks, Intervals::new(machine));
+    // A pair is quicker only for a whole batch.
+    let is_whole = machine.packing.lanes().min(machine.packing.batch_lanes) as usize > BATCH_LANES - CHUNK_LANES;
+    let temporaries = blocks[0].needs_below.filter(|_| machine.takes_shortcuts && is_whole);
+    calls::lay_out(blocks.iter().enumerate().map(|(index, block)| {
+        let mut apart = block.instructions.iter().map(|Instruction { site, action }| {
+            let sifting = intervals.as_ref().map(|it| it.sifting(machine, index, action));
+            (*site, step_of(machine, action, sifting.unwrap_or(Sifting::Needed)))
         });
-        steps.collect()
-    });
-    steps.collect()
+        let pairs = temporaries.map(|it| pairs::find(block, it));
+        let mut pairs = pairs.into_iter().flatten();
+        let mut steps = Vec::with_capacity(apart.len());
+        while let Some((site, mut step)) = apart.next() {
+            if let Some(pair) = pairs.next().flatten()
+                && let Some((_, second)) = pairs.next().and(apart.next())
+            {
+                step = pair.step(machine.vectors, [step, second]);
+            }
+            steps.push((site, step));
+        }
+        steps
+    }))
 }
 
 /// The vector instructions that steps use.

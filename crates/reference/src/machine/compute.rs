@@ -156,14 +156,16 @@ struct Wide<const BITS: u32>(Computation);
 /// The same as [`Narrow`], for a formula that leaves some lanes to the math library.
 struct Estimated<const BITS: u32>(Computation, MathOp);
 
-/// Applies a formula to each lane. An inactive one may hold a wider value.
-#[inline(always)]
-pub(super) fn apply(formula: impl Formula, width: Width, [a, b, c]: [&Chunk; 3]) -> Chunk {
-    Chunk::from_fn(
+/// A step for a formula on words, where no lane is undefined or must be kept. That is most of the
+/// instructions that run. It leaves the rest to `general`.
+pub(super) fn on_whole_batch<'a>(vectors: Vectors, named: Named<3>, formula: impl Formula, general: Step<'a>) -> Step<'a> {
+    vectors.step(
         #[inline(always)]
-        |lane| {
-            let of = |chunk: &Chunk| width.wrap(chunk.0[lane].into());
-            formula(width, of(a), of(b), of(c)) as u32
+        move |run| {
+            let is_done = named.to() >= run.keep_below
+                && !run.has_undefined(&named)
+                && (run.registers).compute_quickly(&named, run.is_whole, formula);
+            if is_done { Ok(()) } else { general(run) }
         },
     )
 }
@@ -174,34 +176,12 @@ impl<const BITS: u32> Visitor for Narrow<BITS> {
     fn visit(self, formula: impl Formula) -> Self::Output {
         let general = self.0.by_chunks(
             #[inline(always)]
-            move |operands| apply(formula, Width(BITS), operands),
+            move |operands| Chunk::apply(formula, Width(BITS), operands),
         );
         if const { BITS != 32 } {
             return general;
         }
-        // These are most of the instructions that run, and most have no lane to keep or settle.
-        let named = self.0.named();
-        self.0.vectors.step(
-            #[inline(always)]
-            move |run| {
-                if named.to() < run.keep_below || run.has_undefined(&named) {
-                    return general(run);
-                }
-                run.registers.compute(
-                    &named,
-                    run.chunks.clone(),
-                    None,
-                    #[inline(always)]
-                    |operands| apply(formula, Width(BITS), operands),
-                    #[inline(always)]
-                    |[a, b, c]| {
-                        let [a, b, c] = [a.0[0].into(), b.0[0].into(), c.0[0].into()];
-                        Chunk::splat(formula(Width(BITS), a, b, c) as u32)
-                    },
-                );
-                Ok(())
-            },
-        )
+        on_whole_batch(self.0.vectors, self.0.named(), formula, general)
     }
 }
 
@@ -213,7 +193,7 @@ impl<const BITS: u32> Visitor for Estimated<BITS> {
         self.0.by_chunks(
             #[inline(always)]
             move |operands| {
-                let mut results = apply(formula, Width(BITS), operands);
+                let mut results = Chunk::apply(formula, Width(BITS), operands);
                 if results.0.iter().fold(0, |most, &bits| bits.max(most)) == UNSURE {
                     results = ask_library(op, Width(BITS), operands, results);
                 }
@@ -324,11 +304,11 @@ impl Run<'_, '_> {
     fn set_chunks<const N: usize>(
         &mut self,
         named: &Named<N>,
-        value: impl Fn([&Chunk; N]) -> Chunk + Copy,
+        value: impl Fn([&Chunk; N]) -> Chunk,
     ) {
         let mask = (named.to() < self.keep_below).then_some(&self.mask);
         self.registers
-            .compute(named, self.chunks.clone(), mask, value, value);
+            .compute(named, self.chunks.clone(), mask, value);
     }
 
     #[inline(always)]

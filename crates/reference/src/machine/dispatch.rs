@@ -11,11 +11,13 @@ use std::sync::atomic::{AtomicBool, AtomicU32};
 use pipeline::device::{DeviceError, Options, Shortcuts};
 use pipeline::finding::FindingKind;
 
-use super::code::{Step, Vectors, compile};
+use super::calls::Compiled;
+use super::code::{Vectors, compile};
 use super::fault::{Halt, OrHalt};
 use super::group::{Group, Stop, Turn};
 use super::guards::Aliases;
 use super::image::Decoded;
+use super::indices::Indices;
 use super::lanes::{BATCH_LANES, Plane};
 use super::memory::Memory;
 use super::packing::Packing;
@@ -24,7 +26,7 @@ use super::race::{DeviceRaces, Doubts, Focus, Suspicions};
 use super::registers::Registers;
 use super::schedule::Schedule;
 use super::trace::TraceLine;
-use crate::ir::{Action, Launch, Program, Site};
+use crate::ir::{Action, Launch, Program};
 use crate::limits;
 
 /// The instructions to run on one thread before others are worth starting.
@@ -113,7 +115,7 @@ pub(super) struct Machine<'a> {
     pub options: &'a Options,
     pub layout: &'a Layout,
     /// The steps of each block.
-    pub code: Vec<Vec<(Site, Step<'a>)>>,
+    pub code: Vec<Compiled<'a>>,
     /// The job's resources, then the program's global variables.
     pub memories: Vec<&'a Memory>,
     pub focus: Focus<'a>,
@@ -160,6 +162,8 @@ pub(super) struct Worker<'a> {
     pub aliases: Aliases,
     /// The address that each lane of the current instruction accesses.
     pub addresses: Plane,
+    /// Room for the words of a chunk of them.
+    pub indices: Indices,
     pub records: Records,
     pub work: u64,
     next_poll: u64,
@@ -236,6 +240,7 @@ impl<'a> Worker<'a> {
             races: DeviceRaces::new(machine),
             aliases: Aliases::default(),
             addresses: Default::default(),
+            indices: Indices::NONE,
             records: Records::default(),
             work: 0,
             next_poll: 0,

@@ -8,7 +8,7 @@ use std::arch::x86_64::{
 use numerics::float::Rounding;
 
 use super::code::{Detected, Step};
-use super::compute::{Computation, apply};
+use super::compute::Computation;
 use super::lanes::{CHUNK_LANES, Chunk};
 use crate::arithmetic::{Conversion, FloatOp, Formula, Number, Operation, Visitor, Width, half};
 
@@ -63,9 +63,9 @@ impl<const WIDENS: bool, const NARROWS: bool> Visitor for Through<WIDENS, NARROW
             move |[a, b, c]| {
                 let result = if WIDENS {
                     let [a, b, c] = [widen(detected, a), widen(detected, b), widen(detected, c)];
-                    apply(formula, Width::WORD, [&a, &b, &c])
+                    Chunk::apply(formula, Width::WORD, [&a, &b, &c])
                 } else {
-                    apply(formula, Width::WORD, [a, b, c])
+                    Chunk::apply(formula, Width::WORD, [a, b, c])
                 };
                 if NARROWS { narrow(detected, result) } else { result }
             },

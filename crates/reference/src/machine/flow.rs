@@ -67,6 +67,7 @@ pub(super) struct Progress {
     spins: u32,
     /// No lane has done more steps than this.
     repeats: u64,
+    /// No lane can be past the limit until `repeats` is past this.
     next_check: u64,
     /// A lane's steps are those that all took together, and its own.
     common_steps: u64,
@@ -148,13 +149,20 @@ impl Run<'_, '_> {
     #[cold]
     fn check_steps(&mut self) -> OrHalt {
         let (limit, progress) = (self.worker.machine.step_limit, &mut *self.progress);
-        progress.next_check = progress.repeats + 256;
-        let is_over = |&lane: &usize| {
-            progress.common_steps + u64::from(*progress.own_steps(lane)) > limit.into()
-        };
-        let Some(lane) = self.active.iter().find(is_over) else {
+        let (mut most, mut first_over) = (0, None);
+        for lane in progress.live.iter() {
+            let steps = progress.common_steps + u64::from(*progress.own_steps(lane));
+            most = most.max(steps);
+            if steps > limit.into() && self.active.has(lane) {
+                first_over.get_or_insert(lane);
+            }
+        }
+        progress.next_check = progress.repeats + u64::from(limit).saturating_sub(most);
+        let Some(lane) = first_over else {
             return Ok(());
         };
+        // If the test allows the finding, there is nothing more to look for.
+        progress.next_check = u64::MAX;
         let rule = "every invocation must end";
         self.report(FindingKind::StepLimit, lane, rule, || {
             let message = format!(

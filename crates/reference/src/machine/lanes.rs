@@ -2,6 +2,8 @@
 
 use std::ops::{BitAnd, BitAndAssign, BitOr, BitOrAssign, Not, Range};
 
+use crate::arithmetic::{Formula, Width};
+
 /// The most lanes that a batch has, which is also the largest subgroup.
 pub(super) const BATCH_LANES: usize = 128;
 pub(super) const CHUNK_LANES: usize = 32;
@@ -23,6 +25,18 @@ impl Chunk {
     pub(super) fn from_fn(value: impl FnMut(usize) -> u32) -> Self {
         Self(per_lane(value))
     }
+
+/// Applies a formula to each lane. An inactive one may hold a wider value.
+#[inline(always)]
+pub(super) fn apply(formula: impl Formula, width: Width, [a, b, c]: [&Self; 3]) -> Self {
+    Self::from_fn(
+        #[inline(always)]
+        |lane| {
+            let of = |chunk: &Self| width.wrap(chunk.0[lane].into());
+            formula(width, of(a), of(b), of(c)) as u32
+        },
+    )
+}
 
     #[inline(always)]
     pub(super) fn float(&self, lane: usize) -> f32 {

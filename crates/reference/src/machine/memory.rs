@@ -130,16 +130,6 @@ impl Memory {
         (self.words[index].load(Relaxed), undefined)
     }
 
-    /// Reads the word that holds each address. Returns the undefined bits of them all, joined.
-    #[inline(always)]
-    pub(super) fn gather(&self, addresses: &Chunk, results: &mut Chunk) -> u32 {
-        let last = u32::try_from(self.words.len() - 1).unwrap_or(u32::MAX);
-        let indices = Chunk::from_fn(|lane| (addresses.0[lane] / 4).min(last));
-        assert!(!self.words.is_empty() && self.shadow().is_none_or(|it| it.len() == self.words.len()));
-        // SAFETY: no index is past the last word, and the shadow is as long.
-        unsafe { gather(&self.words, self.shadow(), &indices, results) }
-    }
-
     /// The words and the undefined bits of a chunk of consecutive words.
     #[inline(always)]
     pub(super) fn chunk_at(&mut self, first: usize) -> (Chunk, Chunk) {
@@ -266,21 +256,6 @@ impl Memory {
         }
         runs
     }
-}
-
-/// It is not inlined, so that it has the processor's registers to itself.
-///
-/// # Safety
-///
-/// Each index must be within `words`, and within `shadow`. Checking them doubled the time of a load.
-#[inline(never)]
-unsafe fn gather(words: &[AtomicU32], shadow: Option<&[AtomicU32]>, indices: &Chunk, results: &mut Chunk) -> u32 {
-    // SAFETY: the caller has checked the indices.
-    let read = |cells: &[AtomicU32], index: u32| unsafe { cells.get_unchecked(index as usize).load(Relaxed) };
-    for (result, &index) in results.0.iter_mut().zip(&indices.0) {
-        *result = read(words, index);
-    }
-    shadow.map_or(0, |shadow| indices.0.iter().fold(0, |all, &index| all | read(shadow, index)))
 }
 
 /// Sets the bits of a mask, and says whether that changed them.

@@ -11,6 +11,7 @@ use std::ops::Range;
 use super::lanes::{BATCH_LANES, CHUNK_LANES, Chunk, Lanes, Plane};
 use super::shadows::{Origins, Shadows};
 use super::tracked::Tracked;
+use crate::arithmetic::{Formula, Width};
 use crate::ir::{Constant, Origin, Register, Scalar};
 
 /// The [`Slot::spread`] of a register that is not uniform.
@@ -243,7 +244,7 @@ impl Registers {
     }
 
     /// Sets the bits of some chunks of a result from the same chunks of its operands. With a mask, it
-    /// keeps the lanes outside that. `uniform` serves for `value` where every operand is uniform.
+    /// keeps the lanes outside that.
     #[inline(always)]
     pub(super) fn compute<const N: usize>(
         &mut self,
@@ -251,7 +252,6 @@ impl Registers {
         chunks: Range<usize>,
         mask: Option<&Plane>,
         value: impl Fn([&Chunk; N]) -> Chunk,
-        uniform: impl Fn([&Chunk; N]) -> Chunk,
     ) {
         assert!(named.highest < self.slots.len());
         let slots = self.slots.as_mut_ptr();
@@ -271,16 +271,9 @@ impl Registers {
             }
             if mask.is_none() {
                 (*to).spread = spread;
-                if spread == 0 {
-                    let mut inputs = [&Chunk::ZERO; N];
-                    for n in 0..N {
-                        inputs[n] = &(*from[n]).chunks[0];
-                    }
-                    return (*to).chunks[0] = uniform(inputs);
-                }
             }
             // The result may replace a uniform operand, whose chunk is therefore overwritten last.
-            for chunk in chunks.rev() {
+            for chunk in if mask.is_none() && spread == 0 { 0..1 } else { chunks }.rev() {
                 let mut inputs = [&Chunk::ZERO; N];
                 for n in 0..N {
                     inputs[n] = &(*from[n]).chunks[chunk & spreads[n] & VARIES];
@@ -292,6 +285,37 @@ impl Registers {
                 }
             }
         }
+    }
+
+    /// The same without a mask, by a formula on words. It does nothing, and returns false, unless the
+    /// operands are uniform or `is_whole` says that every chunk is to be computed.
+    #[inline(always)]
+    pub(super) fn compute_quickly(&mut self, named: &Named<3>, is_whole: bool, formula: impl Formula) -> bool {
+        assert!(named.highest < self.slots.len());
+        let slots = self.slots.as_mut_ptr();
+        // SAFETY: as above. An operand's step is one chunk, or zero if it is uniform.
+        unsafe {
+            let to = slots.byte_add(named.to_at);
+            let operand = |n: usize| {
+                let slot = slots.byte_add(named.operands_at[n]);
+                ((&raw const (*slot).chunks).cast::<Chunk>(), (*slot).spread & 1)
+            };
+            let ((a, a_step), (b, b_step), (c, c_step)) = (operand(0), operand(1), operand(2));
+            if a_step | b_step | c_step == 0 {
+                let word = |chunk: *const Chunk| u64::from((*chunk).0[0]);
+                let bits = formula(Width::WORD, word(a), word(b), word(c));
+                ((*to).spread, (*to).chunks[0]) = (0, Chunk::splat(bits as u32));
+                return true;
+            } else if !is_whole {
+                return false;
+            }
+            (*to).spread = VARIES;
+            for chunk in (0..=VARIES).rev() {
+                let inputs = [&*a.add(chunk * a_step), &*b.add(chunk * b_step), &*c.add(chunk * c_step)];
+                (*to).chunks[chunk] = Chunk::apply(formula, Width::WORD, inputs);
+            }
+        }
+        true
     }
 
     /// Gives `lanes` defined values, from a chunk of them for each chunk.

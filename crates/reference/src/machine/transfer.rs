@@ -1,11 +1,9 @@
 //! Loads and stores, which move values between memory and registers.
 
-use std::sync::atomic::Ordering::Relaxed;
-
 use super::access::{Addressed, memory_at};
 use super::batch::Run;
 use super::fault::OrHalt;
-use super::lanes::{CHUNK_LANES, Chunk, Lanes, each_in_chunk, each_in_chunk_unrolled};
+use super::lanes::{Chunk, Lanes, each_in_chunk};
 use super::placement::{Copies, Home};
 use super::race::{Kind, Sifting, Touch};
 use crate::arithmetic::Width;
@@ -77,36 +75,29 @@ impl Run<'_, '_> {
     #[inline(always)]
     fn load_words(&mut self, to: Register, size: u32, id: ObjectId, lanes: Lanes) -> Lanes {
         let memory = memory_at(self.worker, self.group, self.placement(id).home);
+        let indices = &mut self.worker.indices;
         let (ones, mut left) = (Width(8 * size).ones() as u32, Lanes::NONE);
         for chunk in lanes.chunks() {
             let (addresses, taken) = (&self.worker.addresses[chunk % 4], lanes.chunk(chunk));
             let results = self.registers.chunk_mut(to, chunk);
             let shift = |lane: usize| 8 * (addresses.0[lane] % 4);
-            let leader = taken.trailing_zeros() as usize % CHUNK_LANES;
-            let strays = Chunk::from_fn(|lane| addresses.0[lane] ^ addresses.0[leader]);
             let mut undefined = 0;
-            if taken == 0 {
-                continue;
-            } else if !strays.meets(&self.mask[chunk % 4]) {
-                let (word, shadow) = memory.word_at(addresses.0[leader] as usize / 4);
-                results.blend(&Chunk::splat(word >> shift(leader) & ones), &Chunk::expand(taken));
-                undefined = shadow >> shift(leader) & ones;
-            } else if taken != u32::MAX {
+            if taken == u32::MAX {
+                indices.set(memory.words().len(), |lane| addresses.0[lane] / 4);
+                indices.gather(memory.words(), results);
+                if size < 4 {
+                    *results = Chunk::from_fn(|lane| results.0[lane] >> shift(lane) & ones);
+                }
+                undefined = memory.shadow().map_or(0, |shadow| indices.any_bits(shadow));
+            }
+            // Undefined bits may be those of a neighbour in the word.
+            if taken != u32::MAX || undefined != 0 && size < 4 {
+                undefined = 0;
                 each_in_chunk(taken, |lane| {
                     let (word, shadow) = memory.word_at(addresses.0[lane] as usize / 4);
                     results.0[lane] = word >> shift(lane) & ones;
                     undefined |= shadow >> shift(lane) & ones;
                 });
-            } else {
-                undefined = memory.gather(addresses, results);
-                if size < 4 {
-                    *results = Chunk::from_fn(|lane| results.0[lane] >> shift(lane) & ones);
-                }
-                // The undefined bits may be those of a neighbour in the word.
-                if let (true, Some(shadow)) = (size < 4 && undefined != 0, memory.shadow()) {
-                    let of = |lane: usize| shadow[addresses.0[lane] as usize / 4].load(Relaxed) >> shift(lane);
-                    undefined = (0..CHUNK_LANES).fold(0, |all, lane| all | of(lane)) & ones;
-                }
             }
             if undefined != 0 {
                 left |= Lanes::of_chunk(chunk, taken);
@@ -153,26 +144,19 @@ impl Run<'_, '_> {
     #[inline(always)]
     fn store_words(&mut self, from: Register, size: u32, id: ObjectId, lanes: Lanes) {
         let memory = memory_at(self.worker, self.group, self.placement(id).home);
-        let words = memory.words();
-        let shadow = memory.shadow().map(|shadow| &shadow[..words.len()]);
+        let indices = &mut self.worker.indices;
         for chunk in lanes.chunks() {
             let (addresses, taken) = (&self.worker.addresses[chunk % 4], lanes.chunk(chunk));
             let values = self.registers.chunk(from, chunk);
-            if size < 4 {
+            if size < 4 || taken != u32::MAX {
                 each_in_chunk(taken, |lane| memory.write_part(addresses.0[lane], size, values.0[lane]));
                 continue;
             }
-            each_in_chunk_unrolled(
-                taken,
-                #[inline(always)]
-                |lane| {
-                    let word = addresses.0[lane] as usize / 4;
-                    words[word].store(values.0[lane], Relaxed);
-                    if let Some(shadow) = shadow {
-                        shadow[word].store(0, Relaxed);
-                    }
-                },
-            );
+            indices.set(memory.words().len(), |lane| addresses.0[lane] / 4);
+            indices.scatter(memory.words(), values);
+            if let Some(shadow) = memory.shadow() {
+                indices.scatter(shadow, &Chunk::ZERO);
+            }
         }
     }
 

@@ -6,7 +6,7 @@
 use numerics::float::Rounding;
 use rustc_hash::FxHashMap;
 
-use crate::arithmetic::{Conversion, FloatOp, GeometryOp, Number, Operation, Width};
+use crate::arithmetic::{Conversion, FloatOp, GeometryOp, IntegerOp, Number, Operation, WILD, Width};
 use crate::ir::{Action, Program, Role, Scalar};
 
 type Formula = (Operation, [Scalar; 3]);
@@ -21,7 +21,8 @@ pub(super) fn combine_instructions(program: &mut Program) {
         block.visit_registers(&mut |it, role| reads[it.index()] += u32::from(role == Role::Read));
     }
     let mut formulas = Formulas::default();
-    for block in &mut program.blocks {
+    let mut blocks = std::mem::take(&mut program.blocks);
+    for block in &mut blocks {
         // A product from another block may have been moved out of a loop.
         let mut products = FxHashMap::default();
         for instruction in &mut block.instructions {
@@ -34,7 +35,7 @@ pub(super) fn combine_instructions(program: &mut Program) {
                 continue;
             };
             let mut formula = (*operation, *operands);
-            formula = formulas.geometry(formula).unwrap_or(formula);
+            formula = (formulas.geometry(formula)).or_else(|| scale(program, formula)).unwrap_or(formula);
             formulas.0.insert(*to, formula);
             if formula.0 == FloatOp::Multiply.into() && reads[to.low.index()] == 1 && to.width != Width::HALF {
                 products.insert(*to, (operands[0], operands[1]));
@@ -42,6 +43,13 @@ pub(super) fn combine_instructions(program: &mut Program) {
             (*operation, *operands) = with_product(formula, &products).unwrap_or(formula);
         }
     }
+    program.blocks = blocks;
+}
+
+fn scale(program: &mut Program, (operation, [start, index, stride]): Formula) -> Option<Formula> {
+    (operation == IntegerOp::Offset.into() && start == Scalar::ZERO).then_some(())?;
+    let most = (WILD - 1).checked_div(program.known(stride.low)?)?;
+    Some((IntegerOp::Scale.into(), [index, stride, program.word(most).word()]))
 }
 
 fn with_product(

@@ -149,6 +149,7 @@ impl Program {
             (id.index() == self.objects.len()).then(|| self.objects.push(object))?;
             self.reserve(handle.unwrap_or_default());
             self.notes.handles.extend(handle);
+            (self.notes.provenance).extend(handle.map(|it| (it, Objects::one(id))));
         }
         Some(())
     }

@@ -95,8 +95,9 @@ impl Run<'_, '_> {
                 shift: watched.shift,
                 index,
                 lanes,
+                by_chunks: self.worker.machine.takes_shortcuts,
             };
-            let doubtful = history.sieve.sift(present, touch.kind, &cells);
+            let doubtful = history.sieve.sift(present, touch.kind, &cells, &mut self.worker.indices);
             if doubtful.any() {
                 self.worker.machine.require_unpacked()?;
                 self.suspect(id, watched, index, doubtful);

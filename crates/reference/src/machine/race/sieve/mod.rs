@@ -9,17 +9,23 @@
 mod cells;
 mod phases;
 mod present;
+mod record;
 
 pub(super) use cells::Cells;
 pub(in crate::machine) use phases::Trust;
 pub(super) use phases::{Phases, Timeline};
 
-use self::cells::{Rows, update_cells};
+use self::cells::ChunkCells;
 use self::present::Present;
+use self::record::{Gathered, Record};
 use super::Kind;
 use crate::ir::Scope;
-use crate::machine::lanes::{BATCH_LANES, CHUNK_LANES, Chunk, Lanes};
+use crate::machine::indices::Indices;
+use crate::machine::lanes::Lanes;
 use crate::machine::pages::dense_zeros;
+
+/// An access by no more lanes than this is sifted a lane at a time.
+const FEW_LANES: u32 = 4;
 
 /// The stamps of one memory.
 pub(super) struct Sieve {
@@ -28,16 +34,7 @@ pub(super) struct Sieve {
     is_dense: bool,
     /// One for each kind of access that has been made.
     records: Vec<Record>,
-}
-
-/// A stamp for each cell, or zero. Pages that stay zero cost nothing.
-struct Record {
-    kind: Kind,
-    first: Vec<u32>,
-    /// Empty until two accesses are unordered.
-    second: Vec<u32>,
-    /// The earliest and the latest moment that any cell was accessed at.
-    moments: Option<[u32; 2]>,
+    gathered: Gathered,
 }
 
 impl Sieve {
@@ -46,6 +43,7 @@ impl Sieve {
             bytes,
             is_dense,
             records: Vec::new(),
+            gathered: Gathered::default(),
         }
     }
 
@@ -59,31 +57,35 @@ impl Sieve {
 
     /// Records accesses, and returns the lanes that it cannot clear.
     #[inline(always)]
-    pub(super) fn sift(&mut self, present: Present, kind: Kind, cells: &Cells) -> Lanes {
+    pub(super) fn sift(&mut self, present: Present, kind: Kind, cells: &Cells, indices: &mut Indices) -> Lanes {
         let own = self.records.iter().position(|record| record.kind == kind);
         let own = own.unwrap_or_else(|| self.add_record(kind, cells.shift));
         let now = present.moment();
         self.records[own].moments.get_or_insert([now; 2])[1] = now;
-        let mut rows = [const { None }; BATCH_LANES / CHUNK_LANES];
+        let (count, mut doubtful) = (self.records[own].first.len(), Lanes::NONE);
+        let is_vectorial = cells.by_chunks && cells.lanes.0.count_ones() > FEW_LANES;
         for chunk in cells.lanes.chunks() {
-            rows[chunk % 4] = cells.row(chunk, (self.bytes >> cells.shift) + 1);
-        }
-        let mut doubtful = Lanes::NONE;
-        for record in &self.records {
-            let safe = kind.safe_within(record.kind);
-            let may_be_unordered = record
-                .moments
-                .is_some_and(|moments| !present.follows_all(moments));
-            if safe != Scope::Device && record.kind != kind && may_be_unordered {
-                let unclear = record.check(present, cells, &rows);
-                if unclear.any() {
-                    doubtful |= record.check_each(present, safe, cells, unclear);
+            let of_chunk = ChunkCells::new(cells, chunk, count, indices);
+            for record in &self.records {
+                let safe = kind.safe_within(record.kind);
+                let may_be_unordered = (record.moments).is_some_and(|it| !present.follows_all(it));
+                if safe != Scope::Device && record.kind != kind && may_be_unordered {
+                    let unclear = match is_vectorial {
+                        true => record.check(present, &of_chunk, &mut self.gathered),
+                        false => of_chunk.lanes,
+                    };
+                    if unclear != 0 {
+                        doubtful |= record.check_each(present, safe, cells, Lanes::of_chunk(chunk, unclear));
+                    }
                 }
             }
-        }
-        let unordered = self.records[own].update(present, cells, &rows);
-        if unordered.any() {
-            doubtful |= self.records[own].update_each(present, cells, unordered);
+            let left = match is_vectorial {
+                true => self.records[own].update(present, &of_chunk, &mut self.gathered),
+                false => of_chunk.lanes,
+            };
+            if left != 0 {
+                doubtful |= self.records[own].update_each(present, cells, Lanes::of_chunk(chunk, left));
+            }
         }
         doubtful
     }
@@ -98,117 +100,6 @@ impl Sieve {
             moments: None,
         });
         self.records.len() - 1
-    }
-}
-
-impl Record {
-    /// The lanes that program order and group barriers do not put after these accesses.
-    #[inline(always)]
-    fn check(&self, present: Present, cells: &Cells, rows: &Rows) -> Lanes {
-        let mut unclear = Lanes::NONE;
-        for stamps in [&self.first, &self.second]
-            .into_iter()
-            .filter(|stamps| !stamps.is_empty())
-        {
-            for chunk in cells.lanes.chunks() {
-                let stamps = cells.gather(stamps, chunk, rows);
-                let first = chunk * CHUNK_LANES;
-                let bits = Chunk::mask(
-                    #[inline(always)]
-                    |lane| !present.follows(first + lane, stamps.0[lane]),
-                )
-                .signs();
-                unclear |= Lanes::of_chunk(chunk, bits);
-            }
-        }
-        unclear & cells.lanes
-    }
-
-    fn stamps(&self, cell: usize) -> [u32; 2] {
-        [
-            self.first[cell],
-            self.second.get(cell).copied().unwrap_or(0),
-        ]
-    }
-
-    /// Those of `lanes` that neither subgroup barriers nor the scope of atomics clear.
-    #[inline(never)]
-    fn check_each(&self, present: Present, safe: Scope, cells: &Cells, lanes: Lanes) -> Lanes {
-        let mut doubtful = Lanes::NONE;
-        lanes.each(|lane| {
-            if !present.clears(lane, safe, self.stamps(cells.of(lane))) {
-                doubtful |= Lanes::only(lane);
-            }
-        });
-        doubtful
-    }
-
-    /// Records accesses of this kind. Returns the lanes that may race with these or one another,
-    /// and so have not been recorded.
-    #[inline(always)]
-    fn update(&mut self, present: Present, cells: &Cells, rows: &Rows) -> Lanes {
-        let safe = self.kind.safe_within(self.kind);
-        let (first, second) = (&mut self.first[..], &mut self.second[..]);
-        if second.is_empty() {
-            update_cells(
-                [first],
-                cells,
-                rows,
-                #[inline(always)]
-                |lane, [first]| (present.follows(lane, first), [present.stamp(lane)]),
-            )
-        } else if safe >= Scope::Group && present.subgroup_barriers.is_empty() {
-            let is_anywhere = safe == Scope::Device;
-            update_cells(
-                [first, second],
-                cells,
-                rows,
-                #[inline(always)]
-                |lane, [first, second]| {
-                    let follows = [present.follows(lane, first), present.follows(lane, second)];
-                    (
-                        is_anywhere | present.is_near(lane, first) & present.is_near(lane, second),
-                        present.record(lane, [first, second], follows),
-                    )
-                },
-            )
-        } else {
-            update_cells(
-                [first, second],
-                cells,
-                rows,
-                #[inline(always)]
-                |lane, [first, second]| {
-                    (
-                        present.follows(lane, first) & present.follows(lane, second),
-                        [present.stamp(lane), second],
-                    )
-                },
-            )
-        }
-    }
-
-    /// Records the lanes one by one, and returns those that it cannot clear.
-    #[inline(never)]
-    fn update_each(&mut self, present: Present, cells: &Cells, lanes: Lanes) -> Lanes {
-        let (safe, mut doubtful) = (self.kind.safe_within(self.kind), Lanes::NONE);
-        lanes.each(|lane| {
-            let cell = cells.of(lane);
-            let old = self.stamps(cell);
-            if !present.clears(lane, safe, old) {
-                doubtful |= Lanes::only(lane);
-            }
-            let follows = old.map(|stamp| present.follows_in_subgroup(lane, stamp));
-            let [first, second] = present.record(lane, old, follows);
-            self.first[cell] = first;
-            if second != old[1] {
-                if self.second.is_empty() {
-                    self.second = vec![0; self.first.len()];
-                }
-                self.second[cell] = second;
-            }
-        });
-        doubtful
     }
 }
 

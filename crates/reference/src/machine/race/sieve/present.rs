@@ -1,8 +1,7 @@
 //! What the lanes of a batch need of their [`Phases`](super::Phases), in a form that loops can inline.
 
-use std::hint::select_unpredictable;
-
 use crate::ir::Scope;
+use crate::machine::lanes::Chunk;
 
 #[derive(Clone, Copy)]
 pub(in crate::machine) struct Present<'a> {
@@ -36,8 +35,22 @@ impl Present<'_> {
         (stamp == 0) | self.is_of_group(lane, stamp) & ((stamp < self.barrier) | own)
     }
 
-    /// The same, or by a barrier of the lane's subgroup.
+    /// A bit for each lane of a chunk, from lane `first` on, that does not follow its stamp.
+    #[inline(always)]
+    pub(super) fn not_following(self, first: usize, stamps: &Chunk) -> u32 {
+        Chunk::mask(
+            #[inline(always)]
+            |lane| !self.follows(first + lane, stamps.0[lane]),
+        )
+        .signs()
+    }
+
+    /// The same as [`Self::follows`], or by a barrier of the lane's subgroup.
+    #[inline(always)]
     pub(super) fn follows_in_subgroup(self, lane: usize, stamp: u32) -> bool {
+        if self.subgroup_barriers.is_empty() {
+            return self.follows(lane, stamp);
+        }
         let own = self.stamp(lane) & self.subgroup_mask;
         let subgroup = own.checked_shr(self.subgroup_mask.trailing_zeros());
         let barrier = self.subgroup_barriers.get(subgroup.unwrap_or(0) as usize);
@@ -72,23 +85,19 @@ impl Present<'_> {
         (stamp == 0) | self.is_of_group(lane, stamp)
     }
 
-    /// Puts the lane's stamp in place of one of two that it follows, or else of a nearer one.
+    /// True if `stamp` is of another turn. Whatever comes after it is then doubted if the two conflict.
     #[inline(always)]
-    pub(super) fn record(
-        self,
-        lane: usize,
-        [first, second]: [u32; 2],
-        [follows, follows_second]: [bool; 2],
-    ) -> [u32; 2] {
-        let stamp = self.stamp(lane);
-        let is_nearer = ((first ^ second) & self.subgroup_mask == 0)
-            | ((first ^ second) & self.group_mask == 0) & ((first ^ stamp) & self.group_mask != 0);
-        let is_spare = (first < self.turn)
-            | follows_second
-            | (second >= self.turn) & is_nearer;
-        [
-            select_unpredictable(follows, stamp, first),
-            select_unpredictable(!follows & is_spare, stamp, second),
-        ]
+    pub(super) fn is_of_earlier_turn(self, stamp: u32) -> bool {
+        (stamp != 0) & (stamp < self.turn)
+    }
+
+    /// For a lane that does not follow the first of a cell's stamps, true if its own should replace
+    /// the second: it follows that, or is further from the first.
+    #[inline(always)]
+    pub(super) fn is_spare(self, lane: usize, [first, second]: [u32; 2], follows_second: bool) -> bool {
+        let (apart, own) = (first ^ second, first ^ self.stamp(lane));
+        let is_nearer = (apart & self.subgroup_mask == 0)
+            | (apart & self.group_mask == 0) & (own & self.group_mask != 0);
+        (first >= self.turn) & (follows_second | (second >= self.turn) & is_nearer)
     }
 }
