@@ -54,6 +54,8 @@ pub(super) struct Run<'r, 'a> {
     pub mask: Plane,
     /// Those are all the chunks that a batch can have.
     pub is_whole: bool,
+    /// The active lane, if there is only one.
+    pub lone: Option<usize>,
     /// Below this register, a result must leave the inactive lanes alone.
     pub keep_below: Register,
     pub site: Site,
@@ -175,6 +177,7 @@ impl Batch {
             active: Lanes::NONE,
             chunks: 0..0,
             is_whole: false,
+            lone: None,
             mask: Plane::default(),
             keep_below: Register::ZERO,
             site: Site(0),
@@ -240,6 +243,7 @@ impl Run<'_, '_> {
         if lanes != self.active {
             (self.active, self.chunks) = (lanes, lanes.chunks());
             self.is_whole = self.chunks.len() == self.mask.len();
+            self.lone = lanes.first().filter(|_| lanes.0.is_power_of_two());
             for chunk in self.chunks.clone() {
                 self.mask[chunk % 4] = Chunk::expand(lanes.chunk(chunk));
             }
@@ -274,6 +278,9 @@ impl Run<'_, '_> {
     ) -> OrHalt<Option<&'e Edge>> {
         self.require(condition, Exit::BRANCH)?;
         let (active, edges) = (self.active, &block.edges[..2]);
+        if let Some(lane) = self.lone {
+            return Ok(Some(&edges[usize::from(self.registers.word(condition, lane) == 0)]));
+        }
         let taken = (self.registers).lanes_where(condition, active, |value| value != 0);
         if taken == active || !taken.any() {
             return Ok(Some(&edges[usize::from(taken != active)]));
@@ -296,6 +303,10 @@ impl Run<'_, '_> {
         for register in selector.registers() {
             self.require(register, "a switch")?;
         }
+        let edge_for = |value| cases.iter().position(|&it| it == value).map_or(0, |case| case + 1);
+        if let Some(lane) = self.lone {
+            return Ok(Some(&edges[edge_for(self.registers.bits(selector, lane))]));
+        }
         let (active, mut rest) = (self.active, self.active);
         let mut unmatched = Lanes::NONE;
         let mut listed = cases.iter();
@@ -311,9 +322,9 @@ impl Run<'_, '_> {
             };
             let same = registers.lanes_where(selector.low, rest, |low| low == value as u32);
             let same = registers.lanes_where(selector.high, same, |high| high == (value >> 32) as u32);
-            match cases.iter().position(|&case| case == value) {
-                Some(case) if same == active => return Ok(Some(&edges[case + 1])),
-                Some(case) if same.any() => self.part(same, &edges[case + 1], queue),
+            match edge_for(value) {
+                edge if same == active => return Ok(Some(&edges[edge])),
+                edge @ 1.. if same.any() => self.part(same, &edges[edge], queue),
                 _ => unmatched |= same,
             }
             rest &= !same;

@@ -162,9 +162,13 @@ pub(super) fn on_whole_batch<'a>(vectors: Vectors, named: Named<3>, formula: imp
     vectors.step(
         #[inline(always)]
         move |run| {
-            let is_done = named.to() >= run.keep_below
-                && !run.has_undefined(&named)
-                && (run.registers).compute_quickly(&named, run.is_whole, formula);
+            let is_done = !run.has_undefined(&named)
+                && (named.to() >= run.keep_below
+                    && (run.registers).compute_quickly(&named, run.is_whole, formula)
+                    || run.lone.is_some_and(
+                        #[inline(always)]
+                        |lane| run.registers.compute_lane(&named, lane, formula),
+                    ));
             if is_done { Ok(()) } else { general(run) }
         },
     )

@@ -9,7 +9,7 @@ use numerics::float::Rounding;
 
 use super::code::{Detected, Step};
 use super::compute::Computation;
-use super::lanes::{CHUNK_LANES, Chunk};
+use super::lanes::{CHUNK_LANES, Chunk, RUN};
 use crate::arithmetic::{Conversion, FloatOp, Formula, Number, Operation, Visitor, Width, half};
 
 /// `None` for what this way would not give bit for bit.
@@ -73,7 +73,7 @@ impl<const WIDENS: bool, const NARROWS: bool> Visitor for Through<WIDENS, NARROW
     }
 }
 
-const VECTORS: usize = CHUNK_LANES / 8;
+const VECTORS: usize = CHUNK_LANES / RUN;
 
 #[inline(always)]
 fn widen(_: Detected, halves: &Chunk) -> Chunk {

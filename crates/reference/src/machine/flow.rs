@@ -94,6 +94,8 @@ impl Run<'_, '_> {
         let progress = &mut *self.progress;
         if self.active == progress.live {
             progress.common_steps += 1;
+        } else if let Some(lane) = self.lone {
+            *progress.own_steps(lane) = progress.own_steps(lane).wrapping_add(1);
         } else {
             for chunk in self.chunks.clone() {
                 let (steps, taken) = (&mut progress.own_steps[chunk % 4], &self.mask[chunk % 4]);

@@ -1,14 +1,13 @@
 //! Reads and writes an array of words at an index for each lane of a whole chunk.
 //!
-//! Neighbouring lanes mostly use one word, or a word each in a row. Runs of eight are looked at,
-//! since that is the least width of a common group.
+//! Neighbouring lanes mostly use one word, or a word each in a row. That is looked for in runs of
+//! eight, the least width of a common group.
 
+use std::hint::black_box;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::lanes::{CHUNK_LANES, Chunk};
-
-const RUN: usize = 8;
+use super::lanes::{CHUNK_LANES, Chunk, RUN};
 
 /// A word of memory, or a stamp of the sieve.
 pub(super) trait Word {
@@ -56,17 +55,13 @@ impl Indices {
     pub(super) fn set(&mut self, length: usize, index: impl Fn(usize) -> u32) {
         let last = u32::try_from(length - 1).unwrap_or(u32::MAX);
         (self.each, self.last) = (Chunk::from_fn(|lane| index(lane).min(last)), last);
-        let (mut from_same, mut from_row) = ([0; RUN], [0; RUN]);
-        for run in self.each.0.as_chunks::<RUN>().0 {
-            for lane in 0..RUN {
-                let step = run[lane].wrapping_sub(run[0]);
-                from_same[lane] |= step;
-                from_row[lane] |= step ^ lane as u32;
-            }
-        }
-        self.pattern = if from_row == [0; RUN] {
+        // Told that a run's first step is zero, the compiler would take its vectors apart.
+        let firsts = black_box(&self.each);
+        let steps = Chunk::from_fn(|lane| self.each.0[lane].wrapping_sub(firsts.0[lane / RUN * RUN]));
+        let from_row = Chunk::from_fn(|lane| steps.0[lane] ^ (lane % RUN) as u32);
+        self.pattern = if !from_row.meets(&from_row) {
             Pattern::Row
-        } else if from_same == [0; RUN] {
+        } else if !steps.meets(&steps) {
             Pattern::Same
         } else {
             Pattern::Scattered

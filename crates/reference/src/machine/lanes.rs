@@ -7,6 +7,8 @@ use crate::arithmetic::{Formula, Width};
 /// The most lanes that a batch has, which is also the largest subgroup.
 pub(super) const BATCH_LANES: usize = 128;
 pub(super) const CHUNK_LANES: usize = 32;
+/// The lanes of one vector of the processor.
+pub(super) const RUN: usize = 8;
 
 /// One register's values in 32 lanes. Loops over it compile to vector instructions.
 #[derive(Clone, Copy, Default, bytemuck::Pod, bytemuck::Zeroable)]
@@ -50,6 +52,19 @@ pub(super) fn apply(formula: impl Formula, width: Width, [a, b, c]: [&Self; 3]) 
             #[inline(always)]
             |lane| u32::from(test(lane)).wrapping_neg(),
         )
+    }
+
+    /// A bit for each lane that passes a test of many conditions. Given all 32 lanes at once, the
+    /// compiler would pack each condition into bytes.
+    #[inline(always)]
+    pub(super) fn test_lanes(test: impl Fn(usize) -> bool) -> u32 {
+        let mut mask = Self::ZERO;
+        each_in_chunk_unrolled(
+            u32::MAX,
+            #[inline(always)]
+            |lane| mask.0[lane] = u32::from(test(lane)).wrapping_neg(),
+        );
+        mask.signs()
     }
 
     /// A bit for each lane whose value passes the test.
@@ -141,9 +156,9 @@ pub(super) fn each_in_chunk(mut bits: u32, mut each: impl FnMut(usize)) {
 pub(super) fn each_in_chunk_unrolled(bits: u32, mut each: impl FnMut(usize)) {
     if bits == u32::MAX {
         // The compiler spills registers if it unrolls more, so it is not told the count.
-        for first in 0..std::hint::black_box(CHUNK_LANES / 8) {
-            for lane in 0..8 {
-                each(first % (CHUNK_LANES / 8) * 8 + lane);
+        for first in 0..std::hint::black_box(CHUNK_LANES / RUN) {
+            for lane in 0..RUN {
+                each(first % (CHUNK_LANES / RUN) * RUN + lane);
             }
         }
     } else {

@@ -318,6 +318,18 @@ impl Registers {
         true
     }
 
+    /// The same for one lane, and whatever the mask. It does nothing if the result is uniform.
+    #[inline(always)]
+    pub(super) fn compute_lane(&mut self, named: &Named<3>, lane: usize, formula: impl Formula) -> bool {
+        let word = |n: usize| u64::from(self.word(named.operands[n], lane));
+        let bits = formula(Width::WORD, word(0), word(1), word(2)) as u32;
+        let to = &mut self.slots[named.to.index()];
+        if to.spread != 0 {
+            to.chunks[lane / CHUNK_LANES % 4].0[lane % CHUNK_LANES] = bits;
+        }
+        to.spread != 0
+    }
+
     /// Gives `lanes` defined values, from a chunk of them for each chunk.
     #[inline(always)]
     pub(super) fn define(&mut self, to: Register, lanes: Lanes, values: impl Fn(usize) -> Chunk) {

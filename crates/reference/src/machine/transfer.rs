@@ -88,7 +88,9 @@ impl Run<'_, '_> {
                 if size < 4 {
                     *results = Chunk::from_fn(|lane| results.0[lane] >> shift(lane) & ones);
                 }
-                undefined = memory.shadow().map_or(0, |shadow| indices.any_bits(shadow));
+                if let Some(shadow) = memory.shadow() {
+ undefined = indices.any_bits(shadow);
+}
             }
             // Undefined bits may be those of a neighbour in the word.
             if taken != u32::MAX || undefined != 0 && size < 4 {

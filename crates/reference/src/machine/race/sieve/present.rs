@@ -38,11 +38,10 @@ impl Present<'_> {
     /// A bit for each lane of a chunk, from lane `first` on, that does not follow its stamp.
     #[inline(always)]
     pub(super) fn not_following(self, first: usize, stamps: &Chunk) -> u32 {
-        Chunk::mask(
+        Chunk::test_lanes(
             #[inline(always)]
             |lane| !self.follows(first + lane, stamps.0[lane]),
         )
-        .signs()
     }
 
     /// The same as [`Self::follows`], or by a barrier of the lane's subgroup.

@@ -76,17 +76,18 @@ impl Record {
         }
         cells.gather(&self.second, second);
         // A cell that many have accessed seldom changes.
-        let unsettled = Chunk::from_fn(
+        let unsettled = Chunk::test_lanes(
             #[inline(always)]
             |index| {
                 let (lane, old) = (cells.first + index, [first.0[index], second.0[index]]);
                 let follows = [present.follows(lane, old[0]), present.follows(lane, old[1])];
                 let is_near = present.is_near(lane, old[0]) & present.is_near(lane, old[1]);
-                let changes = follows[0] | present.is_spare(lane, old, follows[1]);
-                u32::from(changes | (safe != Scope::Device) & !is_near).wrapping_neg()
+                let changes = follows[0] & (old[0] != present.stamp(lane))
+ | !follows[0] & (old[1] != present.stamp(lane)) & present.is_spare(lane, old, follows[1]);
+                changes | (safe != Scope::Device) & !is_near
             },
         );
-        left & unsettled.signs()
+        left & unsettled
     }
 
     /// Replaces the first stamp in the lanes that follow it, and returns others. Those are all of a
