@@ -1,18 +1,22 @@
 #!/usr/bin/env python3
-"""Times the reference device beside Oclgrind and lavapipe on the workloads of benches/workloads.
+"""Times the reference device beside lavapipe and Oclgrind.
+
+Every test of benches/workloads and benches/shapes runs on lavapipe. Those that have an OpenCL
+kernel run on Oclgrind too. Times are CPU time without compilation.
 
 Needs a release build, the programs of tools/toolchain.sh, a C compiler and PyYAML.
-Times are CPU time without compilation. crosslit's include starting its process; Oclgrind's do not.
 """
 
 import argparse
 import os
 import re
+import statistics
 import struct
 import subprocess
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import yaml  # type: ignore[import-untyped]
 
@@ -23,7 +27,9 @@ COMPILERS = {
     "kernel": "clang-22 --target=spirv64v1.2 -O2 -c source.cl -o kernel",
     "shader": "dxc -T cs_6_5 -spirv -fspv-target-env=vulkan1.3 source.hlsl -Fo shader",
     "dxil": "dxc -T cs_6_5 source.hlsl -Fo dxil",
+    "glsl": "glslang --quiet -V --target-env vulkan1.3 source.comp -o glsl",
 }
+FOLDERS = ["workloads", "shapes/tuned", "shapes/untuned"]
 FURTHER = 10
 STREAM = """
 StructuredBuffer<uint> a : register(t0);
@@ -33,6 +39,7 @@ void main(uint id : SV_DispatchThreadID) { r[id] += a[id]; }
 """
 
 Pipeline = dict[str, Any]
+Result = TypeVar("Result")
 
 
 def execute(folder: Path, module: str, *flags: str) -> tuple[float, float]:
@@ -94,12 +101,12 @@ def oclgrind(folder: Path, pipeline: Pipeline) -> float:
     return float(output)
 
 
-def each_dispatch(folder: Path, pipeline: Pipeline, device: str) -> float:
+def each_dispatch(folder: Path, pipeline: Pipeline, module: str, device: str) -> float:
     """The CPU seconds of a further dispatch, once the device has started and has the shader."""
     buffers = [dict(buffer) for buffer in pipeline["Buffers"]]
     for buffer in buffers:
         if not buffer.keys() & {"Data", "FillSize"}:
-            buffer["FillSize"] = len(packed(buffer, "Expect"))
+            buffer["FillSize"] = buffer.pop("Size", len(packed(buffer, "Expect")))
         for key in ("Expect", "ULP", "Epsilon"):
             buffer.pop(key, None)
     flags = ["--config", str(TOOLCHAIN / "devices.toml"), "--device", device]
@@ -108,26 +115,44 @@ def each_dispatch(folder: Path, pipeline: Pipeline, device: str) -> float:
         steps: list[Pipeline] = [{"Dispatch": {}} for _ in range(count)]
         repeated = {**pipeline, "Buffers": buffers, "Steps": steps}
         (folder / "pipeline.yaml").write_text(yaml.safe_dump(repeated))
-        times.append(execute(folder, "shader", *flags)[0])
+        times.append(execute(folder, module, *flags)[0])
     return (times[1] - times[0]) / FURTHER
 
 
-def compare(test: Path, folder: Path, peer: str) -> None:
+def beside_oclgrind(test: Path, folder: Path) -> None:
+    """Our times include starting the process, and Oclgrind's do not."""
     pipeline = unpack(test, folder)
-    modules = [compile_as(folder, module) for module in COMPILERS]
+    modules = [compile_as(folder, module) for module in ("kernel", "shader", "dxil")]
     times = [execute(folder, module)[0] for module in modules]
-    cells = [f"{module} {1000 * time:5.1f} ms" for module, time in zip(modules, times)]
-    if peer == "oclgrind":
-        theirs = oclgrind(folder, pipeline)
-        ratios = " ".join(f"{theirs / time:4.0f}x" for time in times)
-        cells.append(f"Oclgrind {theirs:5.1f} s: {ratios}")
-    ours, unchecked = (
-        each_dispatch(folder, pipeline, device) for device in ("reference", "lavapipe")
+    theirs = oclgrind(folder, pipeline)
+    cells = [
+        f"{module} {1000 * time:5.1f} ms {theirs / time:5.0f}x"
+        for module, time in zip(modules, times)
+    ]
+    print(f"{test.stem:9} Oclgrind {theirs:5.1f} s", *cells, sep="  ", flush=True)
+
+
+def beside_lavapipe(test: Path, folder: Path) -> float:
+    """Returns our time over lavapipe's, for one SPIR-V module."""
+    pipeline = unpack(test, folder)
+    module = compile_as(
+        folder, "glsl" if (folder / "source.comp").exists() else "shader"
     )
-    cells.append(
-        f"a further dispatch {1000 * ours:5.1f} ms, on lavapipe {1000 * unchecked:5.1f} ms"
+    ours, theirs = (
+        1000 * each_dispatch(folder, pipeline, module, device)
+        for device in ("reference", "lavapipe")
     )
-    print(f"{test.stem:9}", *cells, sep="  ", flush=True)
+    print(
+        f"{test.stem:25} {ours:6.1f} ms, on lavapipe {theirs:6.1f} ms: {ours / theirs:5.2f}",
+        flush=True,
+    )
+    return ours / theirs
+
+
+def summarize(name: str, ratios: list[float]) -> None:
+    if ratios:
+        mean = statistics.geometric_mean(ratios)
+        print(f"{name}: geometric mean {mean:.2f}, worst {max(ratios):.2f}\n")
 
 
 def growth(folder: Path) -> None:
@@ -148,16 +173,32 @@ def growth(folder: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", help="workloads, or `growth`; default all")
-    parser.add_argument("--peer", choices=["oclgrind", "none"], default="oclgrind")
+    parser.add_argument("names", nargs="*", help="workloads; the default is all")
+    sections = ["lavapipe", "oclgrind", "growth"]
+    parser.add_argument("--only", choices=sections, help="print one table")
     options = parser.parse_args()
-    tests = {test.stem: test for test in sorted((HERE / "workloads").glob("*.test"))}
-    for name in options.names or [*tests, "growth"]:
-        with tempfile.TemporaryDirectory() as folder:
-            if name == "growth":
-                growth(Path(folder))
-            else:
-                compare(tests[name], Path(folder), options.peer)
+    sections = [options.only] if options.only else sections
+
+    def measure(folder: str, how: Callable[[Path, Path], Result]) -> list[Result]:
+        results = []
+        for test in sorted((HERE / folder).glob("*.test")):
+            if test.stem in (options.names or [test.stem]):
+                with tempfile.TemporaryDirectory() as scratch:
+                    results.append(how(test, Path(scratch)))
+        return results
+
+    if "lavapipe" in sections:
+        every: list[float] = []
+        for folder in FOLDERS:
+            ratios = measure(folder, beside_lavapipe)
+            summarize(folder, ratios)
+            every += ratios
+        summarize("all", every)
+    if "oclgrind" in sections:
+        measure("workloads", beside_oclgrind)
+    if "growth" in sections:
+        with tempfile.TemporaryDirectory() as scratch:
+            growth(Path(scratch))
 
 
 if __name__ == "__main__":

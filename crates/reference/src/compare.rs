@@ -22,8 +22,14 @@ pub(crate) fn execute(job: &Job, options: &Options) -> Ending {
     };
     let endings = [job::execute(job, &plain), job::execute(job, &quick)];
     let difference = match &endings {
-        [Err(stop @ (DeviceError::TimedOut | DeviceError::Cancelled)), _]
-        | [_, Err(stop @ (DeviceError::TimedOut | DeviceError::Cancelled))] => {
+        [
+            Err(stop @ (DeviceError::TimedOut | DeviceError::Cancelled)),
+            _,
+        ]
+        | [
+            _,
+            Err(stop @ (DeviceError::TimedOut | DeviceError::Cancelled)),
+        ] => {
             return Err(stop.clone());
         }
         [Ok(plain), Ok(quick)] => difference(plain, quick),

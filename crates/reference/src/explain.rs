@@ -30,7 +30,8 @@ impl<'a> Context<'a> {
     }
 
     pub(crate) fn add(&mut self, source: &'a Source, program: &Program, mut launch: Launch) {
-        let names = std::mem::take(&mut launch.objects).into_iter()
+        let names = std::mem::take(&mut launch.objects)
+            .into_iter()
             .map(|object| object.name)
             .collect();
         self.dispatches.push(Dispatched {

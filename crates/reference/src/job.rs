@@ -10,11 +10,11 @@ use rustc_hash::FxHashMap;
 
 use crate::explain::Context;
 use crate::lasting::Lasting;
+use crate::limits;
 use crate::lower::{Request, Source};
 use crate::machine::{
     Halt, Lockstep, Memory, Records, Schedule, Strategy, Suspicions, run_dispatch,
 };
-use crate::limits;
 use crate::programs::Programs;
 
 pub(crate) fn execute(job: &Job, options: &Options) -> Result<Execution, DeviceError> {

@@ -18,7 +18,9 @@ mod programs;
 mod variations;
 
 pub use lower::{OperationSet, operations};
-use pipeline::device::{Api, Device, DeviceError, Execution, OPTIONAL_FEATURES, Options, Shortcuts};
+use pipeline::device::{
+    Api, Device, DeviceError, Execution, OPTIONAL_FEATURES, Options, Shortcuts,
+};
 use pipeline::job::Job;
 use pipeline::variation::Variation;
 

@@ -143,14 +143,21 @@ impl Lowered {
         pairs.all(|(old, new)| !self.program.folded.contains(old) || bytes(old) == bytes(new))
     }
 
-    fn bind(&self, request: Request, resources: &[ResourceId], number: u16) -> lower::Result<Launch> {
+    fn bind(
+        &self,
+        request: Request,
+        resources: &[ResourceId],
+        number: u16,
+    ) -> lower::Result<Launch> {
         let program = &self.program;
         let replacements = FxHashMap::from_iter(self.resources.iter().zip(resources));
         let mut objects = program.objects.clone();
         for object in &mut objects {
             if let Storage::Resource { resource, .. } = &mut object.storage {
                 *resource = *replacements[&*resource];
-                object.name.clone_from(&request.job.resources[resource.0].name);
+                object
+                    .name
+                    .clone_from(&request.job.resources[resource.0].name);
             }
         }
         for id in &program.push_constants {

@@ -100,13 +100,10 @@ impl JobDispatch<'_> {
             if by_atomics || may_race {
                 felt.push(Variation::Backward);
             }
-            if by_atomics
-                && (has_groups || shape.group_invocations() > shape.subgroup_size)
-            {
+            if by_atomics && (has_groups || shape.group_invocations() > shape.subgroup_size) {
                 felt.push(Variation::Interleaved);
             }
         }
         felt
     }
 }
-

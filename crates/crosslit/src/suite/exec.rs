@@ -78,7 +78,9 @@ impl Exec {
         let device = self.device(&machine)?;
         if !device.serves(inputs.api) {
             bail!("the device `{}` takes no such module", self.device);
-        } else if (self.trace.is_some() || self.dump_ir) && device.name() != machine.reference().device.name() {
+        } else if (self.trace.is_some() || self.dump_ir)
+            && device.name() != machine.reference().device.name()
+        {
             bail!("only the reference device can `--trace` or `--dump-ir`");
         }
         let timeout = self.timeout.filter(|limit| !limit.is_zero());

@@ -36,6 +36,7 @@ mod samplers;
 mod sandbox;
 mod saved_files;
 mod short_form;
+mod shortcuts;
 mod show;
 mod spoiling;
 mod stale;

@@ -1,7 +1,7 @@
 //! Conversions to and from floats.
 
-use serde::{Deserialize, Serialize};
 use numerics::float::Rounding;
+use serde::{Deserialize, Serialize};
 
 use super::{Width, low_word};
 
@@ -30,7 +30,11 @@ impl Conversion {
         let integer = match self.from {
             Number::Unsigned => i128::from(bits),
             Number::Signed => i128::from(width.signed(bits)),
-            Number::Float if self.to == Number::Float && width <= Width::WORD && self.rounding == Rounding::NearestEven => {
+            Number::Float
+                if self.to == Number::Float
+                    && width <= Width::WORD
+                    && self.rounding == Rounding::NearestEven =>
+            {
                 return self.width.short_float_bits(width.float(bits));
             }
             Number::Float => return self.convert_float(width.float(bits)),
@@ -58,7 +62,9 @@ impl Conversion {
         let (ones, sign_bit) = (self.width.ones() as f64, self.width.sign_bit() as f64);
         match self.to {
             Number::Unsigned if self.width <= Width::WORD => self.saturate(whole, 0.0, ones),
-            Number::Signed if self.width <= Width::WORD => self.saturate(whole, -sign_bit, sign_bit - 1.0),
+            Number::Signed if self.width <= Width::WORD => {
+                self.saturate(whole, -sign_bit, sign_bit - 1.0)
+            }
             Number::Unsigned => (whole as u64).min(self.width.ones()),
             Number::Signed => self.saturate_signed(whole as i64),
             Number::Float if self.rounding == Rounding::NearestEven || value.is_nan() => {

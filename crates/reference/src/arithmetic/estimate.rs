@@ -63,7 +63,10 @@ fn round(width: Width, estimate: f64) -> u64 {
         Width::WORD => ((low as f32).to_bits(), low as f32 == high as f32),
         _ => {
             let bits = width.float_bits(low);
-            (bits as u32, (bits == width.float_bits(high)) & !low.is_nan())
+            (
+                bits as u32,
+                (bits == width.float_bits(high)) & !low.is_nan(),
+            )
         }
     };
     u64::from(if is_sure { bits } else { UNSURE })
@@ -139,7 +142,10 @@ fn scale_and_growth(x: f64) -> (f64, f64) {
     let shifted = x + UNITS;
     let rest = (x - (shifted - UNITS)) * LN_2;
     let scale = f64::from_bits(shifted.to_bits().wrapping_add(1023) << 52);
-    (scale, rest * series(const { inverse_factorials::<11>(1, 1) }, rest))
+    (
+        scale,
+        rest * series(const { inverse_factorials::<11>(1, 1) }, rest),
+    )
 }
 
 #[inline(always)]
@@ -226,8 +232,28 @@ mod tests {
     use crate::arithmetic::Apply;
 
     const ESTIMATED: [MathOp; 22] = [
-        Sin, Cos, Tan, Asin, Acos, Atan, Atan2, Sinh, Cosh, Tanh, Exp, Exp2, Exp10, Log, Log2,
-        Log10, Pow, InverseSqrt, Degrees, Radians, Round, Remainder,
+        Sin,
+        Cos,
+        Tan,
+        Asin,
+        Acos,
+        Atan,
+        Atan2,
+        Sinh,
+        Cosh,
+        Tanh,
+        Exp,
+        Exp2,
+        Exp10,
+        Log,
+        Log2,
+        Log10,
+        Pow,
+        InverseSqrt,
+        Degrees,
+        Radians,
+        Round,
+        Remainder,
     ];
 
     /// Returns whether the estimate was sure.
@@ -242,18 +268,28 @@ mod tests {
 
     #[test]
     fn a_sure_estimate_is_the_librarys_result() {
-        let special = [0.0, 1e-45, 1e-38, 0.5, 1.0, 2.0, 3.0, 88.8, 128.0, 150.0, 3e38];
+        let special = [
+            0.0, 1e-45, 1e-38, 0.5, 1.0, 2.0, 3.0, 88.8, 128.0, 150.0, 3e38,
+        ];
         let special = special.into_iter().chain([f32::INFINITY, f32::NAN]);
         let special = Vec::from_iter(special.flat_map(|x| [x, -x].map(f32::to_bits)));
         let mut random = fastrand::Rng::with_seed(11);
         for op in ESTIMATED {
-            for (&a, &b) in special.iter().flat_map(|a| special.iter().map(move |b| (a, b))) {
+            for (&a, &b) in special
+                .iter()
+                .flat_map(|a| special.iter().map(move |b| (a, b)))
+            {
                 check(op, Width::WORD, a, b);
             }
             let mut sure = 0;
             for _ in 0..20_000 {
                 check(op, Width::WORD, random.u32(..), random.u32(..));
-                check(op, Width::HALF, random.u32(..1 << 16), random.u32(..1 << 16));
+                check(
+                    op,
+                    Width::HALF,
+                    random.u32(..1 << 16),
+                    random.u32(..1 << 16),
+                );
                 let [a, b] = [random.f32(), 40.0 * random.f32() - 20.0].map(f32::to_bits);
                 check(op, Width::WORD, b, a);
                 sure += u32::from(check(op, Width::WORD, a, b));

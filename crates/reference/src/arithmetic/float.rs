@@ -3,9 +3,9 @@
 //! Each is computed in a wider format and rounded again. For these operations that equals rounding
 //! once, because each format has more than twice the precision of the next narrower one.
 
-use serde::{Deserialize, Serialize};
 use numerics::float::{DOUBLE, FloatFormat, HALF, Rounding, SINGLE};
 use rustc_apfloat::{Float, Round, ieee};
+use serde::{Deserialize, Serialize};
 
 use super::{Operation, Visitor, Width, half};
 
@@ -111,24 +111,41 @@ impl FloatOp {
                 }
             }),
             Self::ProductPlus => {
-                visit!(v, |w, a, b, c| w.short_float_bits(product(w, a, b) + w.float(c)))
+                visit!(v, |w, a, b, c| w
+                    .short_float_bits(product(w, a, b) + w.float(c)))
             }
             Self::ProductMinus => {
-                visit!(v, |w, a, b, c| w.short_float_bits(product(w, a, b) - w.float(c)))
+                visit!(v, |w, a, b, c| w
+                    .short_float_bits(product(w, a, b) - w.float(c)))
             }
             Self::PlusProduct => {
-                visit!(v, |w, a, b, c| w.short_float_bits(w.float(a) + product(w, b, c)))
+                visit!(v, |w, a, b, c| w
+                    .short_float_bits(w.float(a) + product(w, b, c)))
             }
             Self::MinusProduct => {
-                visit!(v, |w, a, b, c| w.short_float_bits(w.float(a) - product(w, b, c)))
+                visit!(v, |w, a, b, c| w
+                    .short_float_bits(w.float(a) - product(w, b, c)))
             }
             Self::Sqrt => visit!(v, |w, a, _, _| w.short_float_bits(w.float(a).sqrt())),
-            Self::Min => visit!(v, |w, a, b, _| choose(w, a, b, a | b, w.float(a) < w.float(b))),
-            Self::Max => visit!(v, |w, a, b, _| choose(w, a, b, a & b, w.float(a) > w.float(b))),
+            Self::Min => visit!(v, |w, a, b, _| choose(
+                w,
+                a,
+                b,
+                a | b,
+                w.float(a) < w.float(b)
+            )),
+            Self::Max => visit!(v, |w, a, b, _| choose(
+                w,
+                a,
+                b,
+                a & b,
+                w.float(a) > w.float(b)
+            )),
             Self::Floor => visit!(v, |w, a, _, _| w.short_float_bits(w.float(a).floor())),
             Self::Ceil => visit!(v, |w, a, _, _| w.short_float_bits(w.float(a).ceil())),
             Self::Trunc => visit!(v, |w, a, _, _| w.short_float_bits(w.float(a).trunc())),
-            Self::RoundEven => visit!(v, |w, a, _, _| w.short_float_bits(w.float(a).round_ties_even())),
+            Self::RoundEven => visit!(v, |w, a, _, _| w
+                .short_float_bits(w.float(a).round_ties_even())),
             Self::Flush => visit!(v, |w, a, _, _| {
                 if a & w.exponent_bits() == 0 {
                     a & w.sign_bit()
@@ -144,7 +161,9 @@ impl FloatOp {
                 u64::from((first != w.float(b).is_nan()) | (first != w.float(c).is_nan()))
             }),
             Self::Unordered => {
-                visit!(v, |w, a, b, _| u64::from(w.float(a).is_nan() | w.float(b).is_nan()))
+                visit!(v, |w, a, b, _| u64::from(
+                    w.float(a).is_nan() | w.float(b).is_nan()
+                ))
             }
         }
     }
@@ -203,4 +222,3 @@ fn choose(w: Width, a: u64, b: u64, tie: u64, a_wins: bool) -> u64 {
         b
     }
 }
-

@@ -29,7 +29,8 @@ impl GeometryOp {
             Self::WideLength => visit!(v, |_, x, y, z| Width::LONG.float_bits(length(x, y, z))),
             Self::Length => visit!(v, |_, x, y, z| SINGLE.float_bits(length(x, y, z))),
             Self::Quotient => {
-                visit!(v, |_, a, b, _| SINGLE.float_bits(SINGLE.float(a) / Width::LONG.float(b)))
+                visit!(v, |_, a, b, _| SINGLE
+                    .float_bits(SINGLE.float(a) / Width::LONG.float(b)))
             }
         }
     }
@@ -37,6 +38,10 @@ impl GeometryOp {
 
 #[inline(always)]
 fn length(x: u64, y: u64, z: u64) -> f64 {
-    let (x, y, z) = (Width::WORD.float(x), Width::WORD.float(y), Width::WORD.float(z));
+    let (x, y, z) = (
+        Width::WORD.float(x),
+        Width::WORD.float(y),
+        Width::WORD.float(z),
+    );
     (x * x + y * y + z * z).sqrt()
 }

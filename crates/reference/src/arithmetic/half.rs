@@ -59,7 +59,11 @@ pub(crate) fn multiply_add(a: f32, b: f32, c: f32) -> f32 {
 /// second rounding, to fewer bits, then gives what rounding the value itself would.
 #[inline(always)]
 fn to_odd(nearest: f32, is_above: bool, is_below: bool) -> f32 {
-    let is_inward = if nearest.is_sign_negative() { is_above } else { is_below };
+    let is_inward = if nearest.is_sign_negative() {
+        is_above
+    } else {
+        is_below
+    };
     let toward_zero = nearest.to_bits().wrapping_sub(u32::from(is_inward));
     f32::from_bits(toward_zero | u32::from(is_above | is_below))
 }
@@ -75,7 +79,7 @@ mod tests {
         for bits in 0..=u64::from(u16::MAX) {
             let value = HALF.decode(bits);
             let decoded = f64::from(decode(bits as u32));
- assert!(decoded.to_bits() == value.to_bits() || decoded.is_nan() && value.is_nan());
+            assert!(decoded.to_bits() == value.to_bits() || decoded.is_nan() && value.is_nan());
             if value.is_nan() {
                 assert_eq!(encode_double(value), 0x7e00);
                 continue;
@@ -88,7 +92,7 @@ mod tests {
                 tie,
                 tie.next_up(),
                 value * 1e9,
- value * 1e99,
+                value * 1e99,
                 value * 1e-300,
             ] {
                 assert_eq!(
@@ -110,7 +114,11 @@ mod tests {
             let bits = [(); 3].map(|()| random.u32(..1 << 16) & !0 << random.u32(..10));
             let [a, b, c] = bits.map(|bits| Half::from_bits(bits.into()));
             let exact = a.mul_add(b, c).value;
-            let wanted = if exact.is_nan() { NAN } else { exact.to_bits() as u32 };
+            let wanted = if exact.is_nan() {
+                NAN
+            } else {
+                exact.to_bits() as u32
+            };
             let [a, b, c] = bits.map(decode);
             assert_eq!(encode(multiply_add(a, b, c)), wanted, "{bits:x?}");
         }

@@ -4,8 +4,8 @@
 //! functional specification (3.1.3 and 22.10), and OpenCL's "Relative Error as ULPs". Nothing here
 //! is shared with `numerics::accuracy`, so the tests that are made from that module judge this one.
 
-use serde::{Deserialize, Serialize};
 use numerics::float::{FloatFormat, Rounding};
+use serde::{Deserialize, Serialize};
 
 use super::{FloatOp, MathOp, Operation, Width};
 

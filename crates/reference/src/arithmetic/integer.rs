@@ -87,9 +87,9 @@ impl IntegerOp {
             )
             | (Multiply | Divide, _, Some(1))
             | (And | Multiply, Some(0), _) => Some(0),
-            (Add | Or | Xor, Some(0), _) | (Multiply, Some(1), _) | (And | Multiply, _, Some(0)) => {
-                Some(1)
-            }
+            (Add | Or | Xor, Some(0), _)
+            | (Multiply, Some(1), _)
+            | (And | Multiply, _, Some(0)) => Some(1),
             (And, _, _) if b == ones => Some(0),
             (And, _, _) if a == ones => Some(1),
             _ => None,
@@ -112,7 +112,8 @@ impl IntegerOp {
             Self::Subtract => visit!(v, |w, a, b, _| w.wrap(a.wrapping_sub(b))),
             Self::Multiply => visit!(v, |w, a, b, _| w.wrap(a.wrapping_mul(b))),
             Self::MultiplyHigh => {
-                visit!(v, |w, a, b, _| w.wrap(((u128::from(a) * u128::from(b)) >> w.0) as u64))
+                visit!(v, |w, a, b, _| w
+                    .wrap(((u128::from(a) * u128::from(b)) >> w.0) as u64))
             }
             Self::SignedMultiplyHigh => visit!(v, |w, a, b, _| {
                 w.wrap(((i128::from(w.signed(a)) * i128::from(w.signed(b))) >> w.0) as u64)
@@ -122,10 +123,18 @@ impl IntegerOp {
                 unless_by_zero(w, b, a.wrapping_sub(quotient(w, a, b).wrapping_mul(b)))
             }),
             Self::SignedDivide => {
-                visit!(v, |w, a, b, _| unless_by_zero(w, b, signed_quotient(w, a, b)))
+                visit!(v, |w, a, b, _| unless_by_zero(
+                    w,
+                    b,
+                    signed_quotient(w, a, b)
+                ))
             }
             Self::SignedRemainder => visit!(v, |w, a, b, _| {
-                unless_by_zero(w, b, a.wrapping_sub(signed_quotient(w, a, b).wrapping_mul(b)))
+                unless_by_zero(
+                    w,
+                    b,
+                    a.wrapping_sub(signed_quotient(w, a, b).wrapping_mul(b)),
+                )
             }),
             Self::And => visit!(v, |_, a, b, _| a & b),
             Self::Or => visit!(v, |_, a, b, _| a | b),
@@ -144,8 +153,16 @@ impl IntegerOp {
             }),
             Self::Min => visit!(v, |_, a, b, _| a.min(b)),
             Self::Max => visit!(v, |_, a, b, _| a.max(b)),
-            Self::SignedMin => visit!(v, |w, a, b, _| if w.signed(a) < w.signed(b) { a } else { b }),
-            Self::SignedMax => visit!(v, |w, a, b, _| if w.signed(a) > w.signed(b) { a } else { b }),
+            Self::SignedMin => visit!(v, |w, a, b, _| if w.signed(a) < w.signed(b) {
+                a
+            } else {
+                b
+            }),
+            Self::SignedMax => visit!(v, |w, a, b, _| if w.signed(a) > w.signed(b) {
+                a
+            } else {
+                b
+            }),
             Self::Equal => visit!(v, |_, a, b, _| u64::from(a == b)),
             Self::NotEqual => visit!(v, |_, a, b, _| u64::from(a != b)),
             Self::Less => visit!(v, |_, a, b, _| u64::from(a < b)),
@@ -178,7 +195,11 @@ impl IntegerOp {
             Self::Bound => visit!(v, |_, a, b, _| if a < b { a } else { a | u64::from(WILD) }),
             Self::Scale => visit!(v, |_, a, b, c| {
                 let (index, stride) = (a as u32, b as u32);
-                u64::from(if a <= c { index.wrapping_mul(stride) } else { index.max(WILD - 1) })
+                u64::from(if a <= c {
+                    index.wrapping_mul(stride)
+                } else {
+                    index.max(WILD - 1)
+                })
             }),
             Self::Offset => visit!(v, |_, a, b, c| offset(a as u32, b as u32, c as u32).into()),
         }
@@ -187,7 +208,11 @@ impl IntegerOp {
 
 #[inline(always)]
 fn unless_by_zero(w: Width, divisor: u64, result: u64) -> u64 {
-    if divisor == 0 { w.ones() } else { w.wrap(result) }
+    if divisor == 0 {
+        w.ones()
+    } else {
+        w.wrap(result)
+    }
 }
 
 /// Vectors divide only floats, and an `f64` is exact enough for 32 bits.
@@ -214,7 +239,11 @@ fn offset(start: u32, index: u32, stride: u32) -> u32 {
     // A float tells a product that is surely too large from one that surely fits 32 bits.
     let stride = stride.min(MOST);
     let is_huge = index as i32 as f32 * stride as i32 as f32 > 3e9;
-    let bytes = if is_huge { MOST } else { index.wrapping_mul(stride) };
+    let bytes = if is_huge {
+        MOST
+    } else {
+        index.wrapping_mul(stride)
+    };
     let sum = start.wrapping_add(bytes.min(MOST)).min(MOST);
     let moved = if index & WILD != 0 { index } else { sum };
     if start & WILD != 0 { start } else { moved }

@@ -31,8 +31,8 @@ pub(crate) use geometry::GeometryOp;
 pub(crate) use inexact::{Accuracy, End, Function, Inexact};
 pub(crate) use integer::{IntegerOp, WILD};
 pub(crate) use math::MathOp;
-use serde::{Deserialize, Serialize};
 use numerics::float::Rounding;
+use serde::{Deserialize, Serialize};
 
 /// The number of bits in a value, from 1 to 64.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]

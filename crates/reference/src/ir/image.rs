@@ -2,8 +2,8 @@
 
 use std::ops::Not;
 
-use serde::{Deserialize, Serialize};
 use pipeline::device::Api;
+use serde::{Deserialize, Serialize};
 
 use super::{Coherence, Handle, Objects, Origin, Register, Role};
 use crate::arithmetic::{End, Number};

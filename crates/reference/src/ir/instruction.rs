@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use serde::{Deserialize, Serialize};
 use pipeline::finding::FindingKind;
+use serde::{Deserialize, Serialize};
 
 use super::{
     Block, Coherence, CopyStep, Exit, Fence, Locate, ObjectId, Objects, Origin, Register, Sample,
@@ -333,7 +333,11 @@ impl Action {
                     .iter_mut()
                     .flat_map(|(value, _)| value.registers_mut()),
             ),
-            Self::Reset(_) | Self::Fence(_) | Self::SubgroupBarrier(_) | Self::Step | Self::Mark(_) => walk,
+            Self::Reset(_)
+            | Self::Fence(_)
+            | Self::SubgroupBarrier(_)
+            | Self::Step
+            | Self::Mark(_) => walk,
         };
     }
 

@@ -5,14 +5,16 @@
 
 use std::ops::{Not, Range};
 
-use serde::{Deserialize, Serialize};
 use numerics::texel::TexelFormat;
 use pipeline::job::ResourceId;
 use pipeline::resource::{ImageShape, Sampler};
+use serde::{Deserialize, Serialize};
 
 use super::{Class, Coherence, Sharing, Site};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, Default)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, Default,
+)]
 #[serde(transparent)]
 pub(crate) struct ObjectId(pub u16);
 

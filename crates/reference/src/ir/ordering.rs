@@ -5,7 +5,9 @@ use std::ops::{Not, Range};
 
 use serde::{Deserialize, Serialize};
 /// The invocations that something applies to.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
 pub(crate) enum Scope {
     Invocation,
     Subgroup,

@@ -5,8 +5,8 @@ use pipeline::variation::Variation;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
-    Action, Atomic, Block, BlockId, Constant, Exit, Fence, Input, Object, ObjectId, Objects, Origin,
-    Register, Scope, Shape,
+    Action, Atomic, Block, BlockId, Constant, Exit, Fence, Input, Object, ObjectId, Objects,
+    Origin, Register, Scope, Shape,
 };
 
 /// Lanes always run the lowest block that any of them waits at, so the order of the blocks decides
@@ -153,9 +153,9 @@ impl Program {
                 sample.image.must_be_uniform || sample.sampler.must_be_uniform
             }
             _ => {
- let access = action.access();
- action.crosses_lanes() || access.is_some_and(|it| it.object.must_be_uniform)
-}
+                let access = action.access();
+                action.crosses_lanes() || access.is_some_and(|it| it.object.must_be_uniform)
+            }
         };
         self.reads_subgroup_shape
             || self.actions().any(by_action)
@@ -164,9 +164,8 @@ impl Program {
 
     /// Whether an invocation may be able to wait, in a loop, for another one's write.
     pub(crate) fn may_wait(&self) -> bool {
-        let has_polled_loads = |object: &Object| {
-            object.sharing.loads_are_indivisible && object.usage.read
-        };
+        let has_polled_loads =
+            |object: &Object| object.sharing.loads_are_indivisible && object.usage.read;
         let mut accesses = self.actions().filter_map(Action::access);
         accesses.any(|access| access.volatile)
             || self.atomics().next().is_some() && self.objects.iter().any(has_polled_loads)

@@ -1,6 +1,8 @@
 //! Checks what every pass may assume of a program, and must leave true.
 
-use super::{Action, Block, BlockId, Exit, Program, Register, Role, Scalar, Storage, reverse_post_order};
+use super::{
+    Action, Block, BlockId, Exit, Program, Register, Role, Scalar, Storage, reverse_post_order,
+};
 use crate::arithmetic::Width;
 
 type Check = Result<(), String>;
@@ -100,10 +102,14 @@ impl Program {
                 to,
                 operands,
             } => {
-                operands.into_iter().chain([to]).try_for_each(verify_scalar)?;
-                require(to.width == operation.result_width(operands[0].width), || {
-                    format!("v{} has the wrong width for {operation:?}", to.low.0)
-                })
+                operands
+                    .into_iter()
+                    .chain([to])
+                    .try_for_each(verify_scalar)?;
+                require(
+                    to.width == operation.result_width(operands[0].width),
+                    || format!("v{} has the wrong width for {operation:?}", to.low.0),
+                )
             }
             Action::Reset(id) => require(id.index() < self.objects.len(), || {
                 format!("there is no object o{}", id.0)

@@ -5,8 +5,8 @@ use pipeline::resource::{ImageShape, Resource};
 
 use super::{Error, Request, Result};
 use crate::ir::{Dimension, Object, ObjectId, Storage, Texture};
-use crate::lower::Builder;
 use crate::limits;
+use crate::lower::Builder;
 
 /// How a shader uses a descriptor.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -132,7 +132,11 @@ impl Builder {
     }
 
     pub(crate) fn declare(&self, header: BlockId, structure: Structure) {
-        self.program.borrow_mut().notes.structure.insert(header, structure);
+        self.program
+            .borrow_mut()
+            .notes
+            .structure
+            .insert(header, structure);
     }
 
     /// Sets `to` on every edge from one block to another.
@@ -263,7 +267,8 @@ impl Builder {
         if self.initial_value(handle).is_none() {
             self.program
                 .borrow_mut()
-                .notes.provenance
+                .notes
+                .provenance
                 .entry(handle)
                 .or_insert(objects);
         }
@@ -274,7 +279,13 @@ impl Builder {
         match self.candidates(source) {
             Some(objects) => self.derive(handle, objects),
             None if handle == source => {}
-            None => drop(self.program.borrow_mut().notes.advanced_from.insert(handle, source)),
+            None => drop(
+                self.program
+                    .borrow_mut()
+                    .notes
+                    .advanced_from
+                    .insert(handle, source),
+            ),
         }
     }
 
@@ -411,4 +422,3 @@ impl Builder {
         }
     }
 }
-

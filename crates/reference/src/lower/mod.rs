@@ -79,7 +79,9 @@ impl Error {
     pub(crate) fn internal(problem: impl Display) -> Self {
         Self {
             problem: Problem::Unimplemented,
-            ..Self::invalid(format!("the reference device has made invalid IR: {problem}"))
+            ..Self::invalid(format!(
+                "the reference device has made invalid IR: {problem}"
+            ))
         }
     }
 

@@ -142,7 +142,8 @@ impl<'a> Run<'_, 'a> {
         let (low_bits, mut irregular) = ((access.alignment - 1) | size_bits, false);
         for chunk in target.lanes.chunks() {
             let offsets = self.registers.chunk(access.offset, chunk);
-            let faults = Chunk::from_fn(|lane| offsets.0[lane].min(most) & !low_bits ^ offsets.0[lane]);
+            let faults =
+                Chunk::from_fn(|lane| offsets.0[lane].min(most) & !low_bits ^ offsets.0[lane]);
             irregular |= faults.meets(&self.mask[chunk % 4]);
             let mut addresses = Chunk::from_fn(|lane| offsets.0[lane].wrapping_add(start));
             if let Copies::Rows { shift, bytes } = placement.copies {
@@ -152,15 +153,20 @@ impl<'a> Run<'_, 'a> {
                 });
             }
             if let Some(starts) = &placement.lane_starts {
-                addresses = Chunk::from_fn(|lane| addresses.0[lane].wrapping_add(starts[chunk % 4].0[lane]));
+                addresses = Chunk::from_fn(|lane| {
+                    addresses.0[lane].wrapping_add(starts[chunk % 4].0[lane])
+                });
             }
             self.worker.addresses[chunk % 4] = addresses;
         }
         let mut inside = target.lanes;
-        let mut in_words = self.worker.machine.takes_shortcuts && access.size <= 4 && start & size_bits == 0;
+        let mut in_words =
+            self.worker.machine.takes_shortcuts && access.size <= 4 && start & size_bits == 0;
         if irregular {
             inside = self.check_each_lane(access, target, most, verb)?;
-            in_words &= !(self.registers).lanes_where(access.offset, inside, |it| it & size_bits != 0).any();
+            in_words &= !(self.registers)
+                .lanes_where(access.offset, inside, |it| it & size_bits != 0)
+                .any();
         }
         Ok(Addressed { inside, in_words })
     }
@@ -250,5 +256,4 @@ impl<'a> Run<'_, 'a> {
             (message, None)
         })
     }
-
 }

@@ -10,8 +10,8 @@ use super::fault::OrHalt;
 use super::lanes::{Chunk, Lanes, Plane, each_in_chunk_unrolled};
 use super::race::Sifting;
 use super::registers::Registers;
-use super::tracked::Tracked;
 use super::schedule::Schedule;
+use super::tracked::Tracked;
 use crate::arithmetic::{Formula, Operation, Visitor, Width};
 use crate::ir::{Atomic, ObjectId, Update};
 
@@ -23,7 +23,8 @@ impl Run<'_, '_> {
         let mut rest = self.targets(access.object)?;
         let mut changed = Lanes::NONE;
         while let Some(target) = self.next_target(access.object.register, &mut rest) {
-            let Addressed { inside, in_words } = self.address(access, target, "read-modify-write")?;
+            let Addressed { inside, in_words } =
+                self.address(access, target, "read-modify-write")?;
             for lane in (target.lanes & !inside).iter() {
                 let result = if self.launch.objects[target.id.index()].robust {
                     Tracked::undefined(atomic.to.width.ones(), self.origin(atomic.outside))

@@ -67,7 +67,8 @@ impl Batch {
     pub(super) fn new(machine: &Machine, base: u32) -> Self {
         let (program, packing) = (machine.program, machine.packing);
         let width = (packing.lanes() - base).min(packing.batch_lanes) as usize;
-        let mut registers = Registers::new(program.register_count(), width, machine.takes_shortcuts);
+        let mut registers =
+            Registers::new(program.register_count(), width, machine.takes_shortcuts);
         for (register, constant) in (0..).map(Register).zip(&program.constants) {
             if let Some(constant) = *constant {
                 let origin = constant.origin.in_dispatch(machine.launch.number);
@@ -128,7 +129,10 @@ impl Batch {
 
     /// The barriers at which any of `members` wait, and those lanes.
     pub(super) fn parked_among(&self, members: Lanes) -> impl Iterator<Item = (BlockId, Lanes)> {
-        let parked = self.parked.iter().map(move |&(block, lanes)| (block, lanes & members));
+        let parked = self
+            .parked
+            .iter()
+            .map(move |&(block, lanes)| (block, lanes & members));
         parked.filter(|(_, lanes)| lanes.any())
     }
 
@@ -197,7 +201,8 @@ impl Batch {
             };
             // The same lanes go on from block to block, until they part or catch up with others.
             loop {
-                let (block, Compiled { steps, first_set }) = (&blocks[id.index()], &code[id.index()]);
+                let (block, Compiled { steps, first_set }) =
+                    (&blocks[id.index()], &code[id.index()]);
                 run.worker.work += steps.len() as u64 + 1;
                 let mut rest = steps[std::mem::take(&mut done)..].iter();
                 match run_steps(&mut run, &mut rest, *first_set) {
@@ -279,7 +284,9 @@ impl Run<'_, '_> {
         self.require(condition, Exit::BRANCH)?;
         let (active, edges) = (self.active, &block.edges[..2]);
         if let Some(lane) = self.lone {
-            return Ok(Some(&edges[usize::from(self.registers.word(condition, lane) == 0)]));
+            return Ok(Some(
+                &edges[usize::from(self.registers.word(condition, lane) == 0)],
+            ));
         }
         let taken = (self.registers).lanes_where(condition, active, |value| value != 0);
         if taken == active || !taken.any() {
@@ -303,7 +310,12 @@ impl Run<'_, '_> {
         for register in selector.registers() {
             self.require(register, "a switch")?;
         }
-        let edge_for = |value| cases.iter().position(|&it| it == value).map_or(0, |case| case + 1);
+        let edge_for = |value| {
+            cases
+                .iter()
+                .position(|&it| it == value)
+                .map_or(0, |case| case + 1)
+        };
         if let Some(lane) = self.lone {
             return Ok(Some(&edges[edge_for(self.registers.bits(selector, lane))]));
         }
@@ -321,7 +333,8 @@ impl Run<'_, '_> {
                 break;
             };
             let same = registers.lanes_where(selector.low, rest, |low| low == value as u32);
-            let same = registers.lanes_where(selector.high, same, |high| high == (value >> 32) as u32);
+            let same =
+                registers.lanes_where(selector.high, same, |high| high == (value >> 32) as u32);
             match edge_for(value) {
                 edge if same == active => return Ok(Some(&edges[edge])),
                 edge @ 1.. if same.any() => self.part(same, &edges[edge], queue),

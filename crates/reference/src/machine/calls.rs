@@ -22,7 +22,9 @@ pub(super) struct Compiled<'a> {
 }
 
 /// Gives each block its places.
-pub(super) fn lay_out<'a>(blocks: impl Iterator<Item = Vec<(Site, Step<'a>)>>) -> Vec<Compiled<'a>> {
+pub(super) fn lay_out<'a>(
+    blocks: impl Iterator<Item = Vec<(Site, Step<'a>)>>,
+) -> Vec<Compiled<'a>> {
     let mut next = 0;
     let blocks = blocks.map(|steps| {
         let first_set = next;
@@ -33,7 +35,11 @@ pub(super) fn lay_out<'a>(blocks: impl Iterator<Item = Vec<(Site, Step<'a>)>>) -
 }
 
 #[inline(always)]
-pub(super) fn run_steps(run: &mut Run, steps: &mut slice::Iter<(Site, Step)>, mut set: usize) -> OrHalt {
+pub(super) fn run_steps(
+    run: &mut Run,
+    steps: &mut slice::Iter<(Site, Step)>,
+    mut set: usize,
+) -> OrHalt {
     /// Picks a set by one bit of its number at a time. Conditional branches are foreseen well.
     macro_rules! calls {
         ($number:expr; $bit:literal $($rest:literal)*) => {

@@ -21,13 +21,24 @@ pub(super) type Step<'a> = Box<dyn Fn(&mut Run) -> OrHalt + Sync + 'a>;
 pub(super) fn compile<'a>(machine: &Machine<'a>) -> Vec<Compiled<'a>> {
     let (blocks, intervals) = (&machine.program.blocks, Intervals::new(machine));
     // A pair is quicker only for a whole batch.
-    let is_whole = machine.packing.lanes().min(machine.packing.batch_lanes) as usize > BATCH_LANES - CHUNK_LANES;
-    let temporaries = blocks[0].needs_below.filter(|_| machine.takes_shortcuts && is_whole);
+    let is_whole = machine.packing.lanes().min(machine.packing.batch_lanes) as usize
+        > BATCH_LANES - CHUNK_LANES;
+    let temporaries = blocks[0]
+        .needs_below
+        .filter(|_| machine.takes_shortcuts && is_whole);
     calls::lay_out(blocks.iter().enumerate().map(|(index, block)| {
-        let mut apart = block.instructions.iter().map(|Instruction { site, action }| {
-            let sifting = intervals.as_ref().map(|it| it.sifting(machine, index, action));
-            (*site, step_of(machine, action, sifting.unwrap_or(Sifting::Needed)))
-        });
+        let mut apart = block
+            .instructions
+            .iter()
+            .map(|Instruction { site, action }| {
+                let sifting = intervals
+                    .as_ref()
+                    .map(|it| it.sifting(machine, index, action));
+                (
+                    *site,
+                    step_of(machine, action, sifting.unwrap_or(Sifting::Needed)),
+                )
+            });
         let pairs = temporaries.map(|it| pairs::find(block, it));
         let mut pairs = pairs.into_iter().flatten();
         let mut steps = Vec::with_capacity(apart.len());
@@ -149,10 +160,13 @@ fn step_of<'a>(machine: &Machine, action: &'a Action, sifting: Sifting) -> Step<
             #[inline(always)]
             move |run| run.taint(to, from, condition, bits, origin),
         ),
-        Action::Freeze { to, from } => vectors.pure(#[inline(always)] move |run| {
-            run.copy(to, from);
-            run.registers.mark_defined(to, run.active);
-        }),
+        Action::Freeze { to, from } => vectors.pure(
+            #[inline(always)]
+            move |run| {
+                run.copy(to, from);
+                run.registers.mark_defined(to, run.active);
+            },
+        ),
         Action::Forbid {
             condition,
             ref violation,
@@ -171,7 +185,10 @@ fn step_of<'a>(machine: &Machine, action: &'a Action, sifting: Sifting) -> Step<
             };
             vectors.step(
                 #[inline(always)]
-                move |run| run.load_directly(to, &direct).map_or_else(|| general(run), Ok),
+                move |run| {
+                    run.load_directly(to, &direct)
+                        .unwrap_or_else(|| general(run))
+                },
             )
         }
         Action::Store { from, ref access } => {
@@ -184,14 +201,20 @@ fn step_of<'a>(machine: &Machine, action: &'a Action, sifting: Sifting) -> Step<
             };
             vectors.step(
                 #[inline(always)]
-                move |run| run.store_directly(from, &direct).map_or_else(|| general(run), Ok),
+                move |run| {
+                    run.store_directly(from, &direct)
+                        .unwrap_or_else(|| general(run))
+                },
             )
         }
         Action::Atomic(ref atomic) => vectors.step(
             #[inline(always)]
             move |run| run.atomic(atomic, sifting),
         ),
-        Action::Reset(object) => vectors.pure(#[inline(always)] move |run| run.reset(object)),
+        Action::Reset(object) => vectors.pure(
+            #[inline(always)]
+            move |run| run.reset(object),
+        ),
         Action::Describe {
             to,
             object,
@@ -225,13 +248,19 @@ fn step_of<'a>(machine: &Machine, action: &'a Action, sifting: Sifting) -> Step<
             #[inline(always)]
             move |run| run.read_texel(texel),
         ),
-        Action::WriteTexel(ref texel) => vectors.step(#[inline(always)] move |run| run.write_texel(texel)),
+        Action::WriteTexel(ref texel) => vectors.step(
+            #[inline(always)]
+            move |run| run.write_texel(texel),
+        ),
         Action::Sample(ref sample) => vectors.step(
             #[inline(always)]
             move |run| run.sample(sample),
         ),
         Action::Copy(ref step) => Box::new(move |run| run.copy_step(step)),
-        Action::Step => vectors.step(#[inline(always)] |run| run.count_step()),
+        Action::Step => vectors.step(
+            #[inline(always)]
+            |run| run.count_step(),
+        ),
         Action::Observe(ref values) => vectors.pure(move |run| run.observe(values)),
         Action::Mark(ref range) => {
             vectors.pure(move |run| run.worker.records.mark(range.start as usize, range.end))

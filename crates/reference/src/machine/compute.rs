@@ -13,7 +13,9 @@ use super::definedness;
 use super::fault::OrHalt;
 use super::lanes::{Chunk, Lanes, each_in_chunk};
 use super::registers::Named;
-use crate::arithmetic::{Conversion, Formula, GeometryOp, MathOp, Number, Operation, UNSURE, Visitor, Width};
+use crate::arithmetic::{
+    Conversion, Formula, GeometryOp, MathOp, Number, Operation, UNSURE, Visitor, Width,
+};
 use crate::ir::{Origin, Register, Scalar, Violation};
 
 #[derive(Clone, Copy)]
@@ -68,7 +70,9 @@ impl Computation {
             (Operation::Float(op), Width::HALF) => op.accept(Narrow::<16>(self)),
             (Operation::Float(op), Width::WORD) => op.accept(Narrow::<32>(self)),
             (Operation::Float(op), Width::LONG) => op.accept(Wide::<64>(self)),
-            (Operation::Geometry(GeometryOp::Length), _) => GeometryOp::Length.accept(Narrow::<32>(self)),
+            (Operation::Geometry(GeometryOp::Length), _) => {
+                GeometryOp::Length.accept(Narrow::<32>(self))
+            }
             (Operation::Geometry(op), _) => op.accept(Wide::<64>(self)),
             (Operation::Math(_), _) if !self.vectors.has_fma() => return None,
             (Operation::Math(op), Width::HALF) => op.estimate(Estimated::<16>(self, op))?,
@@ -158,7 +162,12 @@ struct Estimated<const BITS: u32>(Computation, MathOp);
 
 /// A step for a formula on words, where no lane is undefined or must be kept. That is most of the
 /// instructions that run. It leaves the rest to `general`.
-pub(super) fn on_whole_batch<'a>(vectors: Vectors, named: Named<3>, formula: impl Formula, general: Step<'a>) -> Step<'a> {
+pub(super) fn on_whole_batch<'a>(
+    vectors: Vectors,
+    named: Named<3>,
+    formula: impl Formula,
+    general: Step<'a>,
+) -> Step<'a> {
     vectors.step(
         #[inline(always)]
         move |run| {
@@ -230,7 +239,10 @@ impl<const BITS: u32> Visitor for Wide<BITS> {
             vectors,
             ..
         } = self.0;
-        let (settle, operands) = (definedness::step(self.0), [a.low, a.high, b.low, b.high, c.low, c.high]);
+        let (settle, operands) = (
+            definedness::step(self.0),
+            [a.low, a.high, b.low, b.high, c.low, c.high],
+        );
         vectors.step(
             #[inline(always)]
             move |run| {
@@ -337,13 +349,16 @@ impl Run<'_, '_> {
     }
 
     #[inline(always)]
-    pub(super) fn select(
-        &mut self,
-        named: &Named<3>,
-    ) {
+    pub(super) fn select(&mut self, named: &Named<3>) {
         if self.has_undefined(named) {
             let [condition, if_set, if_clear] = named.operands();
-            definedness::select(self.registers, self.active, named.to(), condition, [if_set, if_clear]);
+            definedness::select(
+                self.registers,
+                self.active,
+                named.to(),
+                condition,
+                [if_set, if_clear],
+            );
         }
         self.set_chunks(
             named,

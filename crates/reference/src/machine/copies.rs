@@ -53,7 +53,11 @@ impl Run<'_, '_> {
         {
             return self.check_against_copies([object, offset], [displacement, size], writes);
         }
-        let Some(lane) = self.active.first().filter(|&lane| self.point(lane).position == 0) else {
+        let Some(lane) = self
+            .active
+            .first()
+            .filter(|&lane| self.point(lane).position == 0)
+        else {
             return Ok(());
         };
         let word = |register| self.registers.word(register, lane);

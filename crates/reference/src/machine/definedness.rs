@@ -91,7 +91,12 @@ fn in_words(
 
 /// `rule` gives the undefined bits of the result's low and high words, in some lanes of a chunk.
 fn settle(
-    Computation { to, operands, vectors, .. }: Computation,
+    Computation {
+        to,
+        operands,
+        vectors,
+        ..
+    }: Computation,
     rule: impl Fn(&Registers, usize, u32) -> [Chunk; 2] + Sync + 'static,
 ) -> Step<'static> {
     let sources: Vec<_> = (operands.into_iter().flat_map(Scalar::registers))
@@ -155,7 +160,12 @@ pub(super) fn spread(
 ) {
     for chunk in lanes.chunks() {
         let origins = registers.first_origins(chunk, lanes.chunk(chunk), &[source]);
-        registers.set_undefined(to, (chunk, lanes.chunk(chunk)), &Chunk::splat(bits), &origins);
+        registers.set_undefined(
+            to,
+            (chunk, lanes.chunk(chunk)),
+            &Chunk::splat(bits),
+            &origins,
+        );
     }
 }
 

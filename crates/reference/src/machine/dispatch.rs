@@ -17,7 +17,6 @@ use super::fault::{Halt, OrHalt};
 use super::group::{Group, Stop, Turn};
 use super::guards::Aliases;
 use super::image::Decoded;
-use super::indices::Indices;
 use super::lanes::{BATCH_LANES, Plane};
 use super::memory::Memory;
 use super::packing::Packing;
@@ -43,7 +42,8 @@ const MOST_RUN_ALONE: u32 = 1 << 16;
 const MOST_BYTES_ALONE: usize = 1 << 31;
 
 /// Asking takes several calls to the system.
-static CORES: LazyLock<Option<NonZero<usize>>> = LazyLock::new(|| std::thread::available_parallelism().ok());
+static CORES: LazyLock<Option<NonZero<usize>>> =
+    LazyLock::new(|| std::thread::available_parallelism().ok());
 
 /// How to run a dispatch.
 #[derive(Clone, Copy)]
@@ -162,8 +162,6 @@ pub(super) struct Worker<'a> {
     pub aliases: Aliases,
     /// The address that each lane of the current instruction accesses.
     pub addresses: Plane,
-    /// Room for the words of a chunk of them.
-    pub indices: Indices,
     pub records: Records,
     pub work: u64,
     next_poll: u64,
@@ -203,7 +201,11 @@ pub(crate) fn run_dispatch(
         schedule: strategy.schedule,
         packing,
         takes_shortcuts,
-        vectors: if takes_shortcuts { Vectors::best() } else { Vectors::Portable },
+        vectors: if takes_shortcuts {
+            Vectors::best()
+        } else {
+            Vectors::Portable
+        },
         step_limit: options.step_limit.map_or(limits::STEPS, NonZero::get),
         threads: 1,
         decoded: launch.objects.iter().map(|_| Decoded::default()).collect(),
@@ -226,7 +228,9 @@ pub(crate) fn run_dispatch(
     *records = worker.records;
     match ending {
         Ok(()) => records.doubts.require_none_stored(&machine.memories),
-        Err(Halt::Error(error)) if !matches!(*error, DeviceError::Unresolved(_)) => Err(Halt::Error(error)),
+        Err(Halt::Error(error)) if !matches!(*error, DeviceError::Unresolved(_)) => {
+            Err(Halt::Error(error))
+        }
         Err(Halt::Interference) if !machine.is_mispacked.load(Relaxed) => Err(Halt::Interference),
         // Another group of the pack may have a finding that comes first.
         Err(halt) => machine.require_unpacked().and(Err(halt)),
@@ -240,7 +244,6 @@ impl<'a> Worker<'a> {
             races: DeviceRaces::new(machine),
             aliases: Aliases::default(),
             addresses: Default::default(),
-            indices: Indices::NONE,
             records: Records::default(),
             work: 0,
             next_poll: 0,
@@ -299,10 +302,7 @@ impl<'a> Worker<'a> {
             let mut indices = starts.flat_map(|start| start..count.min(start + share));
             let finished = indices.all(|index| {
                 group.start(worker, index);
-                matches!(
-                    group.run(worker, Turn::usual(machine)),
-                    Ok(Stop::Finished)
-                )
+                matches!(group.run(worker, Turn::usual(machine)), Ok(Stop::Finished))
             });
             machine.abandoned.fetch_or(!finished, Relaxed);
         };

@@ -42,8 +42,12 @@ pub(super) fn step(computation: Computation, detected: Detected) -> Option<Step<
             }),
             widths,
         ) => match widths {
-            (Width::HALF, Width::WORD) => Through::<true, false>(computation, detected).visit(unchanged),
-            (Width::WORD, Width::HALF) => Through::<false, true>(computation, detected).visit(unchanged),
+            (Width::HALF, Width::WORD) => {
+                Through::<true, false>(computation, detected).visit(unchanged)
+            }
+            (Width::WORD, Width::HALF) => {
+                Through::<false, true>(computation, detected).visit(unchanged)
+            }
             _ => return None,
         },
         _ => return None,
@@ -67,7 +71,11 @@ impl<const WIDENS: bool, const NARROWS: bool> Visitor for Through<WIDENS, NARROW
                 } else {
                     Chunk::apply(formula, Width::WORD, [a, b, c])
                 };
-                if NARROWS { narrow(detected, result) } else { result }
+                if NARROWS {
+                    narrow(detected, result)
+                } else {
+                    result
+                }
             },
         )
     }
@@ -92,7 +100,8 @@ fn narrow(_: Detected, singles: Chunk) -> Chunk {
     let mut halves = [bytemuck::Zeroable::zeroed(); VECTORS];
     for (half, single) in halves.iter_mut().zip(singles) {
         // SAFETY: the processor has been found to have F16C and AVX2.
-        *half = unsafe { _mm256_cvtepu16_epi32(_mm256_cvtps_ph::<_MM_FROUND_TO_NEAREST_INT>(single)) };
+        *half =
+            unsafe { _mm256_cvtepu16_epi32(_mm256_cvtps_ph::<_MM_FROUND_TO_NEAREST_INT>(single)) };
     }
     bytemuck::cast(halves)
 }

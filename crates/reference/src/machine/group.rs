@@ -68,7 +68,9 @@ impl Group {
         let bases = (0..packing.lanes()).step_by(packing.batch_lanes as usize);
         let state = GroupState {
             index: 0,
-            memories: memories.map(|&(size, pitch)| Memory::zeroed(size, pitch)).collect(),
+            memories: memories
+                .map(|&(size, pitch)| Memory::zeroed(size, pitch))
+                .collect(),
             races: GroupRaces::new(machine),
             guards: Guards::default(),
             polls: Polls::default(),
@@ -79,7 +81,11 @@ impl Group {
         if machine.schedule == Schedule::Backward {
             batches.reverse();
         }
-        Self { batches, state, ids: Vec::new() }
+        Self {
+            batches,
+            state,
+            ids: Vec::new(),
+        }
     }
 
     pub(super) fn index(&self) -> u32 {
@@ -88,9 +94,13 @@ impl Group {
 
     /// About how much memory a group takes.
     pub(super) fn bytes(machine: &Machine) -> usize {
-        let batches = machine.packing.lanes().div_ceil(machine.packing.batch_lanes) as usize;
+        let batches = machine
+            .packing
+            .lanes()
+            .div_ceil(machine.packing.batch_lanes) as usize;
         let variables = machine.layout.group_memories.iter().map(|&(size, _)| size);
-        machine.program.register_count() * batches * Registers::BYTES_OF_EACH + 4 * variables.sum::<usize>()
+        machine.program.register_count() * batches * Registers::BYTES_OF_EACH
+            + 4 * variables.sum::<usize>()
     }
 
     pub(super) fn start(&mut self, worker: &mut Worker, index: u32) {
@@ -101,7 +111,9 @@ impl Group {
         let (launch, groups) = (machine.launch, machine.packing.groups);
         let first = index * groups;
         self.ids.clear();
-        (self.ids).extend((first..launch.group_count().min(first + groups)).map(|it| launch.group_id(it)));
+        (self.ids).extend(
+            (first..launch.group_count().min(first + groups)).map(|it| launch.group_id(it)),
+        );
         for (object, placement) in launch.objects.iter().zip(&machine.layout.placements) {
             if let (Storage::Shared(initial), Home::Group(memory)) =
                 (&object.storage, placement.home)
@@ -206,7 +218,8 @@ impl Group {
         let parked = |batch| Batch::parked_among(batch, members);
         let mut batches = self.batches.iter();
         let (leader, (block, lanes)) = batches.find_map(|it| Some((it, parked(it).next()?)))?;
-        let (first, Exit::Barrier { iterations, .. }) = (lanes.first()?, &blocks[block.index()].exit)
+        let (first, Exit::Barrier { iterations, .. }) =
+            (lanes.first()?, &blocks[block.index()].exit)
         else {
             return None;
         };
@@ -229,8 +242,10 @@ impl Group {
                     }
                     iterations.iter().find_map(|&counter| {
                         let expected = leader.registers.word(counter, first);
-                        let late = (batch.registers).lanes_where(counter, lanes, |it| it != expected);
-                        let message = "another invocation reaches it in a different iteration of a loop";
+                        let late =
+                            (batch.registers).lanes_where(counter, lanes, |it| it != expected);
+                        let message =
+                            "another invocation reaches it in a different iteration of a loop";
                         diverged(batch, late, Some(other), message)
                     })
                 })

@@ -23,22 +23,29 @@ impl Chunk {
         Self([value; CHUNK_LANES])
     }
 
+    /// The first of some words.
+    #[inline(always)]
+    pub(super) fn of(words: &[u32]) -> Self {
+        let words = &words[..CHUNK_LANES];
+        Self::from_fn(|lane| words[lane])
+    }
+
     #[inline(always)]
     pub(super) fn from_fn(value: impl FnMut(usize) -> u32) -> Self {
         Self(per_lane(value))
     }
 
-/// Applies a formula to each lane. An inactive one may hold a wider value.
-#[inline(always)]
-pub(super) fn apply(formula: impl Formula, width: Width, [a, b, c]: [&Self; 3]) -> Self {
-    Self::from_fn(
-        #[inline(always)]
-        |lane| {
-            let of = |chunk: &Self| width.wrap(chunk.0[lane].into());
-            formula(width, of(a), of(b), of(c)) as u32
-        },
-    )
-}
+    /// Applies a formula to each lane. An inactive one may hold a wider value.
+    #[inline(always)]
+    pub(super) fn apply(formula: impl Formula, width: Width, [a, b, c]: [&Self; 3]) -> Self {
+        Self::from_fn(
+            #[inline(always)]
+            |lane| {
+                let of = |chunk: &Self| width.wrap(chunk.0[lane].into());
+                formula(width, of(a), of(b), of(c)) as u32
+            },
+        )
+    }
 
     #[inline(always)]
     pub(super) fn float(&self, lane: usize) -> f32 {
@@ -102,7 +109,11 @@ pub(super) fn apply(formula: impl Formula, width: Width, [a, b, c]: [&Self; 3]) 
     /// Whether any bit is set in both.
     #[inline(always)]
     pub(super) fn meets(&self, other: &Self) -> bool {
-        (0..CHUNK_LANES).fold(0, |bits, lane| bits | self.0[lane] & other.0[lane]) != 0
+        let mut bits = 0;
+        for lane in 0..CHUNK_LANES {
+            bits |= self.0[lane] & other.0[lane];
+        }
+        bits != 0
     }
 
     /// Takes the lanes of `new` in which `mask` is all ones.

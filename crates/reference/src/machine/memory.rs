@@ -8,7 +8,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU32, AtomicU64};
 
-use super::lanes::{CHUNK_LANES, Chunk, Lanes};
+use super::lanes::Lanes;
 use super::pages::dense_zeros;
 use super::tracked::Tracked;
 use crate::arithmetic::Width;
@@ -78,20 +78,25 @@ impl Memory {
         self.undefined.get().map(Vec::as_slice)
     }
 
+    #[inline(always)]
     fn make_shadow(&self) -> &[AtomicU32] {
         self.undefined
             .get_or_init(|| bytemuck::zeroed_vec(self.words.len()))
     }
 
-    /// The words, the shadow and any origins, for the one thread that has this memory.
+    /// The words and their undefined bits, for the one thread that has this memory.
     #[inline(always)]
-    fn parts_mut(&mut self) -> (&mut [AtomicU32], &mut [AtomicU32], &mut [AtomicU64]) {
+    pub(super) fn plain(&mut self) -> (&mut [u32], &mut [u32]) {
+        fn plain(atomics: &mut [AtomicU32]) -> &mut [u32] {
+            // SAFETY: an `AtomicU32` is laid out as a `u32`, and nothing else can reach these.
+            unsafe { std::slice::from_raw_parts_mut(atomics.as_mut_ptr().cast(), atomics.len()) }
+        }
         self.make_shadow();
-        (
-            &mut self.words,
-            self.undefined.get_mut().map_or(&mut [], Vec::as_mut_slice),
-            self.origins.get_mut().map_or(&mut [], Vec::as_mut_slice),
-        )
+        let shadow = self
+            .undefined
+            .get_mut()
+            .map_or(&mut [][..], Vec::as_mut_slice);
+        (plain(&mut self.words), plain(shadow))
     }
 
     /// Gives a run of words their first contents.
@@ -104,7 +109,13 @@ impl Memory {
 
     /// Gives some lanes of `count` rows, from word `first` on, their first contents.
     #[inline(always)]
-    pub(super) fn initialize_rows(&mut self, first: usize, count: usize, lanes: Lanes, initial: &Initial) {
+    pub(super) fn initialize_rows(
+        &mut self,
+        first: usize,
+        count: usize,
+        lanes: Lanes,
+        initial: &Initial,
+    ) {
         for index in 0..count {
             let row = first + index * self.pitch;
             for run in lanes.runs() {
@@ -115,10 +126,14 @@ impl Memory {
 
     #[inline(always)]
     fn fill(&mut self, range: Range<usize>, (bits, undefined): (u32, u32)) {
-        let (words, shadow, origins) = self.parts_mut();
-        (words[range.clone()].iter_mut()).for_each(|word| *word.get_mut() = bits);
-        (shadow[range.clone()].iter_mut()).for_each(|word| *word.get_mut() = undefined);
-        for origin in origins.get_mut(range).unwrap_or_default() {
+        let (words, shadow) = self.plain();
+        words[range.clone()].fill(bits);
+        shadow[range.clone()].fill(undefined);
+        for origin in self
+            .origins
+            .get_mut()
+            .map_or(&mut [][..], |it| &mut it[range])
+        {
             *origin.get_mut() = Origin::NONE.0;
         }
     }
@@ -128,31 +143,6 @@ impl Memory {
     pub(super) fn word_at(&self, index: usize) -> (u32, u32) {
         let undefined = self.shadow().map_or(0, |it| it[index].load(Relaxed));
         (self.words[index].load(Relaxed), undefined)
-    }
-
-    /// The words and the undefined bits of a chunk of consecutive words.
-    #[inline(always)]
-    pub(super) fn chunk_at(&mut self, first: usize) -> (Chunk, Chunk) {
-        let (words, shadow, _) = self.parts_mut();
-        let (words, shadow) = (&mut words[first..][..CHUNK_LANES], &mut shadow[first..][..CHUNK_LANES]);
-        (
-            Chunk::from_fn(|lane| *words[lane].get_mut()),
-            Chunk::from_fn(|lane| *shadow[lane].get_mut()),
-        )
-    }
-
-    /// Stores defined words, in the lanes of a mask.
-    #[inline(always)]
-    pub(super) fn set_chunk_at(&mut self, first: usize, new: &Chunk, mask: &Chunk) {
-        let (mut bits, mut undefined) = self.chunk_at(first);
-        bits.blend(new, mask);
-        undefined.blend(&Chunk::ZERO, mask);
-        let (words, shadow, _) = self.parts_mut();
-        for (cells, values) in [(words, &bits), (shadow, &undefined)] {
-            for (cell, &value) in cells[first..][..CHUNK_LANES].iter_mut().zip(&values.0) {
-                *cell.get_mut() = value;
-            }
-        }
     }
 
     /// Reads up to eight bytes. The origin is [`Origin::NONE`] if they were never written.
@@ -274,7 +264,11 @@ fn set_bits(word: &AtomicU32, mask: u32, new: u32) -> bool {
 /// For each word that some bytes lie in: its index, their first bit there, the number of bits
 /// before them, and a mask of their size.
 #[inline(always)]
-fn pieces(mut address: u32, size: u32, pitch: usize) -> impl Iterator<Item = (usize, u32, u32, u32)> {
+fn pieces(
+    mut address: u32,
+    size: u32,
+    pitch: usize,
+) -> impl Iterator<Item = (usize, u32, u32, u32)> {
     let (start, end) = (address, address + size);
     std::iter::from_fn(move || {
         (address < end).then(|| {

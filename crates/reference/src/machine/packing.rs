@@ -46,7 +46,10 @@ impl Packing {
             false => apart.stride,
         };
         let affordable = MOST_PACKED_BYTES / Layout::group_bytes(launch, stride).max(1);
-        match (apart.batch_lanes / stride).min(launch.group_count()).min(affordable as u32) {
+        match (apart.batch_lanes / stride)
+            .min(launch.group_count())
+            .min(affordable as u32)
+        {
             0 | 1 => apart,
             groups => Self {
                 groups,
@@ -77,7 +80,8 @@ fn groups_may_meet(program: &Program, layout: &Layout) -> bool {
         |access: &Access| (access.candidates).is_none_or(|it| it.indices().any(is_outside_group));
     let may_wait = |action: &Action| {
         let access = action.access();
-        matches!(action, Action::Copy(_)) || access.is_some_and(|it| it.volatile && leaves_group(it))
+        matches!(action, Action::Copy(_))
+            || access.is_some_and(|it| it.volatile && leaves_group(it))
     };
     let mut objects = (0..layout.placements.len()).filter(|&index| is_outside_group(index));
     layout.hides_conflicts

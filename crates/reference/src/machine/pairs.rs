@@ -71,10 +71,17 @@ fn on_words(action: &Action) -> Option<(IntegerOp, Register, [Register; 2])> {
 }
 
 impl Pair {
-    fn of(first: &Action, second: &Action, is_dead: impl Fn(Register, Register) -> bool) -> Option<Self> {
-        let ((first, between, [a, b]), (second, to, [x, y])) = (on_words(first)?, on_words(second)?);
+    fn of(
+        first: &Action,
+        second: &Action,
+        is_dead: impl Fn(Register, Register) -> bool,
+    ) -> Option<Self> {
+        let ((first, between, [a, b]), (second, to, [x, y])) =
+            (on_words(first)?, on_words(second)?);
         let c = if x == between { y } else { x };
-        let is_known = as_first(first, Ignore).and(as_second(second, Ignore)).is_some();
+        let is_known = as_first(first, Ignore)
+            .and(as_second(second, Ignore))
+            .is_some();
         (is_known && (x == between) != (y == between) && is_dead(between, to)).then(|| Self {
             ops: [first, second],
             named: Named::new(to, [a, b, c]),
@@ -84,7 +91,11 @@ impl Pair {
     /// `apart` has the steps of the two instructions.
     pub(super) fn step<'a>(self, vectors: Vectors, apart: [Step<'a>; 2]) -> Step<'a> {
         let apart: Step = Box::new(move |run| apart[0](run).and_then(|()| apart[1](run)));
-        let first = First { pair: self, vectors, apart };
+        let first = First {
+            pair: self,
+            vectors,
+            apart,
+        };
         (as_first(self.ops[0], first).flatten()).expect("a pair is made of known operations")
     }
 }
@@ -117,7 +128,14 @@ impl<'a, F: Formula> Visitor for Second<'a, F> {
     type Output = Step<'a>;
 
     fn visit(self, second: impl Formula) -> Self::Output {
-        let Self(First { pair, vectors, apart }, first) = self;
+        let Self(
+            First {
+                pair,
+                vectors,
+                apart,
+            },
+            first,
+        ) = self;
         on_whole_batch(
             vectors,
             pair.named,

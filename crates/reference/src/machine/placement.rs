@@ -23,7 +23,10 @@ pub(super) enum Copies {
     OneForEachGroup,
     /// One for each invocation. A *row* has the same word of each lane of a batch, so lanes that use
     /// one index read a vector. A row has `1 << shift` words, and an invocation has `bytes`.
-    Rows { shift: u32, bytes: u32 },
+    Rows {
+        shift: u32,
+        bytes: u32,
+    },
 }
 
 #[derive(Clone)]
@@ -144,11 +147,7 @@ fn start(object: &Object) -> u32 {
 impl Layout {
     /// `may_race` says of an object's name whether its races go unreported. The memories of groups
     /// are left to [`Self::arrange`].
-    pub(super) fn new(
-        launch: &Launch,
-        resources: usize,
-        may_race: impl Fn(&str) -> bool,
-    ) -> Self {
+    pub(super) fn new(launch: &Launch, resources: usize, may_race: impl Fn(&str) -> bool) -> Self {
         let mut resource_views = vec![Views::default(); resources];
         for object in &launch.objects {
             if let Storage::Resource { resource, .. } = object.storage {

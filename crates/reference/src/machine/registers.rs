@@ -92,7 +92,13 @@ impl Registers {
     pub(super) fn new(count: usize, lanes: usize, has_uniforms: bool) -> Self {
         let spread = if has_uniforms { 0 } else { VARIES };
         Self {
-            slots: vec![Slot { spread, ..Slot::default() }; count],
+            slots: vec![
+                Slot {
+                    spread,
+                    ..Slot::default()
+                };
+                count
+            ],
             stride: lanes.div_ceil(CHUNK_LANES),
             least_spread: spread,
             shadows: Shadows::default(),
@@ -111,6 +117,24 @@ impl Registers {
         &mut self.slots[register.index()].chunks[chunk & VARIES]
     }
 
+    /// A chunk of each of two registers, of which the result has been prepared. `None` if they are one.
+    #[inline(always)]
+    pub(super) fn operand_and_result(
+        &mut self,
+        operand: Register,
+        to: Register,
+        chunk: usize,
+    ) -> Option<(&Chunk, &mut Chunk)> {
+        let [operand, to] = self
+            .slots
+            .get_disjoint_mut([operand.index(), to.index()])
+            .ok()?;
+        Some((
+            &operand.chunks[chunk & operand.spread & VARIES],
+            &mut to.chunks[chunk & VARIES],
+        ))
+    }
+
     /// Lets the lanes of a register differ. Its value is lost, unless it `keeps` that.
     #[inline(always)]
     pub(super) fn prepare(&mut self, register: Register, keeps: bool) {
@@ -124,7 +148,13 @@ impl Registers {
     /// Sets the bits of a chunk of a register that has been prepared. With a mask, it keeps the lanes
     /// outside that.
     #[inline(always)]
-    pub(super) fn set_chunk(&mut self, to: Register, chunk: usize, new: &Chunk, mask: Option<&Chunk>) {
+    pub(super) fn set_chunk(
+        &mut self,
+        to: Register,
+        chunk: usize,
+        new: &Chunk,
+        mask: Option<&Chunk>,
+    ) {
         let old = &mut self.slots[to.index()].chunks[chunk & VARIES];
         match mask {
             Some(mask) => old.blend(new, mask),
@@ -150,7 +180,12 @@ impl Registers {
     }
 
     /// Gives each run of `length` lanes the next of `values`, of which there are some.
-    pub(super) fn set_runs(&mut self, to: Register, length: usize, values: impl Iterator<Item = u32> + Clone) {
+    pub(super) fn set_runs(
+        &mut self,
+        to: Register,
+        length: usize,
+        values: impl Iterator<Item = u32> + Clone,
+    ) {
         let first = values.clone().next().unwrap_or(0);
         if values.clone().all(|value| value == first) {
             return self.splat(to, first);
@@ -273,7 +308,13 @@ impl Registers {
                 (*to).spread = spread;
             }
             // The result may replace a uniform operand, whose chunk is therefore overwritten last.
-            for chunk in if mask.is_none() && spread == 0 { 0..1 } else { chunks }.rev() {
+            for chunk in if mask.is_none() && spread == 0 {
+                0..1
+            } else {
+                chunks
+            }
+            .rev()
+            {
                 let mut inputs = [&Chunk::ZERO; N];
                 for n in 0..N {
                     inputs[n] = &(*from[n]).chunks[chunk & spreads[n] & VARIES];
@@ -290,7 +331,12 @@ impl Registers {
     /// The same without a mask, by a formula on words. It does nothing, and returns false, unless the
     /// operands are uniform or `is_whole` says that every chunk is to be computed.
     #[inline(always)]
-    pub(super) fn compute_quickly(&mut self, named: &Named<3>, is_whole: bool, formula: impl Formula) -> bool {
+    pub(super) fn compute_quickly(
+        &mut self,
+        named: &Named<3>,
+        is_whole: bool,
+        formula: impl Formula,
+    ) -> bool {
         assert!(named.highest < self.slots.len());
         let slots = self.slots.as_mut_ptr();
         // SAFETY: as above. An operand's step is one chunk, or zero if it is uniform.
@@ -298,7 +344,10 @@ impl Registers {
             let to = slots.byte_add(named.to_at);
             let operand = |n: usize| {
                 let slot = slots.byte_add(named.operands_at[n]);
-                ((&raw const (*slot).chunks).cast::<Chunk>(), (*slot).spread & 1)
+                (
+                    (&raw const (*slot).chunks).cast::<Chunk>(),
+                    (*slot).spread & 1,
+                )
             };
             let ((a, a_step), (b, b_step), (c, c_step)) = (operand(0), operand(1), operand(2));
             if a_step | b_step | c_step == 0 {
@@ -311,7 +360,11 @@ impl Registers {
             }
             (*to).spread = VARIES;
             for chunk in (0..=VARIES).rev() {
-                let inputs = [&*a.add(chunk * a_step), &*b.add(chunk * b_step), &*c.add(chunk * c_step)];
+                let inputs = [
+                    &*a.add(chunk * a_step),
+                    &*b.add(chunk * b_step),
+                    &*c.add(chunk * c_step),
+                ];
                 (*to).chunks[chunk] = Chunk::apply(formula, Width::WORD, inputs);
             }
         }
@@ -320,7 +373,12 @@ impl Registers {
 
     /// The same for one lane, and whatever the mask. It does nothing if the result is uniform.
     #[inline(always)]
-    pub(super) fn compute_lane(&mut self, named: &Named<3>, lane: usize, formula: impl Formula) -> bool {
+    pub(super) fn compute_lane(
+        &mut self,
+        named: &Named<3>,
+        lane: usize,
+        formula: impl Formula,
+    ) -> bool {
         let word = |n: usize| u64::from(self.word(named.operands[n], lane));
         let bits = formula(Width::WORD, word(0), word(1), word(2)) as u32;
         let to = &mut self.slots[named.to.index()];
@@ -371,7 +429,12 @@ impl Registers {
 
     /// For some lanes of a chunk, the origin of the first of `sources` that is undefined there.
     #[inline(always)]
-    pub(super) fn first_origins(&self, chunk: usize, mut lanes: u32, sources: &[Register]) -> Origins {
+    pub(super) fn first_origins(
+        &self,
+        chunk: usize,
+        mut lanes: u32,
+        sources: &[Register],
+    ) -> Origins {
         let mut origins = Origins::default();
         for &source in sources {
             let taken = lanes & self.undefined(source).chunk(chunk);

@@ -111,7 +111,8 @@ impl Run<'_, '_> {
 
     #[inline(always)]
     pub(super) fn scan(&mut self, scan: &Scan) {
-        let is_plain = self.worker.machine.takes_shortcuts && scan.partition.is_none()
+        let is_plain = self.worker.machine.takes_shortcuts
+            && scan.partition.is_none()
             && !scan.value.is_wide()
             && !(self.registers.undefined(scan.value.low) & self.active).any();
         let mut results = Plane::default();

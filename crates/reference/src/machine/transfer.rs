@@ -3,7 +3,8 @@
 use super::access::{Addressed, memory_at};
 use super::batch::Run;
 use super::fault::OrHalt;
-use super::lanes::{Chunk, Lanes, each_in_chunk};
+use super::lanes::{Chunk, Lanes};
+use super::offsets::Offsets;
 use super::placement::{Copies, Home};
 use super::race::{Kind, Sifting, Touch};
 use crate::arithmetic::Width;
@@ -70,39 +71,19 @@ impl Run<'_, '_> {
         }
     }
 
-    /// Loads the bits of values that lie within a word each. Returns the lanes that may have
-    /// loaded undefined ones.
+    /// Loads defined values that lie within a word each. Returns the lanes that it has left.
     #[inline(always)]
     fn load_words(&mut self, to: Register, size: u32, id: ObjectId, lanes: Lanes) -> Lanes {
         let memory = memory_at(self.worker, self.group, self.placement(id).home);
-        let indices = &mut self.worker.indices;
         let (ones, mut left) = (Width(8 * size).ones() as u32, Lanes::NONE);
+        let shadow = memory.shadow();
         for chunk in lanes.chunks() {
-            let (addresses, taken) = (&self.worker.addresses[chunk % 4], lanes.chunk(chunk));
-            let results = self.registers.chunk_mut(to, chunk);
-            let shift = |lane: usize| 8 * (addresses.0[lane] % 4);
-            let mut undefined = 0;
-            if taken == u32::MAX {
-                indices.set(memory.words().len(), |lane| addresses.0[lane] / 4);
-                indices.gather(memory.words(), results);
-                if size < 4 {
-                    *results = Chunk::from_fn(|lane| results.0[lane] >> shift(lane) & ones);
+            let (taken, results) = (lanes.chunk(chunk), self.registers.chunk_mut(to, chunk));
+            match Offsets::in_memory(&self.worker.addresses[chunk % 4], taken, memory, size) {
+                Some(addresses) if addresses.is_zero(shadow, 0, ones) => {
+                    addresses.load(memory.words(), 0, ones, results);
                 }
-                if let Some(shadow) = memory.shadow() {
- undefined = indices.any_bits(shadow);
-}
-            }
-            // Undefined bits may be those of a neighbour in the word.
-            if taken != u32::MAX || undefined != 0 && size < 4 {
-                undefined = 0;
-                each_in_chunk(taken, |lane| {
-                    let (word, shadow) = memory.word_at(addresses.0[lane] as usize / 4);
-                    results.0[lane] = word >> shift(lane) & ones;
-                    undefined |= shadow >> shift(lane) & ones;
-                });
-            }
-            if undefined != 0 {
-                left |= Lanes::of_chunk(chunk, taken);
+                _ => left |= Lanes::of_chunk(chunk, taken),
             }
         }
         left
@@ -146,19 +127,15 @@ impl Run<'_, '_> {
     #[inline(always)]
     fn store_words(&mut self, from: Register, size: u32, id: ObjectId, lanes: Lanes) {
         let memory = memory_at(self.worker, self.group, self.placement(id).home);
-        let indices = &mut self.worker.indices;
         for chunk in lanes.chunks() {
-            let (addresses, taken) = (&self.worker.addresses[chunk % 4], lanes.chunk(chunk));
-            let values = self.registers.chunk(from, chunk);
-            if size < 4 || taken != u32::MAX {
-                each_in_chunk(taken, |lane| memory.write_part(addresses.0[lane], size, values.0[lane]));
-                continue;
-            }
-            indices.set(memory.words().len(), |lane| addresses.0[lane] / 4);
-            indices.scatter(memory.words(), values);
-            if let Some(shadow) = memory.shadow() {
-                indices.scatter(shadow, &Chunk::ZERO);
-            }
+            let addresses = Offsets::in_memory(
+                &self.worker.addresses[chunk % 4],
+                lanes.chunk(chunk),
+                memory,
+                size,
+            );
+            let addresses = addresses.expect("the addresses are in bounds and within words");
+            addresses.store_atomically(memory, 0, size, self.registers.chunk(from, chunk));
         }
     }
 
@@ -180,7 +157,8 @@ impl Run<'_, '_> {
     pub(super) fn reset(&mut self, id: ObjectId) {
         let placement = self.placement(id);
         if let Storage::Private(initial) = &self.launch.objects[id.index()].storage
-            && let (Home::Group(memory), Copies::Rows { bytes, .. }) = (placement.home, placement.copies)
+            && let (Home::Group(memory), Copies::Rows { bytes, .. }) =
+                (placement.home, placement.copies)
         {
             let (first, count) = ((self.base * bytes) as usize / 4, bytes as usize / 4);
             self.group.memories[memory].initialize_rows(first, count, self.active, initial);
@@ -188,4 +166,3 @@ impl Run<'_, '_> {
         }
     }
 }
-

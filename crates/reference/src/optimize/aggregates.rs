@@ -35,7 +35,10 @@ pub(super) fn elide_copies(program: &mut Program) -> Option<()> {
     // Each variable may need a walk over all the blocks.
     let mut patience = 64 * program.blocks.len();
     for (&id, uses) in &survey.uses {
-        let Some(filling) = survey.filling(program, id).filter(|_| !originals.contains(&id)) else {
+        let Some(filling) = survey
+            .filling(program, id)
+            .filter(|_| !originals.contains(&id))
+        else {
             continue;
         };
         if filling.reaches_every_load(&survey, uses, &graph, &mut patience) {
@@ -70,7 +73,10 @@ impl Survey {
     fn new(program: &mut Program) -> Self {
         let variables = enclosed_variables(program);
         let mut survey = Self {
-            uses: variables.values().map(|&id| (id, Uses::default())).collect(),
+            uses: variables
+                .values()
+                .map(|&id| (id, Uses::default()))
+                .collect(),
             loaded: FxHashMap::default(),
         };
         for (here, block) in program.blocks.iter().enumerate() {
@@ -166,7 +172,9 @@ impl Filling {
             }
             if !is_filled {
                 *patience -= 1;
-                let earlier = graph.ways_in[block].iter().filter(|it| seen.insert(it.from));
+                let earlier = graph.ways_in[block]
+                    .iter()
+                    .filter(|it| seen.insert(it.from));
                 pending.extend(earlier.map(|way| (way.from, usize::MAX)));
             }
         }

@@ -115,7 +115,11 @@ pub(super) fn note_ignored_atomics(program: &mut Program) {
         return;
     }
     let needed = needed_registers(program);
-    for instruction in program.blocks.iter_mut().flat_map(|it| &mut it.instructions) {
+    for instruction in program
+        .blocks
+        .iter_mut()
+        .flat_map(|it| &mut it.instructions)
+    {
         let used = is_used(&mut instruction.action, &needed);
         if let Action::Atomic(atomic) = &mut instruction.action {
             atomic.access.volatile &= used;

@@ -60,8 +60,16 @@ fn moves_by_depth(program: &Program) -> Option<Vec<(Register, Register)>> {
     let mut blocks = Vec::from_iter(program.blocks.iter().zip(depths));
     blocks.sort_by_key(|&(_, depth)| std::cmp::Reverse(depth));
     let edges = blocks.into_iter().flat_map(|(block, _)| &block.edges);
-    let (moves, is_fixed) = (edges.flat_map(|edge| &edge.moves), program.fixed_registers());
-    Some(moves.filter(|it| !is_fixed[it.1.index()]).copied().collect())
+    let (moves, is_fixed) = (
+        edges.flat_map(|edge| &edge.moves),
+        program.fixed_registers(),
+    );
+    Some(
+        moves
+            .filter(|it| !is_fixed[it.1.index()])
+            .copied()
+            .collect(),
+    )
 }
 
 impl Overlaps {
@@ -89,7 +97,8 @@ impl Overlaps {
             live.retain(|register| overlaps.with.contains_key(register));
             for instruction in block.instructions.iter_mut().rev() {
                 let action = &mut instruction.action;
-                let [mut operands, results] = [Role::Read, Role::Written].map(|it| action.registers(it));
+                let [mut operands, results] =
+                    [Role::Read, Role::Written].map(|it| action.registers(it));
                 operands.retain(|register| overlaps.with.contains_key(register));
                 let needed = operands.iter().filter(|&&it| !action.may_overwrite(it));
                 live.extend(needed.chain(&results));
@@ -113,7 +122,8 @@ impl Overlaps {
 
     fn add(&mut self, one: Register, other: Register) {
         if one != other
- && let [Some(of_one), Some(of_other)] = self.with.get_disjoint_mut([&one, &other]) {
+            && let [Some(of_one), Some(of_other)] = self.with.get_disjoint_mut([&one, &other])
+        {
             of_one.insert(other);
             of_other.insert(one);
         }

@@ -6,7 +6,9 @@
 use numerics::float::Rounding;
 use rustc_hash::FxHashMap;
 
-use crate::arithmetic::{Conversion, FloatOp, GeometryOp, IntegerOp, Number, Operation, WILD, Width};
+use crate::arithmetic::{
+    Conversion, FloatOp, GeometryOp, IntegerOp, Number, Operation, WILD, Width,
+};
 use crate::ir::{Action, Program, Role, Scalar};
 
 type Formula = (Operation, [Scalar; 3]);
@@ -35,9 +37,14 @@ pub(super) fn combine_instructions(program: &mut Program) {
                 continue;
             };
             let mut formula = (*operation, *operands);
-            formula = (formulas.geometry(formula)).or_else(|| scale(program, formula)).unwrap_or(formula);
+            formula = (formulas.geometry(formula))
+                .or_else(|| scale(program, formula))
+                .unwrap_or(formula);
             formulas.0.insert(*to, formula);
-            if formula.0 == FloatOp::Multiply.into() && reads[to.low.index()] == 1 && to.width != Width::HALF {
+            if formula.0 == FloatOp::Multiply.into()
+                && reads[to.low.index()] == 1
+                && to.width != Width::HALF
+            {
                 products.insert(*to, (operands[0], operands[1]));
             }
             (*operation, *operands) = with_product(formula, &products).unwrap_or(formula);
@@ -49,7 +56,10 @@ pub(super) fn combine_instructions(program: &mut Program) {
 fn scale(program: &mut Program, (operation, [start, index, stride]): Formula) -> Option<Formula> {
     (operation == IntegerOp::Offset.into() && start == Scalar::ZERO).then_some(())?;
     let most = (WILD - 1).checked_div(program.known(stride.low)?)?;
-    Some((IntegerOp::Scale.into(), [index, stride, program.word(most).word()]))
+    Some((
+        IntegerOp::Scale.into(),
+        [index, stride, program.word(most).word()],
+    ))
 }
 
 fn with_product(

@@ -92,7 +92,9 @@ fn join_arms(
     }
     let block = &mut program.blocks[here];
     let site = block.exit_site;
-    let choices = actions.into_iter().map(|action| Instruction { site, action });
+    let choices = actions
+        .into_iter()
+        .map(|action| Instruction { site, action });
     block.instructions.extend(arms.into_iter().chain(choices));
     (block.exit, block.edges) = (Exit::Jump, vec![edge]);
 }

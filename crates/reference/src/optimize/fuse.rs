@@ -6,7 +6,7 @@ use pipeline::variation::Variation;
 use rustc_hash::FxHashMap;
 
 use crate::arithmetic::{FloatOp, IntegerOp, Operation};
-use crate::ir::{Action, Program, Instruction, Register, Scalar};
+use crate::ir::{Action, Instruction, Program, Register, Scalar};
 
 /// The factors of each product, by the register that holds it.
 type Products = FxHashMap<Register, [Scalar; 2]>;

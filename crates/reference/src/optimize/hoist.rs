@@ -10,7 +10,9 @@ pub(super) fn hoist_invariants(program: &mut Program) -> Option<()> {
     for (here, block) in program.blocks.iter_mut().enumerate() {
         for instruction in &mut block.instructions {
             let results = instruction.action.registers(Role::Written);
-            results.iter().for_each(|result| homes[result.index()] = here);
+            results
+                .iter()
+                .for_each(|result| homes[result.index()] = here);
         }
         for edge in &block.edges {
             let phis = edge.moves.iter();

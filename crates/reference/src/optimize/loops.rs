@@ -2,7 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::ir::{Block, BlockId, Program, Exit};
+use crate::ir::{Block, BlockId, Exit, Program};
 use crate::limits::{self, Exceeded};
 
 pub(super) struct Loop {
@@ -27,10 +27,10 @@ pub(super) fn find_loops(program: &Program) -> Result<Vec<Loop>, Exceeded> {
     let mut budget = program.blocks.len() * limits::NESTING;
     for each in &mut loops {
         let body = graph.body(each);
-        budget = budget
-            .checked_sub(body.len())
-            .ok_or(Exceeded {
- what: "the depth of loops", limit: limits::NESTING })?;
+        budget = budget.checked_sub(body.len()).ok_or(Exceeded {
+            what: "the depth of loops",
+            limit: limits::NESTING,
+        })?;
         each.after = match program.notes.structure.get(&each.header) {
             Some(structure) if structure.continue_target.is_some() => vec![structure.merge],
             _ if convergence_matters => graph.meeting_points(each, &body),

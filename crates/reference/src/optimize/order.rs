@@ -8,7 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::loops::{Loop, find_loops};
 use crate::arithmetic::IntegerOp;
 use crate::ir::{
-    Action, BlockId, Program, Edge, Exit, Instruction, Register, Scalar, reverse_post_order,
+    Action, BlockId, Edge, Exit, Instruction, Program, Register, Scalar, reverse_post_order,
 };
 use crate::limits::Exceeded;
 
@@ -52,7 +52,10 @@ pub(super) fn join_blocks(program: &mut Program) {
 ///
 /// The lanes wait there for as long, since a later block never runs before an earlier one.
 pub(super) fn skip_empty_blocks(program: &mut Program) {
-    let repeats = program.blocks.iter().filter(|it| matches!(it.exit, Exit::Repeat));
+    let repeats = program
+        .blocks
+        .iter()
+        .filter(|it| matches!(it.exit, Exit::Repeat));
     let headers = FxHashSet::from_iter(repeats.map(|block| block.edges[0].target));
     for here in (0..program.blocks.len()).rev() {
         let (block, later) = program.blocks.split_at_mut(here + 1);

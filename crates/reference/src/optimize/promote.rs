@@ -9,7 +9,8 @@ use rustc_hash::FxHashMap;
 
 use crate::arithmetic::Width;
 use crate::ir::{
-    Access, Action, Cause, Constant, Program, Instruction, ObjectId, Origin, Register, Role, Storage,
+    Access, Action, Cause, Constant, Instruction, ObjectId, Origin, Program, Register, Role,
+    Storage,
 };
 use crate::limits::{self, Exceeded};
 

@@ -2,7 +2,7 @@
 //! through a phi, a choice, a variable or a function's result. Without this, one store through such
 //! a pointer would have the race detector watch all memory.
 
-use crate::ir::{Access, Action, Constant, Program, Objects, Register, Role};
+use crate::ir::{Access, Action, Constant, Objects, Program, Register, Role};
 
 /// The objects whose handles a register may hold.
 #[derive(Clone, Copy, PartialEq, Eq)]

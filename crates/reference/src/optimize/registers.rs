@@ -61,7 +61,10 @@ fn last_needs(program: &Program, liveness: Option<&Liveness>) -> Vec<usize> {
     let unless_live = liveness.map_or(program.blocks.len(), |_| 0);
     let fixed = program.fixed_registers().into_iter();
     let mut needs = Vec::from_iter(fixed.map(|it| if it { usize::MAX } else { unless_live }));
-    for (here, live) in liveness.iter().flat_map(|it| it.at_start.iter().enumerate()) {
+    for (here, live) in liveness
+        .iter()
+        .flat_map(|it| it.at_start.iter().enumerate())
+    {
         live.iter().for_each(|it| needs[it.index()] = here);
     }
     needs

@@ -53,7 +53,9 @@ fn outcome(before: &str) -> Result<String, String> {
     }
     let text = program.to_string();
     let again = text.parse::<Program>()?.to_string();
-    (again == text).then_some(text).ok_or(format!("it prints as\n{again}\nonce it is parsed"))
+    (again == text)
+        .then_some(text)
+        .ok_or(format!("it prints as\n{again}\nonce it is parsed"))
 }
 
 #[test]
@@ -69,7 +71,10 @@ fn each_file_has_what_its_passes_make_of_it() {
         if std::env::var_os("CROSSLIT_BLESS").is_some() {
             fs::write(&path, format!("{before}{AFTER}{after}")).unwrap();
         } else {
-            assert!(after == wanted, "{name} gives\n{after}\nCROSSLIT_BLESS=1 accepts that");
+            assert!(
+                after == wanted,
+                "{name} gives\n{after}\nCROSSLIT_BLESS=1 accepts that"
+            );
         }
     }
 }
@@ -82,7 +87,9 @@ fn every_kind_of_line_prints_as_it_is_written() {
 
 #[test]
 fn a_line_that_cannot_be_read_is_named() {
-    let problem = "block0:\n  v1 = Integer(Plus) v0\n".parse::<Program>().unwrap_err();
+    let problem = "block0:\n  v1 = Integer(Plus) v0\n"
+        .parse::<Program>()
+        .unwrap_err();
     assert_eq!(problem, "line 2: cannot read `v1 = Integer(Plus) v0` here");
 }
 
@@ -93,13 +100,22 @@ fn the_verifier_says_what_is_wrong() {
         ("jump -> block3", "there is no block3"),
         ("jump -> block0", "it closes a loop without `repeat`"),
         ("v0 = v1", "v0 is fixed, but is written"),
-        ("v1 = Integer(Less) v0", "v1 has the wrong width for Integer(Less)"),
+        (
+            "v1 = Integer(Less) v0",
+            "v1 has the wrong width for Integer(Less)",
+        ),
         ("v1/0 = Integer(Add) v0/0", "v0 cannot have 0 bits"),
         ("v1 = load v0[v0] size=0 align=1", "an access has 0 bytes"),
-        ("v1 = load v0[v0] align=3", "an access is aligned to 3 bytes"),
+        (
+            "v1 = load v0[v0] align=3",
+            "an access is aligned to 3 bytes",
+        ),
         ("v1 = load v0[v0] in o1+2", "there is no object o2"),
         ("reset o2", "there is no object o2"),
-        ("barrier Group -> block0(v1 = v0)", "the edge of a barrier has moves"),
+        (
+            "barrier Group -> block0(v1 = v0)",
+            "the edge of a barrier has moves",
+        ),
     ] {
         let program: Program = format!("block0:\n{lines}").parse().unwrap();
         assert_eq!(program.verify(), Err(format!("block0: {problem}")));

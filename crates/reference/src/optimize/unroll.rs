@@ -50,7 +50,12 @@ fn indexes_private_array(program: &Program, blocks: &[Block]) -> bool {
     let instructions = blocks.iter().flat_map(|block| &block.instructions);
     let accesses = instructions.filter_map(|instruction| instruction.action.access());
     let mut objects = accesses.filter_map(|access| access.candidates);
-    objects.any(|it| matches!(program.objects[it.first.index()].storage, Storage::Private(_)))
+    objects.any(|it| {
+        matches!(
+            program.objects[it.first.index()].storage,
+            Storage::Private(_)
+        )
+    })
 }
 
 /// How often the header is entered, if constants decide that and it is at most `most`.

@@ -1,7 +1,7 @@
 //! Works out what the program may do to each object, so that the race detector can skip memory
 //! that is only read, and watch the rest no more finely than it is accessed.
 
-use crate::ir::{Access, Action, Program, Objects, Texel, Usage};
+use crate::ir::{Access, Action, Objects, Program, Texel, Usage};
 
 pub(super) fn record_usage(program: &mut Program) {
     let unused = Usage::default();

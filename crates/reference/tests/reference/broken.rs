@@ -3,6 +3,7 @@
 //! `CROSSLIT_FUZZ` is the number of rounds. `CROSSLIT_FUZZ_MODULES` names a folder of more binary
 //! modules to start from.
 
+use std::num::NonZero;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -10,7 +11,7 @@ use std::time::{Duration, Instant};
 
 use crosslit_reference::Reference;
 use numerics::texel::{Layout, Numeric, TexelFormat};
-use pipeline::device::{Device, DeviceError, Options, Stop};
+use pipeline::device::{Device, DeviceError, Options, Shortcuts, Stop};
 use pipeline::finding::FindingKind;
 use pipeline::job::{
     Binding, Descriptor, Dispatch, Job, Module, Register, ResourceId, Step, Target,
@@ -79,16 +80,18 @@ fn job(module: Module) -> Job {
     let dispatch = Dispatch {
         groups: [2, 1, 1],
         bindings: (0..32).map(binding).collect(),
-        push_constants: vec![1; 32],
+        push_constants: (0..64_u32)
+            .flat_map(|n| (1_u32 << (n % 7)).to_le_bytes())
+            .collect(),
         ..Dispatch::default()
     };
     Job {
         modules: vec![module],
         resources: vec![resource; 16],
-        steps: vec![
-            Step::Dispatch(Box::new(dispatch)),
-            Step::Read(ResourceId(1)),
-        ],
+        steps: [Step::Dispatch(Box::new(dispatch))]
+            .into_iter()
+            .chain((0..16).map(|id| Step::Read(ResourceId(id))))
+            .collect(),
         ..Job::default()
     }
 }
@@ -135,6 +138,7 @@ fn fuzz(seeds: &[Module]) -> usize {
                 .collect(),
             trace: (round % 8 == 0).then_some([0; 3]),
             record_executed: round % 8 == 1,
+            shortcuts: [Shortcuts::All, Shortcuts::Auto, Shortcuts::None][round as usize % 3],
             ..Options::default()
         };
         match catch_unwind(AssertUnwindSafe(|| {
@@ -192,19 +196,48 @@ fn binary(path: &Path) -> Module {
     }
 }
 
+fn seeds() -> Vec<Module> {
+    let own = sources("source.spvasm")
+        .into_iter()
+        .map(|text| assemble(&text));
+    let others = std::env::var_os("CROSSLIT_FUZZ_MODULES")
+        .into_iter()
+        .flat_map(files);
+    own.chain(others.map(|path| binary(&path))).collect()
+}
+
 #[test]
 fn broken_assembly() {
-    let mut seeds: Vec<_> = sources("source.spvasm")
-        .iter()
-        .map(|text| assemble(text))
-        .collect();
-    seeds.extend(
-        std::env::var_os("CROSSLIT_FUZZ_MODULES")
-            .into_iter()
-            .flat_map(files)
-            .map(|path| binary(&path)),
-    );
-    assert!(fuzz(&seeds) > 50);
+    assert!(fuzz(&seeds()) > 50);
+}
+
+/// With every finding allowed, a module runs far on inputs that it was not written for.
+#[test]
+fn shortcuts_change_nothing_on_any_inputs() {
+    let (seeds, mut ran) = (seeds(), 0);
+    let findings = FindingKind::ALL
+        .into_iter()
+        .filter(|&kind| kind != FindingKind::StepLimit);
+    for (number, module) in seeds.iter().enumerate() {
+        for allow in [Vec::new(), findings.clone().map(Into::into).collect()] {
+            let options = Options {
+                shortcuts: Shortcuts::Compare,
+                step_limit: NonZero::new(2000),
+                allow,
+                ..Options::default()
+            };
+            match Reference.execute(&job(module.clone()), &options) {
+                Ok(_) | Err(DeviceError::Finding(_)) => ran += 1,
+                Err(error) => {
+                    let is_ours =
+                        ["shortcuts", "invalid IR"].map(|it| error.to_string().contains(it));
+                    assert_eq!(is_ours, [false; 2], "module {number}: {error}");
+                }
+            }
+        }
+    }
+    println!("{ran} of {} runs were compared", 2 * seeds.len());
+    assert!(ran > seeds.len() / 2);
 }
 
 #[test]

@@ -6,7 +6,7 @@ use super::{Lowering, Parts};
 use crate::arithmetic::{FloatOp, IntegerOp, MathOp, Number, Width};
 use crate::ir::Scalar;
 use crate::lower::recipe::Predicate;
-use crate::lower::{Builder, Latitude, Error, Result};
+use crate::lower::{Builder, Error, Latitude, Result};
 
 /// The bit of [`Flags::fast_math`] that allows contraction.
 const FAST: u8 = 1;

@@ -26,7 +26,7 @@ use self::handles::Handles;
 use super::bindings::Allocator;
 use super::{Error, OperationSet, Request, Result};
 use crate::arithmetic::{Number, Width};
-use crate::ir::{Program, Exit, ObjectId, Scalar, Shape};
+use crate::ir::{Exit, ObjectId, Program, Scalar, Shape};
 use crate::lower::{Builder, Denormals, FloatMode, Floats, Latitude};
 
 type Parts = Vec<Scalar>;

@@ -16,8 +16,20 @@ pub(super) fn recipe(name: &str) -> Option<Recipe> {
                 l.b.global_id(&l.shape, l.choice(call, 0, &[0, 1, 2])?),
             ])
         },
-        "GroupId" => |l, call| Ok(vec![l.b.input(Input::GroupId(l.choice(call, 0, &[0, 1, 2])?))]),
-        "ThreadIdInGroup" => |l, call| Ok(vec![l.b.input(Input::LocalId(l.choice(call, 0, &[0, 1, 2])?))]),
+        "GroupId" => |l, call| {
+            Ok(vec![l.b.input(Input::GroupId(l.choice(
+                call,
+                0,
+                &[0, 1, 2],
+            )?))])
+        },
+        "ThreadIdInGroup" => |l, call| {
+            Ok(vec![l.b.input(Input::LocalId(l.choice(
+                call,
+                0,
+                &[0, 1, 2],
+            )?))])
+        },
         "FlattenedThreadIdInGroup" => |l, _| Ok(vec![l.b.local_index(&l.shape)]),
         "IsHelperLane" => |l, _| Ok(vec![l.b.boolean(false)]),
 

@@ -152,16 +152,16 @@ impl Builder {
     ) -> Scalar {
         self.add(
             id[0],
-            self.mul(
-                self.add(id[1], self.mul(id[2], height)),
-                width,
-            ),
+            self.mul(self.add(id[1], self.mul(id[2], height)), width),
         )
     }
 
     pub(in crate::lower) fn local_index(&self, shape: &Shape) -> Scalar {
         if shape.square_quads {
-            self.flatten(self.inputs(Input::LocalId), shape.group_size.map(|size| self.word(size)))
+            self.flatten(
+                self.inputs(Input::LocalId),
+                shape.group_size.map(|size| self.word(size)),
+            )
         } else {
             self.position()
         }

@@ -1,7 +1,10 @@
 //! Texel access, sampling and derivatives.
 
 use crate::arithmetic::{IntegerOp, Number, Width};
-use crate::ir::{Action, Channels, Coherence, Dimension, Handle, Locate, Outside, Property, Register, Sample, SampleForm, SampleOutput, Scalar, Shape, Texel};
+use crate::ir::{
+    Action, Channels, Coherence, Dimension, Handle, Locate, Outside, Property, Register, Sample,
+    SampleForm, SampleOutput, Scalar, Shape, Texel,
+};
 use crate::lower::Builder;
 
 /// A sample that is being put together.

@@ -1,7 +1,10 @@
 //! Pointers, loads, stores and atomics.
 
 use crate::arithmetic::{IntegerOp, Number, Width};
-use crate::ir::{Access, Action, Atomic, Coherence, Fence, Handle, Initial, ObjectId, Objects, Property, Register, Scalar, Storage, Update};
+use crate::ir::{
+    Access, Action, Atomic, Coherence, Fence, Handle, Initial, ObjectId, Objects, Property,
+    Register, Scalar, Storage, Update,
+};
 use crate::lower::Builder;
 
 /// Memory that a pointer refers to, with what the instruction says about its access.

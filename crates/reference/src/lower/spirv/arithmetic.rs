@@ -9,8 +9,8 @@ use super::composites::columns;
 use super::{Lowering, Node, Parts, Recipe};
 use crate::arithmetic::{FloatOp, IntegerOp, MathOp, Number, Width};
 use crate::ir::{Scalar, Violation};
-use crate::lower::{Builder, Result};
 use crate::lower::recipe::{Derivative, Predicate};
+use crate::lower::{Builder, Result};
 
 static SIGNED_WRAP: Violation = Violation {
     kind: FindingKind::UndefinedOperation,

@@ -47,10 +47,7 @@ impl Lowering<'_> {
             BuiltIn::SubgroupSize if self.declared.is_kernel => {
                 vec![b.min(
                     b.word(size),
-                    b.sub(
-                        b.word(invocations),
-                        b.sub(b.position(), lane()),
-                    ),
+                    b.sub(b.word(invocations), b.sub(b.position(), lane())),
                 )]
             }
             BuiltIn::SubgroupSize => words(&[size]),

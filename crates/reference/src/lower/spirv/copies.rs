@@ -8,7 +8,10 @@ use spirv::{Op, StorageClass};
 
 use super::{Lowering, Node, Parts, Recipe};
 use crate::arithmetic::{IntegerOp, Number, Width};
-use crate::ir::{Access, Action, CopyStep, Program, Fence, Instruction, Scalar, Scope, Storage, Strided, Update, Violation};
+use crate::ir::{
+    Access, Action, CopyStep, Fence, Instruction, Program, Scalar, Scope, Storage, Strided, Update,
+    Violation,
+};
 use crate::lower::recipe::Place;
 use crate::lower::{Builder, Error, Result};
 

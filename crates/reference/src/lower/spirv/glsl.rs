@@ -10,7 +10,7 @@ use super::types::Kind;
 use super::{Lowering, Node, Parts, Recipe};
 use crate::arithmetic::{FloatOp, IntegerOp, MathOp, Number, Width};
 use crate::ir::Scalar;
-use crate::lower::{Builder, Latitude, Error, Result};
+use crate::lower::{Builder, Error, Latitude, Result};
 
 const EMPTY_RANGE: &str = "the lower bound of a clamp is above the upper one";
 
@@ -163,7 +163,10 @@ fn clamp(b: &Builder, x: Scalar, least: Scalar, most: Scalar) -> Scalar {
 /// Unlike their N forms, FMin, FMax and FClamp may choose a NaN over a number.
 fn open_for_nan<const N: usize>(b: &Builder, operands: [Scalar; N], result: Scalar) -> Scalar {
     b.undefined_if(
-        b.compute(FloatOp::PartlyNan, &[operands[0], operands[1], operands[N - 1]]),
+        b.compute(
+            FloatOp::PartlyNan,
+            &[operands[0], operands[1], operands[N - 1]],
+        ),
         result,
         "FMin, FMax or FClamp chooses between a number and a NaN",
     )

@@ -38,7 +38,7 @@ use self::types::{Kind, MatrixLayout, Type};
 use super::bindings::Allocator;
 use super::{Error, OperationSet, Request, Result};
 use crate::arithmetic::Number;
-use crate::ir::{CopyStep, Program, Exit, ObjectId, Objects, Register, Scalar, Shape, Site};
+use crate::ir::{CopyStep, Exit, ObjectId, Objects, Program, Register, Scalar, Shape, Site};
 use crate::lower::Builder;
 
 #[derive(Clone)]

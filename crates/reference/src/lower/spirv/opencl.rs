@@ -9,7 +9,7 @@ use super::{Lowering, Node, Parts, Recipe, glsl};
 use crate::arithmetic::{IntegerOp, MathOp, Number, Width};
 use crate::ir::Scalar;
 use crate::lower::recipe::{Place, Predicate};
-use crate::lower::{Builder, Latitude, Error, Result};
+use crate::lower::{Builder, Error, Latitude, Result};
 
 pub(super) fn recipe(op: Cl) -> Option<Recipe> {
     same_in_glsl(op)

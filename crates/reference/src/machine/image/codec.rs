@@ -198,7 +198,9 @@ impl Codec {
                         Chunk::from_fn(|lane| (fields.0[lane] as i32 as f32 / most).to_bits());
                 }
                 (Numeric::UInt, _) => *values = fields,
-                (Numeric::Float, Width::HALF) if lanes & fields.test(|it| it & 0x7fff > 0x7c00) == 0 => {
+                (Numeric::Float, Width::HALF)
+                    if lanes & fields.test(|it| it & 0x7fff > 0x7c00) == 0 =>
+                {
                     let single = |half: u32| Width::HALF.float(half.into()) as f32;
                     *values = Chunk::from_fn(|lane| single(fields.0[lane]).to_bits());
                 }
@@ -213,7 +215,13 @@ impl Codec {
     /// The quick way, for aligned texels that are defined and rounded to nearest. It writes nothing, and
     /// gives `None`, for the formats and values that it leaves to [`Self::write`].
     #[inline(always)]
-    pub(super) fn write_chunk(&self, memory: &Memory, addresses: &Chunk, lanes: u32, channels: [&Chunk; 4]) -> Option<()> {
+    pub(super) fn write_chunk(
+        &self,
+        memory: &Memory,
+        addresses: &Chunk,
+        lanes: u32,
+        channels: [&Chunk; 4],
+    ) -> Option<()> {
         let mut words = [Chunk::ZERO; 4];
         for (channel, values) in channels.into_iter().enumerate() {
             let (first, width) = self.fields[channel];
@@ -221,13 +229,18 @@ impl Codec {
             let fields = match (self.numeric, Width(width)) {
                 (_, Width(0)) => continue,
                 _ if self.is_copied(channel) => *values,
-                (Numeric::UInt, width) => Chunk::from_fn(|lane| values.0[lane].min(width.ones() as u32)),
-                (Numeric::UNorm, width) if !has_nan() => Chunk::from_fn(|lane| {
-                    low_word(f64::from(values.float(lane).clamp(0.0, 1.0)) * f64::from(width.ones() as u32))
-                }),
-                (Numeric::Float, Width::HALF) if !has_nan() => {
-                    Chunk::from_fn(|lane| Width::HALF.short_float_bits(values.float(lane).into()) as u32)
+                (Numeric::UInt, width) => {
+                    Chunk::from_fn(|lane| values.0[lane].min(width.ones() as u32))
                 }
+                (Numeric::UNorm, width) if !has_nan() => Chunk::from_fn(|lane| {
+                    low_word(
+                        f64::from(values.float(lane).clamp(0.0, 1.0))
+                            * f64::from(width.ones() as u32),
+                    )
+                }),
+                (Numeric::Float, Width::HALF) if !has_nan() => Chunk::from_fn(|lane| {
+                    Width::HALF.short_float_bits(values.float(lane).into()) as u32
+                }),
                 _ => return None,
             };
             let word = &mut words[first as usize / 32 % 4];

@@ -45,7 +45,10 @@ impl Decoded {
 
 fn decode(codec: &Codec, memory: &Memory, start: u32, count: usize) -> Option<Vec<[f32; 4]>> {
     let mut texels = dense_zeros::<[f32; 4]>(count);
-    for (first, run) in (0_u32..).step_by(CHUNK_LANES).zip(texels.chunks_mut(CHUNK_LANES)) {
+    for (first, run) in (0_u32..)
+        .step_by(CHUNK_LANES)
+        .zip(texels.chunks_mut(CHUNK_LANES))
+    {
         let addresses = Chunk::from_fn(|lane| start + (first + lane as u32) * codec.size);
         let channels = codec.read_chunk(memory, &addresses, u32::MAX >> (CHUNK_LANES - run.len()));
         for (lane, texel) in run.iter_mut().enumerate() {
@@ -53,5 +56,7 @@ fn decode(codec: &Codec, memory: &Memory, start: u32, count: usize) -> Option<Ve
         }
     }
     let mut channels = texels.as_flattened().iter();
-    channels.all(|channel| channel.is_finite()).then_some(texels)
+    channels
+        .all(|channel| channel.is_finite())
+        .then_some(texels)
 }

@@ -39,7 +39,11 @@ impl Alike {
     pub(super) fn shares(self, levels: &Reals, number: u32) -> Reals {
         per_lane(|lane| {
             let upper = levels[lane] - f64::from(self.first_level);
-            if number == self.first_level { 1.0 - upper } else { upper }
+            if number == self.first_level {
+                1.0 - upper
+            } else {
+                upper
+            }
         })
     }
 }

@@ -216,7 +216,9 @@ impl Run<'_, '_> {
             let inside = self.address_texels(texel, target, codec.size);
             let (placement, unwritten) = (self.placement(target.id), self.unwritten(target.id));
             let memory = memory_at(self.worker, self.group, placement.home);
-            let quick = if self.worker.machine.takes_shortcuts && codec.reads_quickly(memory, placement.start) {
+            let quick = if self.worker.machine.takes_shortcuts
+                && codec.reads_quickly(memory, placement.start)
+            {
                 inside
             } else {
                 Lanes::NONE
@@ -258,11 +260,17 @@ impl Run<'_, '_> {
             && !self.is_undefined(texel.channels);
         let memory = memory_at(self.worker, self.group, placement.home);
         let mut written = Lanes::NONE;
-        for chunk in lanes.chunks().filter(|_| is_plain && codec.is_aligned(placement.start)) {
+        for chunk in lanes
+            .chunks()
+            .filter(|_| is_plain && codec.is_aligned(placement.start))
+        {
             let channels = texel.channels.map(|it| self.registers.chunk(it, chunk));
             let (addresses, taken) = (&self.worker.addresses[chunk], lanes.chunk(chunk));
             // Later lanes must write after the ones that are left.
-            if codec.write_chunk(memory, addresses, taken, channels).is_none() {
+            if codec
+                .write_chunk(memory, addresses, taken, channels)
+                .is_none()
+            {
                 break;
             }
             written |= Lanes::of_chunk(chunk, taken);
@@ -279,7 +287,10 @@ impl Run<'_, '_> {
             };
             let codec = self.codec(target, texture, texel.taken_for)?;
             let inside = self.address_texels(texel, target, codec.size);
-            let (mut unchanged, written) = (Lanes::NONE, self.write_quickly(texel, &codec, target.id, inside));
+            let (mut unchanged, written) = (
+                Lanes::NONE,
+                self.write_quickly(texel, &codec, target.id, inside),
+            );
             (inside & !written).each(|lane| {
                 let memory = memory_at(self.worker, self.group, self.placement(target.id).home);
                 let channels = texel

@@ -85,7 +85,10 @@ impl Run<'_, '_> {
             self.report_misfit(target, misfit)?;
         }
         let (placement, unwritten) = (self.placement(target.id), self.unwritten(target.id));
-        let (machine, memory) = (self.worker.machine, memory_at(self.worker, self.group, placement.home));
+        let (machine, memory) = (
+            self.worker.machine,
+            memory_at(self.worker, self.group, placement.home),
+        );
         let is_quiet = machine.takes_shortcuts
             && codec.reads_quickly(memory, placement.start)
             && placement.watched.is_none()

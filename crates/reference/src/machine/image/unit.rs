@@ -43,7 +43,13 @@ pub(super) struct Flaw {
 impl Unit<'_> {
     /// The four results of each of `lanes`.
     #[inline(always)]
-    pub(super) fn sample(&mut self, registers: &Registers, chunk: usize, lanes: u32, results: &mut [Chunk; 4]) {
+    pub(super) fn sample(
+        &mut self,
+        registers: &Registers,
+        chunk: usize,
+        lanes: u32,
+        results: &mut [Chunk; 4],
+    ) {
         let (sample, sampler) = (self.sample, self.sampler);
         let operand = |register| registers.chunk(register, chunk);
         let spots = self.spots(registers, chunk, lanes);
@@ -72,7 +78,8 @@ impl Unit<'_> {
         }
         let detail = Detail::new(&wanted, sample.min_lod.map(operand), &sampler, &self.shape);
         if sample.output == SampleOutput::Lod {
-            return results[..2].copy_from_slice(&[floats(&detail.level), floats(&detail.unclamped)]);
+            return results[..2]
+                .copy_from_slice(&[floats(&detail.level), floats(&detail.unclamped)]);
         }
         let mut rest = lanes;
         while let Some(alike) = detail.next_alike(&sampler, &mut rest) {
@@ -81,7 +88,13 @@ impl Unit<'_> {
     }
 
     #[inline(always)]
-    fn sample_alike(&mut self, spots: &Spots, levels: &Reals, alike: Alike, results: &mut [Chunk; 4]) {
+    fn sample_alike(
+        &mut self,
+        spots: &Spots,
+        levels: &Reals,
+        alike: Alike,
+        results: &mut [Chunk; 4],
+    ) {
         let level = Level::new(&self.shape, alike.first_level);
         if self.sampler.address[0] == AddressMode::None {
             self.flag_outside(spots, level, alike.lanes);
@@ -193,10 +206,19 @@ impl Unit<'_> {
 
     /// The same sums, a texel at a time. `None` without decoded texels, or if a tap is outside them.
     #[inline(always)]
-    fn filter_decoded(&self, spots: &Spots, levels: &Reals, alike: Alike, results: &mut [Chunk; 4]) -> Option<()> {
+    fn filter_decoded(
+        &self,
+        spots: &Spots,
+        levels: &Reals,
+        alike: Alike,
+        results: &mut [Chunk; 4],
+    ) -> Option<()> {
         let (texels, mut sums) = (self.decoded?, [[0.0; 4]; CHUNK_LANES]);
         for number in alike.levels() {
-            let (shares, level) = (alike.shares(levels, number), Level::new(&self.shape, number));
+            let (shares, level) = (
+                alike.shares(levels, number),
+                Level::new(&self.shape, number),
+            );
             let footprint = spots.footprint(&self.sampler, level, alike.filter);
             for tap in 0..footprint.taps() {
                 let ((indices, inside), weights) = (footprint.indices(tap), footprint.weights(tap));
@@ -255,11 +277,7 @@ impl Unit<'_> {
     #[inline(always)]
     fn fetch(&mut self, footprint: &Footprint, tap: usize, lanes: u32) -> [Chunk; 4] {
         let (indices, inside) = footprint.indices(tap);
-        let quick = if self.is_quiet {
-            lanes & inside
-        } else {
-            0
-        };
+        let quick = if self.is_quiet { lanes & inside } else { 0 };
         let addresses = Chunk::from_fn(|lane| self.address(indices.0[lane]));
         let mut channels = self.codec.read_chunk(self.memory, &addresses, quick);
         each_in_chunk(lanes & !quick, |lane| {

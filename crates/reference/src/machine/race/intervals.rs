@@ -50,15 +50,21 @@ impl Intervals {
     /// `None` where there is nothing to find.
     pub(in crate::machine) fn new(machine: &Machine) -> Option<Self> {
         let blocks = &machine.program.blocks;
-        let has_barrier = blocks.iter().any(|it| matches!(it.exit, Exit::Barrier { .. }));
-        if !has_barrier || !machine.takes_shortcuts || machine.allows(FindingKind::BarrierDivergence) {
+        let has_barrier = blocks
+            .iter()
+            .any(|it| matches!(it.exit, Exit::Barrier { .. }));
+        if !has_barrier
+            || !machine.takes_shortcuts
+            || machine.allows(FindingKind::BarrierDivergence)
+        {
             return None;
         }
         let mut leaders = Vec::from_iter(0..blocks.len());
         for (here, block) in blocks.iter().enumerate() {
             if !Settlement::of(block).classes[Class::Shared as usize] {
                 for edge in &block.edges {
-                    let [one, other] = [here, edge.target.index()].map(|it| leader(&mut leaders, it));
+                    let [one, other] =
+                        [here, edge.target.index()].map(|it| leader(&mut leaders, it));
                     leaders[one.max(other)] = one.min(other);
                 }
             }
@@ -66,7 +72,11 @@ impl Intervals {
         let of_blocks = Vec::from_iter((0..blocks.len()).map(|it| leader(&mut leaders, it)));
         let mut manners = FxHashMap::default();
         for (block, &interval) in blocks.iter().zip(&of_blocks) {
-            for (object, manner) in block.instructions.iter().filter_map(|it| manner_of(&it.action)) {
+            for (object, manner) in block
+                .instructions
+                .iter()
+                .filter_map(|it| manner_of(&it.action))
+            {
                 let known = manners.entry((interval, object)).or_insert(manner);
                 if *known != manner {
                     *known = Manner::Conflicting;
@@ -76,7 +86,12 @@ impl Intervals {
         Some(Self { of_blocks, manners })
     }
 
-    pub(in crate::machine) fn sifting(&self, machine: &Machine, block: usize, action: &Action) -> Sifting {
+    pub(in crate::machine) fn sifting(
+        &self,
+        machine: &Machine,
+        block: usize,
+        action: &Action,
+    ) -> Sifting {
         let Some((Some(object), manner)) = manner_of(action) else {
             return Sifting::Needed;
         };
@@ -85,11 +100,16 @@ impl Intervals {
             let others = self.manners.get(&(self.of_blocks[block], object));
             others.is_none_or(|&others| others == manner)
         };
-        let is_ordered = watched.is_some_and(|it| it.class == Class::Shared && it.trust == Trust::Any)
+        let is_ordered = watched
+            .is_some_and(|it| it.class == Class::Shared && it.trust == Trust::Any)
             && manner != Manner::Conflicting
             && is_like(Some(object))
             && is_like(None);
-        if is_ordered { Sifting::Needless } else { Sifting::Needed }
+        if is_ordered {
+            Sifting::Needless
+        } else {
+            Sifting::Needed
+        }
     }
 }
 

@@ -85,7 +85,11 @@ impl Run<'_, '_> {
             Sifting::Needless => 0,
         };
         // What is in order with the two lanes that are furthest apart is in order with the others.
-        let lanes = if touch.is_uniform { touch.lanes.ends() } else { touch.lanes };
+        let lanes = if touch.is_uniform {
+            touch.lanes.ends()
+        } else {
+            touch.lanes
+        };
         for index in 0..count {
             let races = &mut self.group.races;
             let (history, phases, _) = races.split(&mut self.worker.races, placement.home);
@@ -97,7 +101,7 @@ impl Run<'_, '_> {
                 lanes,
                 by_chunks: self.worker.machine.takes_shortcuts,
             };
-            let doubtful = history.sieve.sift(present, touch.kind, &cells, &mut self.worker.indices);
+            let doubtful = history.sieve.sift(present, touch.kind, &cells);
             if doubtful.any() {
                 self.worker.machine.require_unpacked()?;
                 self.suspect(id, watched, index, doubtful);
@@ -165,10 +169,7 @@ impl Run<'_, '_> {
     }
 
     fn access_of(&mut self, id: ObjectId, touch: Touch, lane: usize) -> Access {
-        let (placement, sharing) = (
-            self.placement(id),
-            &self.launch.objects[id.index()].sharing,
-        );
+        let (placement, sharing) = (self.placement(id), &self.launch.objects[id.index()].sharing);
         let (kind, class) = (touch.kind, placement.class);
         let offset = self.worker.lane_addresses()[lane] - placement.start;
         let is_declared = kind.is_atomic() || sharing.is_coherent(offset, kind.writes);

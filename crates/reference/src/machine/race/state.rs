@@ -137,7 +137,9 @@ impl DeviceRaces {
     pub(in crate::machine) fn new(machine: &Machine) -> Self {
         let sizes = machine.memories.iter().map(|memory| memory.size());
         Self {
-            histories: sizes.map(|it| History::new(it, machine.threads <= FEW_THREADS)).collect(),
+            histories: sizes
+                .map(|it| History::new(it, machine.threads <= FEW_THREADS))
+                .collect(),
             lent: Default::default(),
             clock: Clock::default(),
         }
@@ -168,7 +170,10 @@ impl GroupRaces {
     pub(in crate::machine) fn new(machine: &Machine) -> Self {
         let (shape, sizes) = (&machine.program.shape, &machine.layout.group_memories);
         Self {
-            histories: sizes.iter().map(|&(size, _)| History::new(size, true)).collect(),
+            histories: sizes
+                .iter()
+                .map(|&(size, _)| History::new(size, true))
+                .collect(),
             phases: Class::ALL.map(|class| Phases::new(class, shape, machine.packing)),
             orders: Class::ALL.map(|class| Order::new(class, shape, machine.focus.habits)),
             started: 0,

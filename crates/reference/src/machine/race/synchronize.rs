@@ -165,7 +165,14 @@ impl Run<'_, '_> {
                     wide,
                 };
                 let touch = Touch::new(kind, atomic.access.coherence, atomic.access.size, lanes);
-                self.touch(id, Touch { is_uniform, sifting, ..touch })?;
+                self.touch(
+                    id,
+                    Touch {
+                        is_uniform,
+                        sifting,
+                        ..touch
+                    },
+                )?;
             }
         }
         Ok(())
@@ -200,7 +207,12 @@ impl Run<'_, '_> {
             }
         }
         let only = Lanes::only(lane);
-        self.touch_as_atomic(atomic, id, [only, if wrote { only } else { Lanes::NONE }], Sifting::Needed)?;
+        self.touch_as_atomic(
+            atomic,
+            id,
+            [only, if wrote { only } else { Lanes::NONE }],
+            Sifting::Needed,
+        )?;
         for &class in classes {
             let order = &mut self.group.races.orders[class as usize];
             let clock = &mut self.worker.races.clock;

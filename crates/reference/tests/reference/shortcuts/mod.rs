@@ -53,17 +53,27 @@ fn random_programs_do_the_same_with_and_without_shortcuts() {
         let job = Job {
             modules: vec![assemble(&text)],
             resources: vec![buffer("data", SLOTS * (size * groups + 1))],
-            steps: vec![dispatch(0, groups, random.u32(..5)), Step::Read(ResourceId(0))],
+            steps: vec![
+                dispatch(0, groups, random.u32(..5)),
+                Step::Read(ResourceId(0)),
+            ],
             ..Job::default()
         };
-        let findings_allowed = ["undefined-value", "out-of-bounds", "barrier-divergence", "data-race"];
+        let findings_allowed = [
+            "undefined-value",
+            "out-of-bounds",
+            "barrier-divergence",
+            "data-race",
+        ];
         let allowed = findings_allowed.into_iter().filter(|_| random.u8(..4) == 0);
         let options = Options {
             shortcuts: Shortcuts::Compare,
             allow: allowed.map(|name| name.parse().unwrap()).collect(),
             subgroup_size: random.choice([4, 32]),
             step_limit: NonZero::new(random.u32(..40)).filter(|_| random.u8(..8) == 0),
-            variation: [Variation::Backward, Variation::Fused].get(random.usize(..12)).copied(),
+            variation: [Variation::Backward, Variation::Fused]
+                .get(random.usize(..12))
+                .copied(),
             ..Options::default()
         };
         match Reference.execute(&job, &options) {
@@ -72,7 +82,10 @@ fn random_programs_do_the_same_with_and_without_shortcuts() {
             Err(error) => panic!("{text}\nseed {seed}, {groups} groups, {options:?}: {error}"),
         }
     }
-    assert!(ended > count / 3 && findings > count / 10, "{ended} and {findings}");
+    assert!(
+        ended > count / 3 && findings > count / 10,
+        "{ended} and {findings}"
+    );
 }
 
 /// The second dispatch has the first one's program, and its own buffer, groups and push constant.
@@ -89,10 +102,14 @@ fn dispatches_that_share_a_program_keep_their_own_inputs() {
         steps: vec![dispatch(0, 3, 10), dispatch(1, 2, 20)],
         ..Job::default()
     };
-    job.steps.extend([0, 1].map(|id| Step::Read(ResourceId(id))));
+    job.steps
+        .extend([0, 1].map(|id| Step::Read(ResourceId(id))));
     let reads = Reference.execute(&job, &Options::default()).unwrap().reads;
     let words = |read: usize| Vec::from_iter(reads[read].bytes.chunks(4).map(|word| word[0]));
-    assert_eq!((&words(0)[..], &words(1)[..2]), (&[13; 3][..], &[22; 2][..]));
+    assert_eq!(
+        (&words(0)[..], &words(1)[..2]),
+        (&[13; 3][..], &[22; 2][..])
+    );
 
     job.steps.push(dispatch(1, 4, 0));
     let error = Reference.execute(&job, &Options::default()).unwrap_err();

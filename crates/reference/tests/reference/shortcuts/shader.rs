@@ -25,7 +25,10 @@ impl<'a> Shader<'a> {
         let constants = (0..33).map(|n| format!("%c{n} = OpConstant %u32 {n}\n"));
         let variables = (0..VARIABLES).map(|n| format!("%v{n} = OpVariable %p_own Function\n"));
         let counters = (0..4).map(|n| format!("%i{n} = OpVariable %p_own Function %c0\n"));
-        let [constants, variables] = [String::from_iter(constants), variables.chain(counters).collect()];
+        let [constants, variables] = [
+            String::from_iter(constants),
+            variables.chain(counters).collect(),
+        ];
         format!(
             r#"OpCapability Shader
             %glsl = OpExtInstImport "GLSL.std.450"
@@ -175,7 +178,11 @@ impl<'a> Shader<'a> {
             }
             5 => "%mine".into(),
             _ => {
-                let owner = if self.dares() { self.pick(["%local", "%first", "%group"]) } else { "%id" };
+                let owner = if self.dares() {
+                    self.pick(["%local", "%first", "%group"])
+                } else {
+                    "%id"
+                };
                 let slot = self.below("%c4", 2);
                 self.slot(owner, &slot)
             }
@@ -208,7 +215,11 @@ impl<'a> Shader<'a> {
             }
             _ => {
                 let op = self.pick(["IAdd", "IAdd", "ISub", "IMul", "BitwiseXor", "BitwiseAnd"]);
-                format!("Op{op} %u32 {} {}", self.expression(depth + 1), self.expression(depth + 1))
+                format!(
+                    "Op{op} %u32 {} {}",
+                    self.expression(depth + 1),
+                    self.expression(depth + 1)
+                )
             }
         };
         self.value(instruction)
@@ -220,9 +231,18 @@ impl<'a> Shader<'a> {
             self.value(format!("OpConvertSToF %f32 {integer}"))
         });
         let result = match self.random.u8(..5) {
-            0 => format!("OpFSub %f32 {a} {}", self.value(format!("OpFMul %f32 {a} {b}"))),
-            1 => format!("OpExtInst %f32 %glsl {} {a}", self.pick(["Sin", "Log2", "Tanh", "Exp"])),
-            2 => format!("OpExtInst %f32 %glsl {} {a} {b}", self.pick(["FMin", "Pow", "Atan2"])),
+            0 => format!(
+                "OpFSub %f32 {a} {}",
+                self.value(format!("OpFMul %f32 {a} {b}"))
+            ),
+            1 => format!(
+                "OpExtInst %f32 %glsl {} {a}",
+                self.pick(["Sin", "Log2", "Tanh", "Exp"])
+            ),
+            2 => format!(
+                "OpExtInst %f32 %glsl {} {a} {b}",
+                self.pick(["FMin", "Pow", "Atan2"])
+            ),
             3 => {
                 let pair = self.value(format!("OpCompositeConstruct %pair {a} {b}"));
                 format!("OpExtInst %f32 %glsl Length {pair}")
@@ -243,7 +263,11 @@ impl<'a> Shader<'a> {
     }
 
     fn barrier(&mut self) {
-        let order = if self.dares() { self.pick(["%c0", "%shared_order"]) } else { "%full_order" };
+        let order = if self.dares() {
+            self.pick(["%c0", "%shared_order"])
+        } else {
+            "%full_order"
+        };
         self.line(format!("OpControlBarrier %c2 %c2 {order}"));
     }
 
@@ -343,14 +367,18 @@ impl<'a> Shader<'a> {
             false => self.condition(),
         };
         let [yes, no, merge] = [(); 3].map(|()| self.name());
-        self.line(format!("OpSelectionMerge {merge} None\nOpBranchConditional {condition} {yes} {no}"));
+        self.line(format!(
+            "OpSelectionMerge {merge} None\nOpBranchConditional {condition} {yes} {no}"
+        ));
         self.arms(&[yes, no], &merge, depth, together && by_group);
     }
 
     fn switch(&mut self, depth: u32) {
         let selector = self.below("%c4", 1);
         let [default, one, two, merge] = [(); 4].map(|()| self.name());
-        self.line(format!("OpSelectionMerge {merge} None\nOpSwitch {selector} {default} 1 {one} 2 {two}"));
+        self.line(format!(
+            "OpSelectionMerge {merge} None\nOpSwitch {selector} {default} 1 {one} 2 {two}"
+        ));
         self.arms(&[default, one, two], &merge, depth, false);
     }
 
@@ -375,7 +403,9 @@ impl<'a> Shader<'a> {
         let count = self.value(format!("OpUMod %u32 {source} %c5"));
         let [header, body, next, merge] = [(); 4].map(|()| self.name());
         let counter = format!("%i{}", self.loops.len());
-        self.line(format!("OpStore {counter} %c0\nOpBranch {header}\n{header} = OpLabel"));
+        self.line(format!(
+            "OpStore {counter} %c0\nOpBranch {header}\n{header} = OpLabel"
+        ));
         let index = self.value(format!("OpLoad %u32 {counter}"));
         let goes_on = self.value(format!("OpULessThan %bool {index} {count}"));
         self.line(format!(
@@ -386,6 +416,8 @@ impl<'a> Shader<'a> {
         self.loops.pop();
         self.line(format!("OpBranch {next}\n{next} = OpLabel"));
         let stepped = self.value(format!("OpIAdd %u32 {index} %c1"));
-        self.line(format!("OpStore {counter} {stepped}\nOpBranch {header}\n{merge} = OpLabel"));
+        self.line(format!(
+            "OpStore {counter} {stepped}\nOpBranch {header}\n{merge} = OpLabel"
+        ));
     }
 }

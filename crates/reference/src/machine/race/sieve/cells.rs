@@ -1,6 +1,6 @@
 //! The cells that the lanes of one access touch. Those of a whole chunk are handled as vectors.
 
-use crate::machine::indices::Indices;
+use super::indices::Indices;
 use crate::machine::lanes::{CHUNK_LANES, Chunk, Lanes, Plane, each_in_chunk};
 
 /// One cell of each lane of an access.
@@ -35,10 +35,17 @@ pub(super) struct ChunkCells<'a> {
 impl<'a> ChunkCells<'a> {
     /// `count` is the number of cells of the memory.
     #[inline(always)]
-    pub(super) fn new(cells: &'a Cells, chunk: usize, count: usize, indices: &'a mut Indices) -> Self {
+    pub(super) fn new(
+        cells: &'a Cells,
+        chunk: usize,
+        count: usize,
+        indices: &'a mut Indices,
+    ) -> Self {
         let (lanes, addresses) = (cells.lanes.chunk(chunk), &cells.addresses[chunk % 4]);
         if lanes == u32::MAX {
-            indices.set(count, |lane| (addresses.0[lane] >> cells.shift).wrapping_add(cells.index));
+            indices.set(count, |lane| {
+                (addresses.0[lane] >> cells.shift).wrapping_add(cells.index)
+            });
         }
         Self {
             cells,

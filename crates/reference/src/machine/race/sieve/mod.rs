@@ -7,6 +7,7 @@
 //! one that races.
 
 mod cells;
+mod indices;
 mod phases;
 mod present;
 mod record;
@@ -16,11 +17,11 @@ pub(in crate::machine) use phases::Trust;
 pub(super) use phases::{Phases, Timeline};
 
 use self::cells::ChunkCells;
+use self::indices::Indices;
 use self::present::Present;
 use self::record::{Gathered, Record};
 use super::Kind;
 use crate::ir::Scope;
-use crate::machine::indices::Indices;
 use crate::machine::lanes::Lanes;
 use crate::machine::pages::dense_zeros;
 
@@ -34,6 +35,8 @@ pub(super) struct Sieve {
     is_dense: bool,
     /// One for each kind of access that has been made.
     records: Vec<Record>,
+    /// Room for the work on one chunk.
+    indices: Indices,
     gathered: Gathered,
 }
 
@@ -43,6 +46,7 @@ impl Sieve {
             bytes,
             is_dense,
             records: Vec::new(),
+            indices: Indices::default(),
             gathered: Gathered::default(),
         }
     }
@@ -57,7 +61,7 @@ impl Sieve {
 
     /// Records accesses, and returns the lanes that it cannot clear.
     #[inline(always)]
-    pub(super) fn sift(&mut self, present: Present, kind: Kind, cells: &Cells, indices: &mut Indices) -> Lanes {
+    pub(super) fn sift(&mut self, present: Present, kind: Kind, cells: &Cells) -> Lanes {
         let own = self.records.iter().position(|record| record.kind == kind);
         let own = own.unwrap_or_else(|| self.add_record(kind, cells.shift));
         let now = present.moment();
@@ -65,7 +69,7 @@ impl Sieve {
         let (count, mut doubtful) = (self.records[own].first.len(), Lanes::NONE);
         let is_vectorial = cells.by_chunks && cells.lanes.0.count_ones() > FEW_LANES;
         for chunk in cells.lanes.chunks() {
-            let of_chunk = ChunkCells::new(cells, chunk, count, indices);
+            let of_chunk = ChunkCells::new(cells, chunk, count, &mut self.indices);
             for record in &self.records {
                 let safe = kind.safe_within(record.kind);
                 let may_be_unordered = (record.moments).is_some_and(|it| !present.follows_all(it));
@@ -75,7 +79,12 @@ impl Sieve {
                         false => of_chunk.lanes,
                     };
                     if unclear != 0 {
-                        doubtful |= record.check_each(present, safe, cells, Lanes::of_chunk(chunk, unclear));
+                        doubtful |= record.check_each(
+                            present,
+                            safe,
+                            cells,
+                            Lanes::of_chunk(chunk, unclear),
+                        );
                     }
                 }
             }
@@ -84,7 +93,8 @@ impl Sieve {
                 false => of_chunk.lanes,
             };
             if left != 0 {
-                doubtful |= self.records[own].update_each(present, cells, Lanes::of_chunk(chunk, left));
+                doubtful |=
+                    self.records[own].update_each(present, cells, Lanes::of_chunk(chunk, left));
             }
         }
         doubtful
@@ -95,7 +105,11 @@ impl Sieve {
         let cells = (self.bytes >> shift) + 2;
         self.records.push(Record {
             kind,
-            first: if self.is_dense { dense_zeros(cells) } else { vec![0; cells] },
+            first: if self.is_dense {
+                dense_zeros(cells)
+            } else {
+                vec![0; cells]
+            },
             second: Vec::new(),
             moments: None,
         });

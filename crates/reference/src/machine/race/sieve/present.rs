@@ -38,6 +38,12 @@ impl Present<'_> {
     /// A bit for each lane of a chunk, from lane `first` on, that does not follow its stamp.
     #[inline(always)]
     pub(super) fn not_following(self, first: usize, stamps: &Chunk) -> u32 {
+        // Most cells have had no access, or the last was by the same lane.
+        let strangers =
+            Chunk::from_fn(|lane| stamps.0[lane].min(stamps.0[lane] ^ self.stamp(first + lane)));
+        if !strangers.meets(&strangers) {
+            return 0;
+        }
         Chunk::test_lanes(
             #[inline(always)]
             |lane| !self.follows(first + lane, stamps.0[lane]),
@@ -93,7 +99,12 @@ impl Present<'_> {
     /// For a lane that does not follow the first of a cell's stamps, true if its own should replace
     /// the second: it follows that, or is further from the first.
     #[inline(always)]
-    pub(super) fn is_spare(self, lane: usize, [first, second]: [u32; 2], follows_second: bool) -> bool {
+    pub(super) fn is_spare(
+        self,
+        lane: usize,
+        [first, second]: [u32; 2],
+        follows_second: bool,
+    ) -> bool {
         let (apart, own) = (first ^ second, first ^ self.stamp(lane));
         let is_nearer = (apart & self.subgroup_mask == 0)
             | (apart & self.group_mask == 0) & (own & self.group_mask != 0);

@@ -22,7 +22,12 @@ pub(super) type Gathered = [Chunk; 2];
 impl Record {
     /// The lanes of a chunk that program order and group barriers do not put after these accesses.
     #[inline(always)]
-    pub(super) fn check(&self, present: Present, cells: &ChunkCells, [stamps, _]: &mut Gathered) -> u32 {
+    pub(super) fn check(
+        &self,
+        present: Present,
+        cells: &ChunkCells,
+        [stamps, _]: &mut Gathered,
+    ) -> u32 {
         cells.gather(&self.first, stamps);
         let mut unclear = present.not_following(cells.first, stamps);
         if !self.second.is_empty() {
@@ -42,7 +47,13 @@ impl Record {
 
     /// Those of `lanes` that neither subgroup barriers nor the scope of atomics clear.
     #[inline(never)]
-    pub(super) fn check_each(&self, present: Present, safe: Scope, cells: &Cells, lanes: Lanes) -> Lanes {
+    pub(super) fn check_each(
+        &self,
+        present: Present,
+        safe: Scope,
+        cells: &Cells,
+        lanes: Lanes,
+    ) -> Lanes {
         let mut doubtful = Lanes::NONE;
         lanes.each(|lane| {
             if !present.clears(lane, safe, self.stamps(cells.of(lane))) {
@@ -55,7 +66,12 @@ impl Record {
     /// Records a chunk's accesses of this kind, where that is simple. Returns the lanes that it has
     /// left to [`Self::update_each`].
     #[inline(always)]
-    pub(super) fn update(&mut self, present: Present, cells: &ChunkCells, [first, second]: &mut Gathered) -> u32 {
+    pub(super) fn update(
+        &mut self,
+        present: Present,
+        cells: &ChunkCells,
+        [first, second]: &mut Gathered,
+    ) -> u32 {
         let safe = self.kind.safe_within(self.kind);
         let mut left = cells.lanes;
         if self.second.is_empty() {
@@ -71,7 +87,9 @@ impl Record {
         }
         if left == 0 || self.second.is_empty() {
             return left;
-        } else if safe == Scope::Device && present.not_following(cells.first, first) & cells.lanes == 0 {
+        } else if safe == Scope::Device
+            && present.not_following(cells.first, first) & cells.lanes == 0
+        {
             return self.succeed(present, cells, first);
         }
         cells.gather(&self.second, second);
@@ -83,7 +101,9 @@ impl Record {
                 let follows = [present.follows(lane, old[0]), present.follows(lane, old[1])];
                 let is_near = present.is_near(lane, old[0]) & present.is_near(lane, old[1]);
                 let changes = follows[0] & (old[0] != present.stamp(lane))
- | !follows[0] & (old[1] != present.stamp(lane)) & present.is_spare(lane, old, follows[1]);
+                    | !follows[0]
+                        & (old[1] != present.stamp(lane))
+                        & present.is_spare(lane, old, follows[1]);
                 changes | (safe != Scope::Device) & !is_near
             },
         );

@@ -1,0 +1,2 @@
+Buffers:
+  - { Name: r, Format: UInt32, Expect: [2, 1] }
