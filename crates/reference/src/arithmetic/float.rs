@@ -7,7 +7,7 @@ use numerics::float::{DOUBLE, FloatFormat, HALF, Rounding, SINGLE};
 use rustc_apfloat::{Float, Round, ieee};
 use serde::{Deserialize, Serialize};
 
-use super::{Operation, Visitor, Width, half};
+use super::{Ignore, Operation, Visitor, Width, half};
 
 impl Width {
     #[inline(always)]
@@ -166,6 +166,37 @@ impl FloatOp {
                 ))
             }
         }
+    }
+
+    /// The formula of [`Operation::Loose`].
+    pub(crate) fn loosely<V: Visitor>(self, v: V) -> Option<V::Output> {
+        macro_rules! of {
+            (|$a:pat_param, $b:pat_param, $c:pat_param| $result:expr) => {
+                visit!(v, |_, a, b, c| {
+                    let ($a, $b, $c) = (
+                        f32::from_bits(a as u32),
+                        f32::from_bits(b as u32),
+                        f32::from_bits(c as u32),
+                    );
+                    u64::from($result.to_bits())
+                })
+            };
+        }
+        Some(match self {
+            Self::Add => of!(|a, b, _| a + b),
+            Self::Subtract => of!(|a, b, _| a - b),
+            Self::Multiply => of!(|a, b, _| a * b),
+            Self::FusedMultiplyAdd => of!(|a, b, c| a.mul_add(b, c)),
+            Self::ProductPlus => of!(|a, b, c| a * b + c),
+            Self::ProductMinus => of!(|a, b, c| a * b - c),
+            Self::PlusProduct => of!(|a, b, c| a + b * c),
+            Self::MinusProduct => of!(|a, b, c| a - b * c),
+            _ => return None,
+        })
+    }
+
+    pub(crate) fn has_loose_form(self) -> bool {
+        self.loosely(Ignore).is_some()
     }
 
     pub(super) fn directed(self, width: Width, operands: [u64; 3], rounding: Rounding) -> u64 {

@@ -97,7 +97,7 @@ impl IntegerOp {
     }
 
     #[inline(always)]
-    pub(crate) fn apply(self, width: Width, a: u64, b: u64) -> u64 {
+    pub(super) fn apply(self, width: Width, a: u64, b: u64) -> u64 {
         self.accept(Apply(width, [a, b, 0]))
     }
 

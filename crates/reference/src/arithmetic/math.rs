@@ -71,6 +71,12 @@ impl MathOp {
         )
     }
 
+    /// Its operands and its result are floats, so it gives the same for every NaN.
+    pub(crate) fn takes_only_floats(self) -> bool {
+        !matches!(self, Self::Ldexp | Self::IntegerPower | Self::IntegerRoot)
+            && !self.gives_integer()
+    }
+
     pub(super) fn evaluate(self, width: Width, [a, b, _]: [u64; 3]) -> u64 {
         let (x, y, n) = (width.float(a), width.float(b), b as i32);
         let integer = |value: i32| u64::from(value as u32);

@@ -99,6 +99,8 @@ impl<F: Fn(Width, u64, u64, u64) -> u64 + Copy + Sync + 'static> Formula for F {
 pub(crate) enum Operation {
     Integer(IntegerOp),
     Float(FloatOp),
+    /// Arithmetic on float32 that may give any NaN.
+    Loose(FloatOp),
     /// Float arithmetic that does not round to nearest.
     Directed(FloatOp, Rounding),
     Math(MathOp),
@@ -108,8 +110,17 @@ pub(crate) enum Operation {
     Inexact(Inexact),
 }
 
+/// Only asks whether there is a formula.
+pub(crate) struct Ignore;
+
+impl Visitor for Ignore {
+    type Output = ();
+
+    fn visit(self, _: impl Formula) {}
+}
+
 /// Applies a formula to one set of operands.
-struct Apply(Width, [u64; 3]);
+pub(crate) struct Apply(pub Width, pub [u64; 3]);
 
 impl Visitor for Apply {
     type Output = u64;
@@ -125,7 +136,7 @@ impl Operation {
     pub(crate) fn evaluate(self, width: Width, operands: [u64; 3]) -> u64 {
         match self {
             Self::Integer(op) => op.accept(Apply(width, operands)),
-            Self::Float(op) => op.accept(Apply(width, operands)),
+            Self::Float(op) | Self::Loose(op) => op.accept(Apply(width, operands)),
             Self::Directed(op, rounding) => op.directed(width, operands, rounding),
             Self::Math(op) => op.evaluate(width, operands),
             Self::Geometry(op) => op.accept(Apply(width, operands)),

@@ -67,6 +67,7 @@ impl Computation {
             (Operation::Integer(op), Width::BYTE) => op.accept(Narrow::<8>(self)),
             (Operation::Integer(op), Width::HALF) => op.accept(Narrow::<16>(self)),
             (Operation::Integer(op), Width::LONG) => op.accept(Wide::<64>(self)),
+            (Operation::Loose(op), _) => op.loosely(Narrow::<32>(self))?,
             (Operation::Float(op), Width::HALF) => op.accept(Narrow::<16>(self)),
             (Operation::Float(op), Width::WORD) => op.accept(Narrow::<32>(self)),
             (Operation::Float(op), Width::LONG) => op.accept(Wide::<64>(self)),
@@ -303,7 +304,7 @@ impl Run<'_, '_> {
 
     /// The same, for the registers of an instruction.
     #[inline(always)]
-    fn has_undefined<const N: usize>(&self, named: &Named<N>) -> bool {
+    pub(super) fn has_undefined<const N: usize>(&self, named: &Named<N>) -> bool {
         self.registers.has_shadows() && (self.registers.undefined_among(named) & self.active).any()
     }
 

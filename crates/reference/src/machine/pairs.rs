@@ -1,4 +1,4 @@
-//! Runs two integer instructions as one, where the second alone reads the result of the first.
+//! Runs two instructions as one, where the second alone reads the result of the first.
 //!
 //! That result then never leaves the processor's registers. Where a lane is undefined or must be
 //! kept, the two run one after the other.
@@ -7,25 +7,32 @@ use rustc_hash::FxHashSet;
 
 use super::code::{Step, Vectors};
 use super::compute::on_whole_batch;
+use super::lanes::CHUNK_LANES;
 use super::registers::Named;
-use crate::arithmetic::{Formula, IntegerOp, Operation, Visitor, Width};
+use crate::arithmetic::{Apply, FloatOp, Formula, Ignore, IntegerOp, Operation, Visitor, Width};
 use crate::ir::{Action, Block, Register, Role};
 
-/// `second(first(a, b), c)`.
 #[derive(Clone, Copy)]
-pub(super) struct Pair {
-    ops: [IntegerOp; 2],
-    named: Named<3>,
+pub(super) enum Pair {
+    /// `second(first(a, b), c)`.
+    Integers([IntegerOp; 2], Named<3>),
+    /// A test of float32 operands, and the taint that it is the condition of. That seldom holds, and
+    /// the taint is then a copy, to the result that is named.
+    Guard {
+        test: FloatOp,
+        named: Named<3>,
+        from: Register,
+    },
 }
 
 /// Makes a function that gives a visitor the formula of an operation, if it is one of these.
 macro_rules! family {
-    ($name:ident: $($op:ident)*) => {
-        fn $name<V: Visitor>(op: IntegerOp, visitor: V) -> Option<V::Output> {
+    ($name:ident, $kind:ident: $($op:ident)*) => {
+        fn $name<V: Visitor>(op: $kind, visitor: V) -> Option<V::Output> {
             match op {
-                $(IntegerOp::$op => Some(visitor.visit(
+                $($kind::$op => Some(visitor.visit(
                     #[inline(always)]
-                    |w, a, b, _| IntegerOp::$op.apply(w, a, b),
+                    |w, a, b, c| $kind::$op.accept(Apply(w, [a, b, c])),
                 )),)*
                 _ => None,
             }
@@ -33,9 +40,10 @@ macro_rules! family {
     };
 }
 
-family!(as_first: Add Multiply And Or Xor ShiftLeft ShiftRight Less SignedLess SignedLessEqual);
+family!(as_first, IntegerOp: Add Multiply And Or Xor ShiftLeft ShiftRight Less SignedLess SignedLessEqual);
 // The operands of these may come in either order.
-family!(as_second: Add And Or Xor);
+family!(as_second, IntegerOp: Add And Or Xor);
+family!(as_guard, FloatOp: PartlyNan Equal Less LessEqual);
 
 /// For each instruction of a block, the pair that it starts, if any. Registers from `temporaries` on
 /// hold nothing at the block's end.
@@ -76,51 +84,72 @@ impl Pair {
         second: &Action,
         is_dead: impl Fn(Register, Register) -> bool,
     ) -> Option<Self> {
+        if let &Action::Compute {
+            operation: Operation::Float(test),
+            to: between,
+            operands,
+        } = first
+            && let &Action::Taint {
+                to,
+                from,
+                condition,
+                ..
+            } = second
+        {
+            let is_known = operands[0].width == Width::WORD && as_guard(test, Ignore).is_some();
+            let is_alone = condition == between.low && from != condition && is_dead(condition, to);
+            let named = Named::new(to, operands.map(|operand| operand.low));
+            return (is_known && is_alone).then_some(Self::Guard { test, named, from });
+        }
         let ((first, between, [a, b]), (second, to, [x, y])) =
             (on_words(first)?, on_words(second)?);
         let c = if x == between { y } else { x };
         let is_known = as_first(first, Ignore)
             .and(as_second(second, Ignore))
             .is_some();
-        (is_known && (x == between) != (y == between) && is_dead(between, to)).then(|| Self {
-            ops: [first, second],
-            named: Named::new(to, [a, b, c]),
-        })
+        let is_alone = (x == between) != (y == between) && is_dead(between, to);
+        (is_known && is_alone).then(|| Self::Integers([first, second], Named::new(to, [a, b, c])))
     }
 
     /// `apart` has the steps of the two instructions.
     pub(super) fn step<'a>(self, vectors: Vectors, apart: [Step<'a>; 2]) -> Step<'a> {
         let apart: Step = Box::new(move |run| apart[0](run).and_then(|()| apart[1](run)));
-        let first = First {
-            pair: self,
+        let parts = |named| Parts {
+            named,
             vectors,
             apart,
         };
-        (as_first(self.ops[0], first).flatten()).expect("a pair is made of known operations")
+        let step = match self {
+            Self::Integers([first, second], named) => {
+                as_first(first, First(parts(named), second)).flatten()
+            }
+            Self::Guard { test, named, from } => as_guard(test, Guard(parts(named), from)),
+        };
+        step.expect("a pair is made of known operations")
     }
 }
 
-struct Ignore;
-
-impl Visitor for Ignore {
-    type Output = ();
-
-    fn visit(self, _: impl Formula) {}
-}
-
-struct First<'a> {
-    pair: Pair,
+/// What a pair's step is made of, but for its formulas.
+struct Parts<'a> {
+    named: Named<3>,
     vectors: Vectors,
     apart: Step<'a>,
 }
 
-struct Second<'a, F>(First<'a>, F);
+/// It has the second operation.
+struct First<'a>(Parts<'a>, IntegerOp);
+
+/// It has the first formula.
+struct Second<'a, F>(Parts<'a>, F);
+
+/// It has the register that is copied.
+struct Guard<'a>(Parts<'a>, Register);
 
 impl<'a> Visitor for First<'a> {
     type Output = Option<Step<'a>>;
 
     fn visit(self, formula: impl Formula) -> Self::Output {
-        as_second(self.pair.ops[1], Second(self, formula))
+        as_second(self.1, Second(self.0, formula))
     }
 }
 
@@ -129,8 +158,8 @@ impl<'a, F: Formula> Visitor for Second<'a, F> {
 
     fn visit(self, second: impl Formula) -> Self::Output {
         let Self(
-            First {
-                pair,
+            Parts {
+                named,
                 vectors,
                 apart,
             },
@@ -138,10 +167,52 @@ impl<'a, F: Formula> Visitor for Second<'a, F> {
         ) = self;
         on_whole_batch(
             vectors,
-            pair.named,
+            named,
             #[inline(always)]
             move |w, a, b, c| second(w, first(w, a, b, 0), c, 0),
             apart,
+        )
+    }
+}
+
+impl<'a> Visitor for Guard<'a> {
+    type Output = Step<'a>;
+
+    fn visit(self, test: impl Formula) -> Self::Output {
+        let Self(
+            Parts {
+                named,
+                vectors,
+                apart,
+            },
+            from,
+        ) = self;
+        vectors.step(
+            #[inline(always)]
+            move |run| {
+                let (registers, [a, b, c], mut set) = (&run.registers, named.operands(), 0);
+                for chunk in run.chunks.clone() {
+                    let (a, b, c) = (
+                        registers.chunk(a, chunk),
+                        registers.chunk(b, chunk),
+                        registers.chunk(c, chunk),
+                    );
+                    for lane in 0..CHUNK_LANES {
+                        let holds = test(
+                            Width::WORD,
+                            a.0[lane].into(),
+                            b.0[lane].into(),
+                            c.0[lane].into(),
+                        );
+                        set |= holds as u32 & run.mask[chunk % 4].0[lane];
+                    }
+                }
+                if set != 0 || run.has_undefined(&named) {
+                    return apart(run);
+                }
+                run.copy(named.to(), from);
+                Ok(())
+            },
         )
     }
 }

@@ -63,8 +63,17 @@ fn needed_registers(program: &mut Program) -> Vec<bool> {
             .visit_registers(&mut |&mut register, _| pending.push(register));
         needs.extend(block.edges.iter().flat_map(|edge| &edge.moves));
     }
+    reached(program.register_count(), pending, needs)
+}
+
+/// For each of `count` registers, whether it is one of `pending`, or pairs lead to it from one.
+pub(super) fn reached(
+    count: usize,
+    mut pending: Vec<Register>,
+    mut needs: Vec<(Register, Register)>,
+) -> Vec<bool> {
     needs.sort_unstable();
-    let mut needed = vec![false; program.constants.len()];
+    let mut needed = vec![false; count];
     while let Some(register) = pending.pop() {
         if !std::mem::replace(&mut needed[register.index()], true) {
             let from = needs.partition_point(|&(result, _)| result < register);

@@ -13,6 +13,7 @@ mod graph;
 mod hoist;
 mod liveness;
 mod loops;
+mod nans;
 mod order;
 mod promote;
 mod provenance;
@@ -92,6 +93,7 @@ fn speed_up(program: &mut Program) -> Option<()> {
     simplify_and_tidy(program)?;
     combine::combine_instructions(program);
     cleanup::remove_dead_code(program);
+    nans::loosen_nans(program);
     coalesce::coalesce_moves(program)?;
     tidy(program);
     Some(())

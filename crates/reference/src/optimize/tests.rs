@@ -32,6 +32,7 @@ fn run(pass: &str, program: &mut Program) -> Option<()> {
         "aggregates" => aggregates::elide_copies(program)?,
         "hoist" => hoist::hoist_invariants(program)?,
         "combine" => combine::combine_instructions(program),
+        "nans" => nans::loosen_nans(program),
         "coalesce" => coalesce::coalesce_moves(program)?,
         "allocate" => {
             let liveness = Liveness::new(program)?;

@@ -6,8 +6,9 @@ use numerics::float::{FloatFormat, Rounding};
 use numerics::texel::{Layout, Numeric, TexelFormat};
 
 use crate::arithmetic::{End, Partial, Width, low_word};
-use crate::machine::lanes::{Chunk, each_in_chunk, each_in_chunk_unrolled};
+use crate::machine::lanes::{Chunk, each_in_chunk_unrolled};
 use crate::machine::memory::Memory;
+use crate::machine::offsets::Offsets;
 use crate::machine::tracked::Tracked;
 
 #[derive(Clone, Copy)]
@@ -246,11 +247,10 @@ impl Codec {
             let word = &mut words[first as usize / 32 % 4];
             *word = Chunk::from_fn(|lane| word.0[lane] | fields.0[lane] << (first % 32));
         }
-        each_in_chunk(lanes, |lane| {
-            for (word, (offset, size)) in words.iter().zip(self.words()) {
-                memory.write_part(addresses.0[lane] + offset, size, word.0[lane]);
-            }
-        });
+        let addresses = Offsets::in_memory(addresses, lanes, memory, self.size.min(4))?;
+        for (word, (offset, size)) in words.iter().zip(self.words()) {
+            addresses.store_atomically(memory, offset, size, word);
+        }
         Some(())
     }
 

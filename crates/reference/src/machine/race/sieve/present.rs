@@ -31,23 +31,31 @@ impl Present<'_> {
     /// True if `stamp` is none, or is before the lane's present by program order or a group barrier.
     #[inline(always)]
     pub(super) fn follows(self, lane: usize, stamp: u32) -> bool {
-        let own = (stamp ^ self.stamp(lane)) & self.position_mask == 0;
-        (stamp == 0) | self.is_of_group(lane, stamp) & ((stamp < self.barrier) | own)
+        self.against_following(lane, stamp) == 0
+    }
+
+    /// Zero where the lane follows. Of numbers that are zero where a condition holds, the least says
+    /// "or" and the union "and", which makes better vector code than booleans do.
+    #[inline(always)]
+    fn against_following(self, lane: usize, stamp: u32) -> u32 {
+        let apart = stamp ^ self.stamp(lane);
+        let of_another_group = self.turn.saturating_sub(stamp) | apart & self.group_mask;
+        let since_barrier = stamp.saturating_sub(self.barrier.saturating_sub(1));
+        stamp.min(of_another_group | since_barrier.min(apart & self.position_mask))
     }
 
     /// A bit for each lane of a chunk, from lane `first` on, that does not follow its stamp.
     #[inline(always)]
     pub(super) fn not_following(self, first: usize, stamps: &Chunk) -> u32 {
-        // Most cells have had no access, or the last was by the same lane.
-        let strangers =
-            Chunk::from_fn(|lane| stamps.0[lane].min(stamps.0[lane] ^ self.stamp(first + lane)));
-        if !strangers.meets(&strangers) {
-            return 0;
-        }
-        Chunk::test_lanes(
+        let against = Chunk::from_fn(
             #[inline(always)]
-            |lane| !self.follows(first + lane, stamps.0[lane]),
-        )
+            |lane| self.against_following(first + lane, stamps.0[lane]),
+        );
+        if against.meets(&against) {
+            against.test(|it| it != 0)
+        } else {
+            0
+        }
     }
 
     /// The same as [`Self::follows`], or by a barrier of the lane's subgroup.
