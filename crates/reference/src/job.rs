@@ -13,7 +13,7 @@ use crate::lasting::Lasting;
 use crate::limits;
 use crate::lower::{Request, Source};
 use crate::machine::{
-    Halt, Lockstep, Memory, Records, Schedule, Strategy, Suspicions, run_dispatch,
+    Guesses, Halt, Lockstep, Memory, Records, Schedule, Strategy, Suspicions, run_dispatch,
 };
 use crate::programs::Programs;
 
@@ -67,7 +67,12 @@ impl ParsedJob<'_> {
         let schedule = Schedule::of(self.options.variation);
         let mut suspicions = Suspicions::default();
         let mut parallel = self.options.shortcuts != Shortcuts::None;
-        let mut packs = parallel && schedule == Schedule::Forward;
+        let may_guess = parallel && schedule == Schedule::Forward && self.options.trace.is_none();
+        let mut guesses = if may_guess {
+            Guesses::All
+        } else {
+            Guesses::None
+        };
         loop {
             let mut run = JobRun::new(self);
             let ending = run.steps(Strategy {
@@ -77,11 +82,15 @@ impl ParsedJob<'_> {
                     Schedule::Backward | Schedule::Interleaved => Lockstep::Subgroup,
                 },
                 parallel,
-                packs,
+                guesses,
                 suspicions: Some(&suspicions),
             });
             parallel &= !matches!(ending, Err(Halt::Interference));
-            packs &= !matches!(ending, Err(Halt::Unpack)) && run.fresh.is_empty();
+            guesses = match ending {
+                _ if !run.fresh.is_empty() => Guesses::None,
+                Err(Halt::WrongGuess(fewer)) => fewer,
+                _ => guesses,
+            };
             match run.result(ending) {
                 Some(result) if run.fresh.is_empty() => {
                     let (beside, trace) = (run.beside, run.trace);
@@ -104,7 +113,7 @@ impl ParsedJob<'_> {
                 schedule,
                 lockstep: Lockstep::Least,
                 parallel: false,
-                packs: false,
+                guesses: Guesses::None,
                 suspicions: None,
             });
             match run.result(ending) {
@@ -219,7 +228,7 @@ impl<'a> JobRun<'a> {
             Err(Halt::Fault(fault)) => {
                 Err(DeviceError::Finding(Box::new(self.context.finding(*fault))))
             }
-            Err(Halt::Interference | Halt::Unpack | Halt::Doubt) => return None,
+            Err(Halt::Interference | Halt::WrongGuess(_) | Halt::Doubt) => return None,
             Err(Halt::Pause) => unreachable!("a batch takes its own pauses"),
         })
     }

@@ -11,7 +11,7 @@ use super::dispatch::{Machine, Worker};
 use super::fault::{Halt, OrHalt};
 use super::flow::{Progress, Queue};
 use super::group::GroupState;
-use super::lanes::{Chunk, Lanes, Plane};
+use super::lanes::{Lanes, Plane};
 use super::registers::Registers;
 use crate::ir::{
     Block, BlockId, Constant, Edge, Exit, Input, Launch, Program, Register, Scalar, Site,
@@ -117,6 +117,22 @@ impl Batch {
         self.queue.add(BlockId::ENTRY, self.all);
         self.resume_at = None;
         self.progress = Progress::new(self.all, machine.step_limit);
+    }
+
+    pub(super) fn start_stragglers(&mut self, worker: &mut Worker) {
+        let machine = worker.machine;
+        let Some(plan) = &machine.stragglers else {
+            return;
+        };
+        let places = worker
+            .stragglers
+            .restore(plan, &mut self.registers, self.width);
+        self.all = Lanes::run(0, places.len());
+        self.progress = Progress::new(self.all, machine.step_limit);
+        for (lane, (block, steps)) in places.into_iter().enumerate() {
+            self.queue.add(block, Lanes::only(lane));
+            self.progress.resume(lane, steps);
+        }
     }
 
     pub(super) fn can_run(&self) -> bool {
@@ -232,6 +248,12 @@ impl Batch {
                 };
                 let Some(edge) = edge else { break };
                 run.make_moves(edge);
+                if let Some(plan) = &machine.stragglers
+                    && plan.ends_outer_loop[id.index()]
+                    && run.save_if_straggling(plan, edge.target)
+                {
+                    break;
+                }
                 id = edge.target;
                 if others.is_some_and(|others| others <= id) || (asleep & active).any() {
                     break queue.add(id, active);
@@ -250,7 +272,7 @@ impl Run<'_, '_> {
             self.is_whole = self.chunks.len() == self.mask.len();
             self.lone = lanes.first().filter(|_| lanes.0.is_power_of_two());
             for chunk in self.chunks.clone() {
-                self.mask[chunk % 4] = Chunk::expand(lanes.chunk(chunk));
+                self.mask[chunk % 4].set_expanded(lanes.chunk(chunk));
             }
         }
     }

@@ -27,18 +27,15 @@ pub(super) fn compile<'a>(machine: &Machine<'a>) -> Vec<Compiled<'a>> {
         .needs_below
         .filter(|_| machine.takes_shortcuts && is_whole);
     calls::lay_out(blocks.iter().enumerate().map(|(index, block)| {
-        let mut apart = block
-            .instructions
-            .iter()
-            .map(|Instruction { site, action }| {
-                let sifting = intervals
-                    .as_ref()
-                    .map(|it| it.sifting(machine, index, action));
-                (
-                    *site,
-                    step_of(machine, action, sifting.unwrap_or(Sifting::Needed)),
-                )
-            });
+        let instructions = block.instructions.iter().enumerate();
+        let mut apart = instructions.map(|(place, Instruction { site, action })| {
+            let sifting = match &intervals {
+                _ if machine.vector_cells.covers(index, place) => Sifting::Needless,
+                Some(intervals) => intervals.sifting(machine, index, action),
+                None => Sifting::Needed,
+            };
+            (*site, step_of(machine, action, sifting))
+        });
         let pairs = temporaries.map(|it| pairs::find(block, it));
         let mut pairs = pairs.into_iter().flatten();
         let mut steps = Vec::with_capacity(apart.len());
@@ -194,7 +191,7 @@ fn step_of<'a>(machine: &Machine, action: &'a Action, sifting: Sifting) -> Step<
         Action::Store { from, ref access } => {
             let general = vectors.step(
                 #[inline(always)]
-                move |run| run.store(from, access),
+                move |run| run.store(from, access, sifting),
             );
             let Some(direct) = direct(access) else {
                 return general;

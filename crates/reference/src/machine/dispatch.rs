@@ -16,14 +16,16 @@ use super::code::{Vectors, compile};
 use super::fault::{Halt, OrHalt};
 use super::group::{Group, Stop, Turn};
 use super::guards::Aliases;
+use super::guesses::Guesses;
 use super::image::Decoded;
 use super::lanes::{BATCH_LANES, Plane};
 use super::memory::Memory;
 use super::packing::Packing;
 use super::placement::Layout;
-use super::race::{DeviceRaces, Doubts, Focus, Suspicions};
+use super::race::{DeviceRaces, Doubts, Focus, Suspicions, VectorCells};
 use super::registers::Registers;
 use super::schedule::Schedule;
+use super::stragglers::{Plan, Stragglers};
 use super::trace::TraceLine;
 use crate::ir::{Action, Launch, Program};
 use crate::limits;
@@ -32,6 +34,8 @@ use crate::limits;
 const SERIAL_WORK: u64 = 100_000;
 /// The instructions between two looks at the clock.
 const POLL_WORK: u64 = 8192;
+/// The invocations of the smallest dispatch for which to guess more than packing.
+const WORTH_GUESSING: u32 = 128;
 const MOST_THREADS: usize = 16;
 /// The instructions that a job's first run goes on for, once the race detector wants another. If the
 /// doubt is a race, the program may not end.
@@ -52,8 +56,7 @@ pub(crate) struct Strategy<'a> {
     /// The most invocations that run each instruction together.
     pub lockstep: Lockstep,
     pub parallel: bool,
-    /// Small groups may share a batch.
-    pub packs: bool,
+    pub guesses: Guesses,
     /// What earlier runs have left for the race detector to look at. `None` turns it off.
     pub suspicions: Option<&'a Suspicions>,
 }
@@ -122,6 +125,8 @@ pub(super) struct Machine<'a> {
     is_first_run: bool,
     pub schedule: Schedule,
     pub packing: Packing,
+    pub stragglers: Option<Plan>,
+    pub vector_cells: VectorCells,
     /// Without shortcuts, each instruction works a lane at a time.
     pub takes_shortcuts: bool,
     pub vectors: Vectors,
@@ -132,22 +137,12 @@ pub(super) struct Machine<'a> {
     pub decoded: Vec<Decoded>,
     /// Set by a thread whose work has to be thrown away.
     abandoned: AtomicBool,
-    /// Set once the groups of a pack may have affected one another.
-    is_mispacked: AtomicBool,
+    pub has_guessed_wrong: AtomicBool,
 }
 
 impl Machine<'_> {
     pub(super) fn allows(&self, kind: FindingKind) -> bool {
         self.options.allows(kind, None)
-    }
-
-    /// Stops before something that is right only if a batch has one group.
-    pub(super) fn require_unpacked(&self) -> OrHalt {
-        if self.packing.is_packed() {
-            self.is_mispacked.store(true, Relaxed);
-            return Err(Halt::Unpack);
-        }
-        Ok(())
     }
 
     fn pack_count(&self) -> u32 {
@@ -162,6 +157,7 @@ pub(super) struct Worker<'a> {
     pub aliases: Aliases,
     /// The address that each lane of the current instruction accesses.
     pub addresses: Plane,
+    pub stragglers: Stragglers,
     pub records: Records,
     pub work: u64,
     next_poll: u64,
@@ -181,11 +177,18 @@ pub(crate) fn run_dispatch(
         strategy.suspicions.is_none() || options.allows(FindingKind::DataRace, Some(name))
     };
     let mut layout = Layout::new(launch, resources.len(), may_race);
-    let packing = match strategy.packs && options.trace.is_none() {
+    let packing = match strategy.guesses >= Guesses::Packing {
         true => Packing::tight(program, launch, &layout),
         false => Packing::apart(program, strategy.lockstep.lanes(program, launch)),
     };
     layout.arrange(launch, packing);
+    let (mut stragglers, mut vector_cells) = Default::default();
+    if strategy.guesses == Guesses::All
+        && launch.group_count() * packing.invocations >= WORTH_GUESSING
+    {
+        stragglers = Plan::new(program, &layout);
+        vector_cells = VectorCells::new(program, launch, &mut layout);
+    }
     let takes_shortcuts = options.shortcuts != Shortcuts::None;
     let none = Suspicions::default();
     let suspicions = strategy.suspicions.unwrap_or(&none);
@@ -200,6 +203,8 @@ pub(crate) fn run_dispatch(
         is_first_run: suspicions.is_empty(),
         schedule: strategy.schedule,
         packing,
+        stragglers,
+        vector_cells,
         takes_shortcuts,
         vectors: if takes_shortcuts {
             Vectors::best()
@@ -210,7 +215,7 @@ pub(crate) fn run_dispatch(
         threads: 1,
         decoded: launch.objects.iter().map(|_| Decoded::default()).collect(),
         abandoned: AtomicBool::new(false),
-        is_mispacked: AtomicBool::new(false),
+        has_guessed_wrong: AtomicBool::new(false),
     };
     machine.code = compile(&machine);
     if strategy.parallel
@@ -231,9 +236,11 @@ pub(crate) fn run_dispatch(
         Err(Halt::Error(error)) if !matches!(*error, DeviceError::Unresolved(_)) => {
             Err(Halt::Error(error))
         }
-        Err(Halt::Interference) if !machine.is_mispacked.load(Relaxed) => Err(Halt::Interference),
-        // Another group of the pack may have a finding that comes first.
-        Err(halt) => machine.require_unpacked().and(Err(halt)),
+        Err(Halt::Interference) if !machine.has_guessed_wrong.load(Relaxed) => {
+            Err(Halt::Interference)
+        }
+        // Another invocation may have a finding that comes first.
+        Err(halt) => machine.require_no_guess().and(Err(halt)),
     }
 }
 
@@ -244,6 +251,7 @@ impl<'a> Worker<'a> {
             races: DeviceRaces::new(machine),
             aliases: Aliases::default(),
             addresses: Default::default(),
+            stragglers: Stragglers::default(),
             records: Records::default(),
             work: 0,
             next_poll: 0,
@@ -281,11 +289,10 @@ impl<'a> Worker<'a> {
         self.run_groups(&mut pending, |worker| {
             worker.machine.threads > 1 && worker.work > SERIAL_WORK
         })?;
-        if pending.is_empty() {
-            return Ok(());
-        }
         match self.machine.threads.min(pending.len()) {
-            1 => self.run_groups(&mut pending, |_| false),
+            0 | 1 => {
+                (self.run_groups(&mut pending, |_| false)).and_then(|()| self.run_stragglers(1))
+            }
             threads => self.run_side_by_side(pending.start, threads),
         }
     }
@@ -303,7 +310,8 @@ impl<'a> Worker<'a> {
             let finished = indices.all(|index| {
                 group.start(worker, index);
                 matches!(group.run(worker, Turn::usual(machine)), Ok(Stop::Finished))
-            });
+                    && worker.run_stragglers(BATCH_LANES).is_ok()
+            }) && worker.run_stragglers(1).is_ok();
             machine.abandoned.fetch_or(!finished, Relaxed);
         };
         let mut helpers: Vec<_> = (1..threads).map(|_| Worker::new(machine)).collect();

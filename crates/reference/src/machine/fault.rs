@@ -4,6 +4,7 @@ use pipeline::device::DeviceError;
 use pipeline::finding::FindingKind;
 
 use super::batch::Run;
+use super::guesses::Guesses;
 use super::lanes::Lanes;
 use crate::ir::{ObjectId, Origin, Register, Site};
 
@@ -12,8 +13,8 @@ pub(crate) enum Halt {
     Error(Box<DeviceError>),
     /// Groups that ran side by side may have affected one another.
     Interference,
-    /// Groups that share a batch may have affected one another, or one of them has a finding.
-    Unpack,
+    /// The job is to start again, with only these guesses.
+    WrongGuess(Guesses),
     /// The race detector wants another run, and this one is not worth finishing.
     Doubt,
     /// The batch lets others run, and goes on after this instruction. It never leaves the batch.

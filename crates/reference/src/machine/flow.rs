@@ -11,47 +11,53 @@ use crate::limits;
 /// The iterations that a loop may spend on reads that change nothing, before it yields.
 const PATIENCE: u32 = 16;
 
-/// The lanes that wait at each block, from the highest block down.
+/// The lanes that wait at each block, from the highest block down. The two lists go side by side,
+/// since a processor is slow to load as one what it has just stored in parts.
 #[derive(Default)]
-pub(super) struct Queue(Vec<(BlockId, Lanes)>);
+pub(super) struct Queue {
+    blocks: Vec<BlockId>,
+    lanes: Vec<Lanes>,
+}
 
 impl Queue {
     pub(super) fn clear(&mut self) {
-        self.0.clear();
+        self.blocks.clear();
+        self.lanes.clear();
     }
 
     #[inline(always)]
     pub(super) fn lowest(&self) -> Option<BlockId> {
-        self.0.last().map(|&(block, _)| block)
+        self.blocks.last().copied()
     }
 
     #[inline(always)]
-    pub(super) fn add(&mut self, block: BlockId, lanes: Lanes) {
-        let mut place = self.0.len();
-        while place > 0 && self.0[place - 1].0 <= block {
+    pub(super) fn add(&mut self, mut block: BlockId, mut lanes: Lanes) {
+        let mut place = self.blocks.len();
+        while place > 0 && self.blocks[place - 1] <= block {
             place -= 1;
-            if self.0[place].0 == block {
-                return self.0[place].1 |= lanes;
+            if self.blocks[place] == block {
+                return self.lanes[place] |= lanes;
             }
         }
-        // The list is short, and this is quicker than the call that `insert` makes.
-        self.0.push((block, lanes));
-        for at in (place + 1..self.0.len()).rev() {
-            self.0.swap(at - 1, at);
+        // The lists are short, and this is quicker than the calls that `insert` makes.
+        for at in place..self.blocks.len() {
+            block = std::mem::replace(&mut self.blocks[at], block);
+            lanes = std::mem::replace(&mut self.lanes[at], lanes);
         }
+        self.blocks.push(block);
+        self.lanes.push(lanes);
     }
 
     /// Takes the lanes at the lowest block, but for those that are asleep.
     #[inline(always)]
     pub(super) fn take(&mut self, asleep: Lanes) -> Option<(BlockId, Lanes)> {
         if !asleep.any() {
-            return self.0.pop();
+            return self.blocks.pop().zip(self.lanes.pop());
         }
-        let is_awake = |&(_, lanes): &(BlockId, Lanes)| (lanes & !asleep).any();
-        let place = self.0.iter().rposition(is_awake)?;
-        let (block, lanes) = self.0.remove(place);
+        let place = self.lanes.iter().rposition(|&it| (it & !asleep).any())?;
+        let (block, lanes) = (self.blocks.remove(place), self.lanes.remove(place));
         if (lanes & asleep).any() {
-            self.0.insert(place, (block, lanes & asleep));
+            self.add(block, lanes & asleep);
         }
         Some((block, lanes & !asleep))
     }
@@ -72,6 +78,8 @@ pub(super) struct Progress {
     /// A lane's steps are those that all took together, and its own.
     common_steps: u64,
     own_steps: Plane,
+    /// The thread's work when few lanes were first left in the present loop.
+    pub sparse_since: Option<u64>,
 }
 
 impl Progress {
@@ -81,6 +89,16 @@ impl Progress {
             next_check: step_limit.into(),
             ..Self::default()
         }
+    }
+
+    pub(super) fn steps(&mut self, lane: usize) -> u64 {
+        self.common_steps + u64::from(*self.own_steps(lane))
+    }
+
+    /// Gives a lane the steps that it has taken in another batch.
+    pub(super) fn resume(&mut self, lane: usize, steps: u32) {
+        *self.own_steps(lane) = steps;
+        self.repeats = self.repeats.max(steps.into());
     }
 
     fn own_steps(&mut self, lane: usize) -> &mut u32 {
@@ -131,7 +149,7 @@ impl Run<'_, '_> {
         if progress.spins < PATIENCE {
             return Ok(Lanes::NONE);
         }
-        self.worker.machine.require_unpacked()?;
+        self.worker.machine.require_no_guess()?;
         progress.spins = 0;
         if std::mem::take(&mut self.polled) {
             let extra = PATIENCE * (limits::STEPS_OF_A_WAIT - 1);
@@ -153,7 +171,7 @@ impl Run<'_, '_> {
         let (limit, progress) = (self.worker.machine.step_limit, &mut *self.progress);
         let (mut most, mut first_over) = (0, None);
         for lane in progress.live.iter() {
-            let steps = progress.common_steps + u64::from(*progress.own_steps(lane));
+            let steps = progress.steps(lane);
             most = most.max(steps);
             if steps > limit.into() && self.active.has(lane) {
                 first_over.get_or_insert(lane);

@@ -131,6 +131,13 @@ impl Group {
         }
     }
 
+    /// Starts its first batch with the thread's newest stragglers, under a number of their own.
+    pub(super) fn start_stragglers(&mut self, worker: &mut Worker, index: u32) {
+        self.state.index = index;
+        self.state.races.start(&mut worker.races, index);
+        self.batches[0].start_stragglers(worker);
+    }
+
     /// Runs until the group ends, or its turn does.
     pub(super) fn run(&mut self, worker: &mut Worker, turn: Turn) -> OrHalt<Stop> {
         let memories = &worker.machine.memories;
@@ -178,7 +185,7 @@ impl Group {
             // Each group may be at a barrier of its own, but they share a clock.
             let mut others = reached.map(|(other, _)| Settlement::of(&blocks[other.index()]));
             if others.any(|other| other != settlement) {
-                return machine.require_unpacked().map(|()| true);
+                return machine.require_no_guess().map(|()| true);
             }
         }
         if let Exit::Barrier { fence, .. } = block.exit {

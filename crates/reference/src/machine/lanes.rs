@@ -128,18 +128,28 @@ impl Chunk {
     /// All ones in the lanes whose bit is set.
     #[inline(always)]
     pub(super) fn expand(bits: u32) -> Self {
+        let mut mask = Self::ZERO;
+        mask.set_expanded(bits);
+        mask
+    }
+
+    #[inline(always)]
+    pub(super) fn set_expanded(&mut self, bits: u32) {
         /// The lanes of each byte. Loading them is quicker than what compilers make of the formula.
-        static BYTES: [[u32; 8]; 256] = {
-            let (mut table, mut index) = ([[0; 8]; 256], 0);
-            while index < 8 * 256 {
-                let (byte, lane) = (index / 8, index % 8);
-                table[byte][lane] = (byte as u32 >> lane & 1).wrapping_neg();
+        static BYTES: [Chunk; 256 * RUN / CHUNK_LANES] = {
+            let (mut table, mut index) = ([Chunk::ZERO; _], 0);
+            while index < RUN * 256 {
+                let (byte, lane) = (index / RUN, index % RUN);
+                table[index / CHUNK_LANES].0[index % CHUNK_LANES] =
+                    (byte as u32 >> lane & 1).wrapping_neg();
                 index += 1;
             }
             table
         };
-        let of_byte = |byte: u32| BYTES[(bits >> (8 * byte)) as usize % 256];
-        bytemuck::cast([of_byte(0), of_byte(1), of_byte(2), of_byte(3)])
+        let of_bytes: &[[u32; RUN]; 256] = bytemuck::cast_ref(&BYTES);
+        for (run, byte) in self.0.as_chunks_mut().0.iter_mut().zip(bits.to_le_bytes()) {
+            *run = of_bytes[usize::from(byte)];
+        }
     }
 }
 

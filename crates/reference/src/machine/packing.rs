@@ -1,8 +1,7 @@
 //! How the invocations of a dispatch are laid out over the lanes of batches.
 //!
-//! A large group takes several batches. Small groups are *packed*, several to a batch, on the guess
-//! that they are independent. At any sign that they are not, and at any finding, the job starts
-//! again without packing. So what it reports is what one group after another gives.
+//! A large group takes several batches. Small groups are *packed*, several to a batch, which is one of
+//! the machine's [`super::guesses`].
 
 use super::lanes::{BATCH_LANES, Lanes};
 use super::placement::{Home, Layout};

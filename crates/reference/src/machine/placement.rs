@@ -41,7 +41,8 @@ pub(super) struct Placement {
     pub class: Class,
     /// Its memory is bound both as a buffer and as an image.
     pub is_mixed: bool,
-    /// The dispatch may write to its memory.
+    /// What the dispatch may do to its memory.
+    pub is_read: bool,
     pub is_written: bool,
     /// `None` if it cannot be raced on, or may be.
     pub watched: Option<Watched>,
@@ -72,6 +73,8 @@ pub(super) struct Watched {
     pub trust: Trust,
     /// The base-2 logarithm of the bytes of a cell.
     pub shift: u32,
+    /// A cell is a vector, by [`super::race::VectorCells`].
+    pub by_vectors: bool,
 }
 
 pub(super) struct Layout {
@@ -124,6 +127,7 @@ impl<'a> Views<'a> {
             class,
             trust,
             shift,
+            by_vectors: false,
         }
     }
 
@@ -188,6 +192,7 @@ impl Layout {
                 lane_starts: None,
                 class,
                 is_mixed: views.is_mixed(),
+                is_read: usage.read,
                 is_written: usage.written,
                 watched: is_watched.then(|| views.watched(class)),
                 polled: usage.polled,

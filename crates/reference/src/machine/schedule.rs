@@ -10,6 +10,7 @@ use pipeline::variation::Variation;
 use super::dispatch::Worker;
 use super::fault::OrHalt;
 use super::group::{Group, Stop, Turn};
+use super::lanes::BATCH_LANES;
 use crate::limits;
 
 /// The rounds without any group ending, after which groups stop taking turns at atomics. A group
@@ -66,6 +67,7 @@ impl Worker<'_> {
                 Stop::Finished => spare = Some(group),
                 Stop::Waiting => resident.push_back(group),
             }
+            self.run_stragglers(BATCH_LANES)?;
             spare = spare.or(self.drain(&mut resident, most_resident - 1)?);
         }
         self.drain(&mut resident, 0).map(drop)

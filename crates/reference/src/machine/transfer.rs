@@ -102,7 +102,7 @@ impl Run<'_, '_> {
     }
 
     #[inline(always)]
-    pub(super) fn store(&mut self, from: Register, access: &Access) -> OrHalt {
+    pub(super) fn store(&mut self, from: Register, access: &Access, sifting: Sifting) -> OrHalt {
         self.require(access.offset, "an address")?;
         let mut rest = self.targets(access.object)?;
         while let Some(target) = self.next_target(access.object.register, &mut rest) {
@@ -118,7 +118,14 @@ impl Run<'_, '_> {
                 unchanged = self.store_by_lane(from, access.size, target.id, inside);
             }
             let touch = Touch::new(Kind::WRITE, access.coherence, access.size, inside);
-            self.touch(target.id, Touch { unchanged, ..touch })?;
+            self.touch(
+                target.id,
+                Touch {
+                    unchanged,
+                    sifting,
+                    ..touch
+                },
+            )?;
         }
         Ok(())
     }

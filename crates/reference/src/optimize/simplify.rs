@@ -2,11 +2,11 @@
 //!
 //! A result is replaced only by one that has the same undefined bits, from the same origin.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::graph::Graph;
 use super::order::drop_unreachable_blocks;
-use crate::arithmetic::{IntegerOp, Operation};
+use crate::arithmetic::{IntegerOp, Operation, Width};
 use crate::ir::{Action, Block, Exit, Origin, Program, Register, Role, Scalar};
 
 /// A phi of a loop shows to be needless only at the loop's end, and may hide another.
@@ -37,6 +37,7 @@ pub(super) fn simplify(program: &mut Program) -> Option<()> {
             graph: &graph,
             same,
             computed: FxHashMap::default(),
+            low_bits: FxHashSet::default(),
         };
         let needless = sweep.run();
         drop_unreachable_blocks(program);
@@ -56,6 +57,8 @@ struct Sweep<'a> {
     /// The last result of each expression, and the block that has it.
     computed: FxHashMap<Expression, (Scalar, usize)>,
     arrivals: Vec<Arrivals>,
+    /// The results of a mask of the lowest bit, which serve as conditions as they are.
+    low_bits: FxHashSet<Scalar>,
 }
 
 impl Sweep<'_> {
@@ -207,6 +210,15 @@ impl Sweep<'_> {
             }
             // These two spread an undefined bit to others.
             (Operation::Integer(IntegerOp::Multiply | IntegerOp::Offset), _) => None,
+            (Operation::Integer(IntegerOp::NotEqual), [_, Some(0), _])
+                if self.low_bits.contains(&operands[0]) =>
+            {
+                Some(operands[0])
+            }
+            (Operation::Integer(IntegerOp::And), [_, Some(1), _]) if width > Width::BOOL => {
+                self.low_bits.insert(to);
+                None
+            }
             (Operation::Integer(op), [a, b, _]) => Some(operands[op.identity(width, a, b)?]),
             _ => None,
         }

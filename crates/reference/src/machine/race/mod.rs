@@ -17,6 +17,7 @@ mod sieve;
 mod state;
 mod suspicions;
 mod synchronize;
+mod vectors;
 
 pub(super) use intervals::{Intervals, Sifting};
 pub(super) use kind::Kind;
@@ -25,13 +26,14 @@ pub(crate) use state::Doubts;
 pub(super) use state::{DeviceRaces, Focus, GroupRaces};
 pub(crate) use suspicions::Suspicions;
 pub(super) use synchronize::Settlement;
+pub(super) use vectors::VectorCells;
 
 use self::ledger::{Access, Entry, Leave, Manner, Race};
 use self::sieve::Cells;
 use self::suspicions::Loads;
 use super::batch::Run;
 use super::fault::{Halt, OrHalt};
-use super::lanes::Lanes;
+use super::lanes::{Chunk, Lanes};
 use super::placement::Watched;
 use crate::ir::{Cause, Coherence, ObjectId, Origin};
 
@@ -90,6 +92,9 @@ impl Run<'_, '_> {
         } else {
             touch.lanes
         };
+        if watched.by_vectors && count > 0 && self.is_misaligned(lanes, watched.shift) {
+            self.worker.machine.require_no_guess()?;
+        }
         for index in 0..count {
             let races = &mut self.group.races;
             let (history, phases, _) = races.split(&mut self.worker.races, placement.home);
@@ -103,7 +108,7 @@ impl Run<'_, '_> {
             };
             let doubtful = history.sieve.sift(present, touch.kind, &cells);
             if doubtful.any() {
-                self.worker.machine.require_unpacked()?;
+                self.worker.machine.require_no_guess()?;
                 self.suspect(id, watched, index, doubtful);
             }
         }
@@ -112,6 +117,17 @@ impl Run<'_, '_> {
         } else {
             Ok(Lanes::NONE)
         }
+    }
+
+    #[inline(always)]
+    fn is_misaligned(&self, lanes: Lanes, shift: u32) -> bool {
+        let mut is_misaligned = false;
+        for chunk in lanes.chunks() {
+            let addresses = &self.worker.addresses[chunk % 4];
+            let low_bits = Chunk::from_fn(|lane| addresses.0[lane] & !(u32::MAX << shift));
+            is_misaligned |= low_bits.meets(&Chunk::expand(lanes.chunk(chunk)));
+        }
+        is_misaligned
     }
 
     /// A texel is accessed whole, so its first byte stands for it, unless a buffer shares its memory.

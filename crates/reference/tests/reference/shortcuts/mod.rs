@@ -48,7 +48,7 @@ fn random_programs_do_the_same_with_and_without_shortcuts() {
     for seed in 0..count {
         let mut random = fastrand::Rng::with_seed(seed);
         let size = random.choice([1, 2, 3, 8, 20, 32, 64, 100, 160]).unwrap();
-        let groups = random.u32(1..=2 + 160 / size);
+        let groups = random.u32(1..=2 + 300 / size);
         let text = Shader::random(&mut random, size);
         let job = Job {
             modules: vec![assemble(&text)],

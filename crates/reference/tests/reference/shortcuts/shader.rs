@@ -17,6 +17,17 @@ pub(super) struct Shader<'a> {
     loops: Vec<[String; 2]>,
     /// How rare a step that may be undefined behaviour is.
     care: u32,
+    style: Style,
+}
+
+/// Some shortcuts apply only to a shader that does without the rest.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Style {
+    Any,
+    /// It has only variables, until it stores them.
+    Alone,
+    /// It accesses the buffer by pairs of words.
+    Pairs,
 }
 
 impl<'a> Shader<'a> {
@@ -45,6 +56,11 @@ impl<'a> Shader<'a> {
             OpMemberDecorate %Push 0 Offset 0
             OpDecorate %data DescriptorSet 0
             OpDecorate %data Binding 0
+            OpDecorate %twos ArrayStride 8
+            OpDecorate %Pairs Block
+            OpMemberDecorate %Pairs 0 Offset 0
+            OpDecorate %pairs DescriptorSet 0
+            OpDecorate %pairs Binding 0
             %void = OpTypeVoid
             %bool = OpTypeBool
             %u32 = OpTypeInt 32 0
@@ -63,6 +79,12 @@ impl<'a> Shader<'a> {
             %words = OpTypeRuntimeArray %u32
             %Data = OpTypeStruct %words
             %Push = OpTypeStruct %u32
+            %two = OpTypeVector %u32 2
+            %twos = OpTypeRuntimeArray %two
+            %Pairs = OpTypeStruct %twos
+            %p_Pairs = OpTypePointer StorageBuffer %Pairs
+            %p_two = OpTypePointer StorageBuffer %two
+            %pairs = OpVariable %p_Pairs StorageBuffer
             %p_own = OpTypePointer Function %u32
             %p_array = OpTypePointer Function %array
             %p_Tile = OpTypePointer Workgroup %Tile
@@ -100,6 +122,9 @@ impl<'a> Shader<'a> {
     pub(super) fn random(random: &'a mut Rng, size: u32) -> String {
         let mut shader = Self {
             care: random.choice([6, 30, 1000]).unwrap(),
+            style: random
+                .choice([Style::Any, Style::Any, Style::Alone, Style::Pairs])
+                .unwrap(),
             random,
             size,
             text: String::new(),
@@ -115,13 +140,19 @@ impl<'a> Shader<'a> {
         if !shader.dares() {
             shader.line("OpStore %a0 %table");
         }
-        shader.line("%mine = OpAccessChain %p_tile %tile %local\nOpStore %mine %id");
-        shader.barrier();
+        if shader.style != Style::Alone {
+            shader.line("%mine = OpAccessChain %p_tile %tile %local\nOpStore %mine %id");
+            shader.barrier();
+        }
         shader.statements(0, true);
         for variable in 0..VARIABLES {
             let value = shader.value(format!("OpLoad %u32 %v{variable}"));
-            let at = shader.slot("%id", &format!("%c{variable}"));
-            shader.line(format!("OpStore {at} {value}"));
+            let owner = if shader.style == Style::Alone && shader.dares() {
+                "%local"
+            } else {
+                "%id"
+            };
+            shader.store_slot(owner, &format!("%c{variable}"), &value);
         }
         Self::around(shader.size, &shader.text)
     }
@@ -161,12 +192,40 @@ impl<'a> Shader<'a> {
     fn slot(&mut self, owner: &str, slot: &str) -> String {
         let first = self.value(format!("OpIMul %u32 {owner} %c{SLOTS}"));
         let index = self.value(format!("OpIAdd %u32 {first} {slot}"));
-        self.value(format!("OpAccessChain %p_data %data %c0 {index}"))
+        if self.style != Style::Pairs {
+            return self.value(format!("OpAccessChain %p_data %data %c0 {index}"));
+        }
+        let pair = self.value(format!("OpUDiv %u32 {index} %c2"));
+        self.value(format!("OpAccessChain %p_two %pairs %c0 {pair}"))
+    }
+
+    /// Stores to a word, or to the pair that it is in.
+    fn store_slot(&mut self, owner: &str, slot: &str, value: &str) {
+        let at = self.slot(owner, slot);
+        let value = match self.style {
+            Style::Pairs => self.value(format!("OpCompositeConstruct %two {value} %id")),
+            Style::Any | Style::Alone => value.into(),
+        };
+        self.line(format!("OpStore {at} {value}"));
+    }
+
+    fn load_slot(&mut self, owner: &str, slot: &str) -> String {
+        let at = self.slot(owner, slot);
+        if self.style != Style::Pairs {
+            return self.value(format!("OpLoad %u32 {at}"));
+        }
+        let pair = self.value(format!("OpLoad %two {at}"));
+        self.value(format!("OpCompositeExtract %u32 {pair} 1"))
     }
 
     /// A word of the invocation's own, or if the shader dares, of another one.
     fn place(&mut self) -> String {
-        match self.random.u8(..8) {
+        let end = match self.style {
+            Style::Any => 8,
+            Style::Pairs => 6,
+            Style::Alone => 3,
+        };
+        match self.random.u8(..end) {
             0..3 => format!("%v{}", self.random.u32(..VARIABLES)),
             3..5 => {
                 let index = self.below("%c4", 2);
@@ -279,8 +338,14 @@ impl<'a> Shader<'a> {
                     let (value, place) = (self.expression(0), self.place());
                     self.line(format!("OpStore {place} {value}"));
                 }
+                5..8 if self.style == Style::Alone => self.linger(),
                 5 => self.copy_array(),
                 6 if together || self.dares() => self.exchange(),
+                6 | 7 if self.style == Style::Pairs => {
+                    let owner = if self.dares() { "%local" } else { "%id" };
+                    let value = self.load_slot(owner, "%c2");
+                    self.store_slot("%id", "%c0", &value);
+                }
                 6 | 7 => self.collective(),
                 8 => self.leave(together),
                 9..12 => self.branch(depth, together),
@@ -288,6 +353,29 @@ impl<'a> Shader<'a> {
                 _ => self.repeat(depth, together),
             }
         }
+    }
+
+    /// A loop that few invocations stay in for long.
+    fn linger(&mut self) {
+        let [header, body, merge] = [(); 3].map(|()| self.name());
+        let start = self.below("%c7", 1);
+        let is_long = self.value(format!("OpIEqual %bool {start} %c1"));
+        let count = self.value(format!("OpSelect %u32 {is_long} %c30 %c0"));
+        self.line(format!(
+            "OpStore %v3 {count}\nOpBranch {header}\n{header} = OpLabel"
+        ));
+        let left = self.value("OpLoad %u32 %v3".into());
+        let goes_on = self.value(format!("OpINotEqual %bool {left} %c0"));
+        self.line(format!(
+            "OpLoopMerge {merge} {body} None\nOpBranchConditional {goes_on} {body} {merge}\n{body} = OpLabel"
+        ));
+        let (value, next) = (
+            self.expression(0),
+            self.value(format!("OpISub %u32 {left} %c1")),
+        );
+        self.line(format!(
+            "OpStore %v1 {value}\nOpStore %v3 {next}\nOpBranch {header}\n{merge} = OpLabel"
+        ));
     }
 
     /// Passes an array by value, or indexes a constant one.
@@ -309,15 +397,15 @@ impl<'a> Shader<'a> {
     /// Reads what another invocation of the group has written.
     fn exchange(&mut self) {
         let other = self.below("%size", 1);
-        let at = match self.random.bool() {
-            true => self.value(format!("OpAccessChain %p_tile %tile {other}")),
-            false => {
-                let owner = self.value(format!("OpIAdd %u32 %first {other}"));
-                self.slot(&owner, "%c1")
-            }
-        };
         self.barrier();
-        self.line(format!("OpCopyMemory %v2 {at}"));
+        let value = if self.random.bool() {
+            let at = self.value(format!("OpAccessChain %p_tile %tile {other}"));
+            self.value(format!("OpLoad %u32 {at}"))
+        } else {
+            let owner = self.value(format!("OpIAdd %u32 %first {other}"));
+            self.load_slot(&owner, "%c1")
+        };
+        self.line(format!("OpStore %v2 {value}"));
         if !self.dares() {
             self.barrier();
         }
