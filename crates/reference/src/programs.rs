@@ -38,8 +38,11 @@ struct Lowered {
 struct Signature {
     /// Its resources are numbered as they first appear.
     dispatch: Dispatch,
-    kinds: Vec<Option<(usize, Option<TexelFormat>, Option<ImageShape>)>>,
+    kinds: Vec<Option<ResourceKind>>,
 }
+
+/// The size, the format and the shape of a resource.
+type ResourceKind = (usize, Option<TexelFormat>, Option<ImageShape>);
 
 impl Programs {
     pub(crate) fn launch(
