@@ -52,19 +52,26 @@ impl Link {
         let mut input = Input::new(definition, request)?;
         let name = input.output_name(definition, request);
         let flags = self.flags(request.flags);
+        let mut next_pass = None;
         let (bytes, arguments) = match (&definition.method, &self.program) {
-            (Method::Family(Family::Assembler), _) => (assemble(&input, &flags)?, Vec::new()),
-            _ if input.is_assembly_for(definition) => (assemble(&input, &[])?, Vec::new()),
+            (Method::Family(Family::Assembler), _) => (self.assemble(&input, &flags)?, Vec::new()),
+            _ if input.is_assembly_for(definition) => (self.assemble(&input, &[])?, Vec::new()),
             (Method::Command(template), _) => {
                 let bytes = self.run_command(template, &input, &flags, &name, workspace)?;
                 (bytes, template.last_arguments(&flags))
             }
             (_, Some(program)) => {
-                let arguments = self.arguments(program, &input, flags)?;
-                (
-                    self.run_preset(program, &arguments, &input, &name, workspace)?,
-                    arguments,
-                )
+                let mut arguments = self.arguments(program, &input, flags)?;
+                next_pass = self.limit_passes(program, &mut arguments, workspace)?;
+                let bytes = match self
+                    .debug_way
+                    .filter(|_| definition.is(Family::ClangOpenCl))
+                {
+                    Some(_) => self.run_clang_with_lines(program, &arguments, &input, workspace)?,
+                    None => self.run_preset(program, &arguments, &input, &name, workspace)?,
+                };
+                next_pass = next_pass.or_else(|| self.pass_left_out(&workspace.last_stderr));
+                (bytes, arguments)
             }
             (_, None) => (
                 self.run_naga(&mut input, request, &flags, workspace)?,
@@ -72,6 +79,7 @@ impl Link {
             ),
         };
         let mut compiled = self.adopt(name, bytes, &arguments);
+        compiled.next_pass = next_pass;
         self.hand_on(input, request, &arguments, &mut compiled)?;
         Ok(compiled)
     }
@@ -93,6 +101,8 @@ impl Link {
             &own.folder,
             &own.target_env,
             self.flags(flags),
+            self.pass_limit,
+            self.debug_way,
         );
         let earlier = before.map(|it| {
             (
@@ -140,6 +150,7 @@ impl Link {
         if let (Some(family), Some(level)) = (self.definition.method.family(), level) {
             family.set_level(level, &mut flags);
         }
+        flags.extend(self.debug_flags().iter().map(|&it| it.into()));
         flags
     }
 
@@ -205,7 +216,7 @@ impl Link {
         Ok(())
     }
 
-    fn run_preset(
+    pub(crate) fn run_preset(
         &self,
         program: &Path,
         arguments: &[String],
@@ -300,6 +311,7 @@ impl Link {
             text: &input.text(),
             entry: input.entry.clone(),
             constants: request.constants.to_vec(),
+            writes_lines: self.debug_way.is_some(),
             output,
         });
         let Translation {
@@ -317,6 +329,17 @@ impl Link {
         history.dialect = matches!(output, Output::Hlsl).then_some(Dialect::Naga);
         history.rebinding.reads_group_count = reads_group_count;
         Ok(bytes)
+    }
+
+    fn assemble(&self, input: &Input<'_>, flags: &[String]) -> Result<Vec<u8>, ToolError> {
+        let version = version_in(flags)?.or(input.spirv_version);
+        let module = spirv::assemble(&*input.bytes, &AssembleOptions::for_test(version));
+        let module =
+            module.map_err(|error| ToolError::failed(format!("{}:{error}", input.file_name)))?;
+        Ok(match self.debug_way {
+            Some(_) => crate::debug::with_own_lines(&module, &input.file_name),
+            None => module.to_bytes(),
+        })
     }
 
     /// What a program that succeeded has written.
@@ -362,14 +385,6 @@ pub(crate) fn fill(
         ),
         ("flags", Value::Words(flags)),
     ])
-}
-
-fn assemble(input: &Input<'_>, flags: &[String]) -> Result<Vec<u8>, ToolError> {
-    let version = version_in(flags)?.or(input.spirv_version);
-    let module = spirv::assemble(&*input.bytes, &AssembleOptions::for_test(version));
-    let module =
-        module.map_err(|error| ToolError::failed(format!("{}:{error}", input.file_name)))?;
-    Ok(module.to_bytes())
 }
 
 /// The version that a built-in compiler's flags ask for. It takes no other flag.

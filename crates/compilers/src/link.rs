@@ -41,6 +41,10 @@ pub struct Link {
     pub(crate) tools: Arc<Tools>,
     /// Whether it overrides every level of optimisation that it is given.
     pub(crate) forbids_optimising: bool,
+    /// Which of its ways of writing debug information it takes, if any.
+    pub(crate) debug_way: Option<usize>,
+    /// How many of its passes run, if not all.
+    pub(crate) pass_limit: Option<usize>,
 }
 
 impl LinkDefinition {

@@ -86,6 +86,8 @@ impl LinkDefinition {
             program,
             tools: tools.clone(),
             forbids_optimising: false,
+            debug_way: None,
+            pass_limit: None,
         }
     }
 

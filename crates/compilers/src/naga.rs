@@ -36,6 +36,8 @@ pub(crate) struct Task<'a> {
     pub(crate) text: &'a str,
     pub(crate) entry: Entry,
     pub(crate) constants: Vec<Specialization>,
+    /// Whether SPIR-V is to have an `OpLine` for each statement.
+    pub(crate) writes_lines: bool,
     pub(crate) output: Output,
 }
 
@@ -124,6 +126,11 @@ impl Task<'_> {
             bounds_check_policies: BOUNDS_CHECKS,
             // Or any use of `f16` needs a device feature that only inputs and outputs use.
             use_storage_input_output_16: false,
+            debug_info: self.writes_lines.then_some(spv::DebugInfo {
+                source_code: self.text,
+                file_name: self.file_name,
+                language: spv::SourceLanguage::WGSL,
+            }),
             ..spv::Options::default()
         };
         let entry = spv::PipelineOptions {

@@ -27,6 +27,8 @@ pub struct Compiled {
     pub environment: String,
     /// Whether it is sure that no optimiser ran. Of a user's command that is never known.
     pub is_unoptimised: bool,
+    /// The first pass that [`Compiler::with_pass_limit`] kept from running.
+    pub next_pass: Option<String>,
     pub(crate) history: History,
     /// Its target's validator has accepted it. DXC validates the DXIL that it writes.
     is_valid: AtomicBool,
@@ -134,6 +136,7 @@ impl Link {
             environment,
             is_unoptimised: (definition.method.family())
                 .is_some_and(|it| it.is_unoptimised(arguments)),
+            next_pass: None,
             history: History {
                 links: 1,
                 ..History::default()

@@ -109,6 +109,8 @@ pub struct Workspace {
     pub commands: Vec<String>,
     /// The failure of a tool that then succeeded when it was run again.
     pub retried: Option<String>,
+    /// What the last tool that succeeded wrote to its standard error.
+    pub(crate) last_stderr: Vec<u8>,
     /// Files that sources may include, written when the folder is made.
     pending: Vec<(String, String)>,
     /// Made on first use: the built-in compilers need none.
@@ -179,6 +181,7 @@ impl Workspace {
             return Err(ToolError::obstructed(tool, obstacle, ""));
         }
         if output.exit.success() {
+            self.last_stderr.clone_from(&output.stderr);
             return Ok(output);
         }
         let (streams, command) = ([&output.stderr, &output.stdout], self.commands.last());

@@ -41,6 +41,22 @@ pub(crate) fn check_reports<'a>(
     Ok((reports.into_iter()).try_for_each(|file| report::check_replaceable(file))?)
 }
 
+/// Fails if `path` has contents that a command would destroy, unless they start with its own `mark`.
+pub(crate) fn check_unused(path: &Path, is_forced: bool, mark: Option<&str>) -> Result<()> {
+    let old = path
+        .is_file()
+        .then(|| fs::read(path).ok())
+        .flatten()
+        .unwrap_or_default();
+    let is_ours = mark.is_some_and(|mark| old.starts_with(mark.as_bytes()));
+    anyhow::ensure!(
+        is_forced || is_ours || old.is_empty(),
+        "{} exists already; name another file, or replace it with --force",
+        path.display()
+    );
+    Ok(())
+}
+
 /// Writes a file, even one named `-`, and makes its folder if need be.
 pub(crate) fn create(path: &Path, bytes: &[u8]) -> Result<()> {
     ::files::write(path, bytes).with_context(|| format!("cannot write {}", path.display()))

@@ -5,7 +5,9 @@ use std::mem::discriminant;
 use rustc_hash::FxHashMap;
 
 use crate::instruction::{Access, Flags, Instruction, Op};
-use crate::module::{BlockId, Constant, Function, FunctionId, Module, ValueId, ValueKind};
+use crate::module::{
+    BlockId, Constant, Function, FunctionId, Module, SourceLine, ValueId, ValueKind,
+};
 use crate::types::{Type, TypeId};
 use crate::{container, read};
 
@@ -30,11 +32,19 @@ impl Module {
             .collect()
     }
 
-    /// The file and line of instruction `index` of `function`, if the module has debug information.
-    pub fn source(&self, function: FunctionId, index: usize) -> Option<(&str, u32)> {
+    /// The file, line and column of instruction `index` of `function`, if the module has debug
+    /// information; and then those of each call that it was inlined into.
+    pub fn source(
+        &self,
+        function: FunctionId,
+        index: usize,
+    ) -> impl Iterator<Item = (&str, u32, u32)> {
         let (module, function) = self.listed(function);
-        let source = function.instructions[index].source?;
-        Some((&module.files[source.file as usize], source.line))
+        let caller = |it: &SourceLine| module.inlined_calls.get(&it.inlined_at).copied();
+        let lines = std::iter::successors(function.instructions[index].source, caller);
+        // The calls of a damaged module may form a ring.
+        let lines = lines.take(module.inlined_calls.len() + 1);
+        lines.map(|it| (module.files[it.file as usize].as_str(), it.line, it.column))
     }
 
     /// A type as a listing has it.

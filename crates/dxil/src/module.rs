@@ -20,6 +20,8 @@ pub struct Module {
     pub root_signature: Option<RootSignature>,
     /// The names that a [`SourceLine`] indexes.
     pub(crate) files: Vec<String>,
+    /// The place of each call that has been inlined, by its node of the metadata.
+    pub(crate) inlined_calls: rustc_hash::FxHashMap<u64, SourceLine>,
     /// The `ILDB` part: the same program with debug information. It is read when first needed.
     pub(crate) debug_part: Vec<u8>,
     pub(crate) debug_module: OnceLock<Option<Box<Module>>>,
@@ -108,6 +110,9 @@ pub struct Block {
 pub(crate) struct SourceLine {
     pub file: u32,
     pub line: u32,
+    pub column: u32,
+    /// A key of [`Module::inlined_calls`], or 0.
+    pub inlined_at: u64,
 }
 
 impl Function {

@@ -58,6 +58,7 @@ impl AssignedDevice {
     }
 }
 
+#[derive(Clone)]
 pub struct Backend {
     pub name: BackendName,
     pub compiler: Option<Arc<Compiler>>,
@@ -97,10 +98,22 @@ impl Backend {
     }
 
     /// The same with a compiler that was made of this one, whose target may be another.
-    pub(crate) fn with_compiler(&self, compiler: Arc<Compiler>) -> Self {
+    pub fn with_compiler(&self, compiler: Arc<Compiler>) -> Self {
         let api = (compiler.definition.target).api(self.api == Some(Api::OpenCl));
         let device = self.device.clone().filter(|_| api.is_some());
         Self::new(Some(compiler), device, self.variant, api)
+    }
+
+    /// The same with its compiler's optimiser off, if that can be done.
+    pub fn unoptimised(&self) -> Option<Self> {
+        Some(self.with_compiler(self.compiler.as_ref()?.unoptimised()?.into()))
+    }
+
+    /// Whether [`Self::unoptimised`] made it.
+    pub fn is_unoptimised(&self) -> bool {
+        self.compiler
+            .as_deref()
+            .is_some_and(Compiler::forbids_optimising)
     }
 
     /// A number that is equal for two of `all` whose compilers run one program for one target.

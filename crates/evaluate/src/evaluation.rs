@@ -118,6 +118,16 @@ impl<'a> Evaluation<'a> {
         self.voters.iter().map(|voter| voter.name.as_str())
     }
 
+    /// What the module of one of [`Self::results`] comes to on the reference device under each
+    /// variation that it can feel, unless one of them gives no answer.
+    pub fn variations(&mut self, result: usize) -> Option<&[Observation]> {
+        let groups = self.groups.iter().enumerate();
+        let mut owners =
+            groups.flat_map(|(index, it)| std::iter::repeat_n(index, it.results.len()));
+        let index = owners.nth(result)?;
+        self.groups[index].varied(Poll::of(&self.voters, index), None)
+    }
+
     pub(crate) fn program_of(&self, backend: &Backend) -> usize {
         backend.program_among(self.groups.iter().map(|group| group.first))
     }

@@ -9,7 +9,7 @@ const LATEST_SHADER_MODEL: u8 = 9;
 
 impl Backend {
     /// With no compiler to settle the API, a device takes the first that the test accepts.
-    pub(crate) fn features(
+    pub fn features(
         &self,
         setup: &Setup,
         directives: &Directives,

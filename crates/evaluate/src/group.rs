@@ -421,7 +421,7 @@ impl<'a> Group<'a> {
     }
 
     /// A run that nobody selected. It is evidence, and no result.
-    fn consult(
+    pub(crate) fn consult(
         &mut self,
         poll: Poll<'_>,
         deadline: Option<Instant>,

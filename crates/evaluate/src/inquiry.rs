@@ -15,7 +15,7 @@ use crate::poll::Poll;
 use crate::{Evaluated, Evaluation, Observation, flags};
 
 /// The most that one question may take: about an unexpected failure, and about an expected one.
-const PATIENCE: Duration = Duration::from_secs(20);
+pub(crate) const PATIENCE: Duration = Duration::from_secs(20);
 const PATIENCE_WITH_EXPECTED: Duration = Duration::from_secs(2);
 
 /// A failure whose party is wanted.

@@ -22,6 +22,7 @@ pub mod offloader;
 mod poll;
 mod recent;
 mod shared;
+mod source_lines;
 mod stages;
 mod stand_ins;
 mod subject;

@@ -54,7 +54,7 @@ pub struct Executed {
 
 impl Observation {
     /// The worst of its executions: the first that is wrong, or else any that did not end.
-    pub(crate) fn values(&self) -> Values {
+    pub fn values(&self) -> Values {
         let mut all = self.executions.iter().map(|it| &it.values);
         let wrong = all.clone().find(|it| matches!(it, Values::Wrong { .. }));
         let is_right = !self.executions.is_empty() && all.all(|it| *it == Values::Right);

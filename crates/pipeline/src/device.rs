@@ -8,7 +8,7 @@ use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
 
-use crate::finding::{Allowed, Finding, FindingKind, Related};
+use crate::finding::{Allowed, Finding, FindingKind, Related, SourceLine};
 use crate::job::Job;
 use crate::variation::Variation;
 
@@ -102,12 +102,20 @@ pub struct Options {
     pub threads: Option<NonZeroUsize>,
     /// The global id of an invocation whose every instruction goes to [`Options::trace_to`].
     pub trace: Option<[u32; 3]>,
-    pub trace_to: Arc<std::sync::Mutex<String>>,
+    pub trace_to: Arc<std::sync::Mutex<Trace>>,
     /// Fills in [`Execution::executed`].
     pub record_executed: bool,
     pub shortcuts: Shortcuts,
     /// Adds the IR of each dispatch to [`Options::trace_to`].
     pub dump_ir: bool,
+}
+
+/// What a device has recorded for [`Options::trace`] and [`Options::dump_ir`].
+#[derive(Debug, Default)]
+pub struct Trace {
+    pub text: String,
+    /// The results of each traced instruction that has a source line, as `text` has them.
+    pub values: Vec<(SourceLine, String)>,
 }
 
 /// Which of its optimising passes and vector code the reference device uses. None of them may

@@ -160,7 +160,7 @@ impl<'a> Filler<'a> {
 }
 
 /// Text that reads back as the same value.
-fn spell(scalar: Scalar, bits: u64) -> String {
+pub(crate) fn spell(scalar: Scalar, bits: u64) -> String {
     match (scalar.class, scalar.size) {
         (Class::Float, 4) => format!("{:?}", f32::from_bits(bits as u32)).to_lowercase(),
         (Class::Float, 8) => format!("{:?}", f64::from_bits(bits)).to_lowercase(),

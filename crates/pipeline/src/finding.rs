@@ -165,8 +165,54 @@ pub struct Place {
     pub instruction: Option<String>,
     /// How many instructions of the module come before that one.
     pub index: Option<u32>,
-    /// `FILE:LINE`, where the module has debug information.
-    pub source: Option<String>,
+    /// Where the module has debug information.
+    pub source: Option<SourceLine>,
+    /// The calls that lead to `source`, from the innermost, as far as they are known.
+    pub calls: Vec<SourceLine>,
+    /// How many dispatches of the job come before this one.
+    pub dispatch: Option<usize>,
+    /// That dispatch as the test has it, if the test has several or names its entry point.
+    pub step: Option<NamedStep>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SourceLine {
+    pub file: String,
+    pub line: u32,
+    /// From 1. It is 0 if the compiler gives none.
+    pub column: u32,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct NamedStep {
+    /// From 1. A test that has only the one step gives it no number.
+    pub number: Option<usize>,
+    pub entry: Option<String>,
+}
+
+impl Finding {
+    /// Its own place, and then the related one.
+    pub fn places_mut(&mut self) -> impl Iterator<Item = &mut Place> {
+        let related = self.related.iter_mut().map(|it| &mut it.place);
+        [&mut self.place].into_iter().chain(related)
+    }
+}
+
+impl fmt::Display for SourceLine {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.file, self.line)
+    }
+}
+
+impl fmt::Display for NamedStep {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let number = self.number.map(|it| format!("step {it}"));
+        let entry = self
+            .entry
+            .as_ref()
+            .map(|it| format!("the entry point `{it}`"));
+        f.write_str(&Vec::from_iter(number.into_iter().chain(entry)).join(", "))
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -193,6 +239,12 @@ impl fmt::Display for Place {
         }
         if let Some(source) = &self.source {
             write!(f, "\n    from {source}")?;
+        }
+        for call in &self.calls {
+            write!(f, "\n    called from {call}")?;
+        }
+        if let Some(step) = &self.step {
+            write!(f, "\n    in {step}")?;
         }
         Ok(())
     }

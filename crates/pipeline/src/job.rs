@@ -30,6 +30,15 @@ impl crate::Pipeline {
 }
 
 impl Job {
+    /// The entry point that each dispatch names.
+    pub fn entries(&self) -> Vec<Option<String>> {
+        let entries = self.steps.iter().filter_map(|step| match step {
+            Step::Dispatch(dispatch) => Some(dispatch.entry.clone()),
+            _ => None,
+        });
+        entries.collect()
+    }
+
     /// The first module that has the bytes of this one. A job repeats a module for each of its entry
     /// points, and OpenCL's kernels share the variables of their one program.
     pub fn original(&self, module: ModuleId) -> ModuleId {

@@ -47,6 +47,7 @@ mod parse;
 mod poison;
 mod print;
 pub mod resource;
+mod restate;
 pub mod scalar;
 pub mod variation;
 mod vote;
@@ -60,8 +61,9 @@ pub use distance::Distance;
 pub use fill::Replacement;
 pub use parse::{KEYS, Origin, ParseError, Printed, data_files, read_printed};
 pub use poison::POISON;
+pub use restate::Settled;
 pub use vote::{Ballot, Matter, Steady, Vote};
-pub use yaml::quote;
+pub use yaml::{Yaml, quote};
 
 use device::{Api, DeviceError};
 use expectation::Expectation;

@@ -135,7 +135,7 @@ impl Pipeline {
     }
 }
 
-fn quoted(text: &str) -> String {
+pub(crate) fn quoted(text: &str) -> String {
     let is_plain = |c: char| c.is_alphanumeric() || "_-+. ".contains(c);
     if text.contains(char::is_control) {
         format!("{text:?}")

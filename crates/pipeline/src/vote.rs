@@ -57,7 +57,7 @@ impl Expectation {
     }
 
     /// The element at byte `at`, unless it is undefined.
-    fn element(&self, view: View<'_>, at: usize) -> Option<u64> {
+    pub(crate) fn element(&self, view: View<'_>, at: usize) -> Option<u64> {
         let is_defined = view.undefined_in(at..at + self.scalar.size).is_none();
         is_defined.then(|| self.scalar.load(&view.bytes[at..]))
     }

@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 
+use pipeline::device::Trace;
 use pipeline::finding::{Finding, Invocation, Place, Related};
 
 use crate::ir::{Cause, Launch, Origin, Program, Shape};
@@ -72,6 +73,7 @@ impl<'a> Context<'a> {
         });
         Place {
             invocation,
+            dispatch: Some(self.dispatches.len() - 1),
             ..point
                 .site
                 .map(|site| last.source.place(site))
@@ -108,7 +110,10 @@ impl<'a> Context<'a> {
         }
         Related {
             message,
-            place: dispatch.source.place(origin.site()),
+            place: Place {
+                dispatch: Some(origin.dispatch()),
+                ..dispatch.source.place(origin.site())
+            },
             is_uninitialised: match origin.cause() {
                 Cause::Unwritten(_) => true,
                 Cause::Race => false,
@@ -118,17 +123,27 @@ impl<'a> Context<'a> {
     }
 
     /// Adds a line for each instruction that the traced invocation of the last dispatch executed.
-    pub(crate) fn write_trace(&self, trace_lines: &[TraceLine], trace: &mut String) {
+    pub(crate) fn write_trace(&self, trace_lines: &[TraceLine], trace: &mut Trace) {
         let Some(last) = self.dispatches.last() else {
             return;
         };
         for TraceLine { site, values } in trace_lines.iter().take(limits::TRACE_LINES) {
             let separator = if values.is_empty() { "" } else { "  ; " };
-            let _ = writeln!(trace, "{}{separator}{values}", last.source.describe(*site));
+            let _ = writeln!(
+                trace.text,
+                "{}{separator}{values}",
+                last.source.describe(*site)
+            );
+            let line = last
+                .source
+                .source_lines(*site)
+                .next()
+                .filter(|_| !values.is_empty());
+            trace.values.extend(line.map(|line| (line, values.clone())));
         }
         if trace_lines.len() > limits::TRACE_LINES {
             let _ = writeln!(
-                trace,
+                trace.text,
                 "; the trace stops after {} instructions",
                 limits::TRACE_LINES
             );

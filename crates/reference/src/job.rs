@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::sync::Arc;
 
-use pipeline::device::{Contents, DeviceError, Execution, Options, Shortcuts, Undefined};
+use pipeline::device::{Contents, DeviceError, Execution, Options, Shortcuts, Trace, Undefined};
 use pipeline::finding::{Finding, FindingKind};
 use pipeline::job::{Dispatch, Job, ResourceId, Step};
 use rustc_hash::FxHashMap;
@@ -39,7 +39,8 @@ pub(crate) fn execute(job: &Job, options: &Options) -> Result<Execution, DeviceE
         };
     }
     if let Ok(mut trace) = options.trace_to.lock() {
-        trace.push_str(&conclusion.trace);
+        trace.text += &conclusion.trace.text;
+        trace.values.append(&mut conclusion.trace.values);
     }
     conclusion.result
 }
@@ -58,7 +59,7 @@ struct Conclusion {
     result: Result<Execution, DeviceError>,
     /// A load beside an atomic, which is a race if another order changes the result.
     beside: Option<Finding>,
-    trace: String,
+    trace: Trace,
 }
 
 impl ParsedJob<'_> {
@@ -181,7 +182,7 @@ struct JobRun<'a> {
     lasting: Lasting,
     context: Context<'a>,
     execution: Execution,
-    trace: String,
+    trace: Trace,
     /// What the race detector wants the next run to look at.
     fresh: Suspicions,
     beside: Option<Finding>,
@@ -214,7 +215,7 @@ impl<'a> JobRun<'a> {
             lasting: Lasting::default(),
             context: Context::default(),
             execution,
-            trace: String::new(),
+            trace: Trace::default(),
             fresh: Suspicions::default(),
             beside: None,
         }
@@ -282,7 +283,7 @@ impl<'a> JobRun<'a> {
         let number = self.context.dispatches() as u16;
         let (program, mut launch) = self.programs.borrow_mut().launch(source, request, number)?;
         if self.options.dump_ir {
-            self.trace += &format!("; dispatch {}\n{program}\n", number + 1);
+            self.trace.text += &format!("; dispatch {}\n{program}\n", number + 1);
         }
         let original = self.job.original(dispatch.module);
         (self.lasting).bind(original, &mut launch, &mut self.memories);

@@ -42,3 +42,5 @@ impl Exceeded {
         limit: INSTRUCTIONS,
     };
 }
+/// The calls that are listed with a place.
+pub(crate) const CALLS_SHOWN: usize = 16;

@@ -21,3 +21,4 @@ pub use merge::Merged;
 pub use options::{Reports, check_replaceable};
 pub use terminal::{Detail, Terminal};
 pub use text::{counted, printable};
+pub use wording::blame;

@@ -58,10 +58,7 @@ pub(crate) fn parts(result: &TestResult) -> Vec<(String, String)> {
         part(label, &format!("{reason}{places}"));
     }
     if let Some(attribution) = &result.attribution {
-        part(
-            "at fault",
-            &format!("{}: {}", party(attribution), attribution.evidence),
-        );
+        part("at fault", &blame(attribution));
     }
     for (label, text) in [("kept", &result.kept), ("reproduce", &result.reproduce)] {
         if let Some(text) = text {
@@ -77,6 +74,11 @@ pub(crate) fn remark(result: &TestResult) -> &str {
         let after = rest.strip_prefix(failure.message.trim_end());
         after.unwrap_or(rest).trim_start_matches('\n')
     })
+}
+
+/// The party, and the evidence against it.
+pub fn blame(attribution: &Attribution) -> String {
+    format!("{}: {}", party(attribution), attribution.evidence)
 }
 
 /// Such as `the compiler, at spirv-opt`.

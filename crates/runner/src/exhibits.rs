@@ -58,7 +58,12 @@ impl Gallery {
 
 fn exhibits(evaluated: &Evaluated<'_>, found: &Found, result: &TestResult) -> Exhibits {
     let (name, seen) = (found.shown(), &evaluated.observation);
-    let marks = lines_named(&result.message, &name).map(|line| mark(line, "", false));
+    let mut marks = finding(seen).map_or(Vec::new(), |it| source_marks(it, &name));
+    for line in lines_named(&result.message, &name) {
+        if marks.iter().all(|it| it.line != line) {
+            marks.push(mark(line, "", false));
+        }
+    }
     // Listing DXIL takes a process, which a known failure is not worth unless it has a place.
     let is_worth_it = |module: &Compiled| {
         module.target != Target::Dxil || result.verdict != Verdict::XFail || finding(seen).is_some()
@@ -82,7 +87,8 @@ fn exhibits(evaluated: &Evaluated<'_>, found: &Found, result: &TestResult) -> Ex
     }
     let buffers = seen.executions.iter().flat_map(|it| &it.differences);
     Exhibits {
-        source: (found.read().ok()).map(|text| Excerpt::new(name.clone(), &text, marks)),
+        source: (found.read().ok())
+            .map(|text| Excerpt::new(name.clone(), &text, marks.into_iter())),
         listings,
         buffers: buffers.take(MOST).cloned().collect(),
     }
@@ -90,6 +96,25 @@ fn exhibits(evaluated: &Evaluated<'_>, found: &Found, result: &TestResult) -> Ex
 
 fn finding(seen: &Observation) -> Option<&Finding> {
     seen.executions.iter().find_map(|it| it.finding.as_ref())
+}
+
+/// The lines of the test `name` that a finding cites.
+fn source_marks(finding: &Finding, name: &str) -> Vec<Mark> {
+    let related = (finding.related.iter()).map(|it| (&it.place, it.message.as_str(), true));
+    let places = [(&finding.place, finding.kind.name(), false)]
+        .into_iter()
+        .chain(related);
+    let lines = places.flat_map(|(place, note, related)| {
+        let calls = place.calls.iter().map(|it| (it, "called from here", true));
+        place
+            .source
+            .iter()
+            .map(move |it| (it, note, related))
+            .chain(calls)
+    });
+    let own = lines.filter(|(it, ..)| it.file == name);
+    own.map(|(it, note, related)| mark(it.line as usize, note, related))
+        .collect()
 }
 
 fn listing(compiler: &Compiler, module: &Compiled, seen: &Observation) -> Option<Excerpt> {

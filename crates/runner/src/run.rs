@@ -147,7 +147,10 @@ impl Session<'_, '_> {
         let mut evaluation = evaluate(subject, &trials, &planned.suite.setup, settings);
         let parties = match self.observer {
             Some(_) => Vec::new(),
-            None => evaluation.judge(),
+            None => {
+                evaluation.find_source_lines();
+                evaluation.judge()
+            }
         };
         let voters = Vec::from_iter(evaluation.voters().map(String::from));
         self.conclude(

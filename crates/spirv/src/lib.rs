@@ -27,7 +27,7 @@ mod version;
 
 pub use binary::{
     EntryPoint, Instruction, Malformed, Module, ModuleKind, Operand, OperandError, Operands,
-    ParseError, literal_string,
+    ParseError, literal_string, string_words,
 };
 pub use environment::{Client, Environment, UnknownEnvironment};
 pub use grammar::enums::*;

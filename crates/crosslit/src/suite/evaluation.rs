@@ -13,7 +13,7 @@ use super::selection::SelectionArguments;
 pub(crate) struct EvaluationArguments {
     /// Run this many tests at once [default: the number of cores]
     #[arg(short, long, value_name = "N")]
-    jobs: Option<NonZeroUsize>,
+    pub(super) jobs: Option<NonZeroUsize>,
     /// Give each test this many seconds, unless it has a TIMEOUT line; 0 is no limit [default: 300]
     #[arg(long, value_name = "S", value_parser = super::run::seconds)]
     timeout: Option<Duration>,

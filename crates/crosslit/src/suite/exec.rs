@@ -99,7 +99,7 @@ impl Exec {
         let trace = options.trace_to.lock();
         eprint!(
             "{}",
-            printable(&trace.unwrap_or_else(PoisonError::into_inner))
+            printable(&trace.unwrap_or_else(PoisonError::into_inner).text)
         );
         match result {
             Ok(_) if self.offloader.quiet => {}

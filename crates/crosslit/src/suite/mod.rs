@@ -9,6 +9,7 @@ mod expand;
 mod init;
 mod lint;
 mod list;
+mod reduce;
 mod rerun;
 mod run;
 mod selection;
@@ -37,6 +38,8 @@ pub(crate) enum Command {
     List(list::List),
     /// Print a test's listing, against which its check lines are matched
     Show(Box<show::Show>),
+    /// Shrink a failing test to the smallest that fails in the same way
+    Reduce(Box<reduce::Reduce>),
     /// Accept new goldens, and bring expectations.toml up to date
     Bless(Box<bless::Bless>),
     /// Find checks, commands, features and rules that have no effect
@@ -61,13 +64,19 @@ impl Command {
     pub(crate) fn run(self) -> anyhow::Result<ExitCode> {
         let runs_tools = matches!(
             self,
-            Self::Run(_) | Self::List(_) | Self::Show(_) | Self::Bless(_) | Self::Doctor(_)
+            Self::Run(_)
+                | Self::List(_)
+                | Self::Show(_)
+                | Self::Reduce(_)
+                | Self::Bless(_)
+                | Self::Doctor(_)
         );
         let _warden = runs_tools.then(warden).transpose()?;
         match self {
             Self::Run(command) => command.run(),
             Self::List(command) => command.run(),
             Self::Show(command) => command.run(),
+            Self::Reduce(command) => command.run(),
             Self::Bless(command) => command.run(),
             Self::Lint(command) => command.run(),
             Self::Init(command) => command.run(),

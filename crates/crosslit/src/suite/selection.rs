@@ -13,7 +13,7 @@ pub(super) struct SelectionArguments {
     pub(super) paths: Vec<PathBuf>,
     /// Use the backends that match, such as `dxc-spirv/*` (repeatable)
     #[arg(long = "backend", value_name = "GLOB")]
-    backends: Vec<String>,
+    pub(super) backends: Vec<String>,
     /// Use the tests whose names match
     #[arg(long, value_name = "REGEX")]
     filter: Option<Regex>,
@@ -63,6 +63,17 @@ impl SelectionArguments {
         if let Some(shard) = self.shard {
             plan.keep_shard(shard);
         }
+        Ok(plan)
+    }
+
+    /// The plan of a `command` that takes one test.
+    pub(super) fn plan_of_one(&self, command: &str, devices: &dyn Devices) -> anyhow::Result<Plan> {
+        let plan = self.plan(devices, Vec::new())?;
+        let count = plan.tests.len();
+        anyhow::ensure!(
+            count == 1,
+            "`{command}` takes one test, and these are {count}: name one, or use --filter"
+        );
         Ok(plan)
     }
 

@@ -34,12 +34,7 @@ struct Shown {
 impl Show {
     pub(super) fn run(self) -> anyhow::Result<ExitCode> {
         let machine = self.evaluation.devices.machine()?;
-        let mut plan = self.selection.plan(&machine, Vec::new())?;
-        let count = plan.tests.len();
-        ensure!(
-            count == 1,
-            "`show` takes one test, and these are {count}: name one, or use --filter"
-        );
+        let mut plan = self.selection.plan_of_one("show", &machine)?;
         let mut backends = Vec::from_iter(plan.tests[0].selected().map(|it| it.name.clone()));
         // A compiler's backends have the same modules.
         backends.dedup_by_key(|it| it.compiler.clone());

@@ -4,7 +4,7 @@ use super::bitstream::{Block, Operands};
 use super::metadata::Metadata;
 use super::{Reader, SYMBOL_TABLE_BLOCK};
 use crate::instruction::{Instruction, Op};
-use crate::module::{self, FunctionId, SourceLine, ValueKind};
+use crate::module::{self, FunctionId, ValueKind};
 use crate::types::Type;
 use crate::{Result, invalid};
 
@@ -72,12 +72,13 @@ impl Reader {
                 DECLARE_BLOCKS => {}
                 LOCATION | SAME_LOCATION => {
                     if record.code == LOCATION {
-                        let (line, _column, scope) =
-                            (operands.take_u32()?, operands.take()?, operands.take()?);
-                        location = metadata
-                            .file_of(scope)
-                            .filter(|_| line > 0)
-                            .map(|file| SourceLine { file, line });
+                        let (line, column) = (operands.take()?, operands.take()?);
+                        location = metadata.source_line([
+                            line,
+                            column,
+                            operands.take()?,
+                            operands.take()?,
+                        ]);
                     }
                     if let Some(last) = instructions.last_mut().filter(|_| kept_last) {
                         last.source = location;

@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::bitstream::{Block, Operands};
 use super::unknown_value;
-use crate::module::{Module, ValueId, ValueKind};
+use crate::module::{Module, SourceLine, ValueId, ValueKind};
 use crate::shader::{
     ComponentType, EntryPoint, Resource, ResourceClass, ResourceKind, Shader, WaveSize,
 };
@@ -18,6 +18,7 @@ const NODE: u64 = 3;
 const NAME: u64 = 4;
 const DISTINCT_NODE: u64 = 5;
 const KIND: u64 = 6;
+const LOCATION: u64 = 7;
 const NAMED_NODE: u64 = 10;
 const FILE: u64 = 16;
 const SUBPROGRAM: u64 = 21;
@@ -47,6 +48,8 @@ enum Node<'a> {
     Scope {
         file: u64,
     },
+    /// What [`Metadata::source_line`] takes.
+    Location([u64; 4]),
     Other,
 }
 
@@ -85,6 +88,13 @@ impl<'a> Metadata<'a> {
                 }
                 SUBPROGRAM => Node::Scope { file: operand(4) },
                 LEXICAL_BLOCK | LEXICAL_BLOCK_FILE => Node::Scope { file: operand(2) },
+                // Its scope cannot be null, and is named by its position as it is.
+                LOCATION => Node::Location([
+                    operand(1),
+                    operand(2),
+                    operand(3).wrapping_add(1),
+                    operand(4),
+                ]),
                 _ => Node::Other,
             };
             metadata.nodes.push(node);
@@ -112,8 +122,30 @@ impl<'a> Metadata<'a> {
         self.nodes.iter().filter_map(name).collect()
     }
 
+    pub(super) fn source_line(
+        &self,
+        [line, column, scope, inlined_at]: [u64; 4],
+    ) -> Option<SourceLine> {
+        Some(SourceLine {
+            file: self.file_of(scope)?,
+            line: line.try_into().ok().filter(|&line| line > 0)?,
+            column: column.try_into().ok()?,
+            inlined_at,
+        })
+    }
+
+    pub(super) fn inlined_calls(&self) -> FxHashMap<u64, SourceLine> {
+        let calls = (1..)
+            .zip(&self.nodes)
+            .filter_map(|(reference, node)| match node {
+                Node::Location(fields) => Some((reference, self.source_line(*fields)?)),
+                _ => None,
+            });
+        calls.collect()
+    }
+
     /// The position in [`Metadata::files`] of a scope's file.
-    pub(super) fn file_of(&self, scope: u64) -> Option<u32> {
+    fn file_of(&self, scope: u64) -> Option<u32> {
         let Node::Scope { file } = self.node(scope)? else {
             return None;
         };

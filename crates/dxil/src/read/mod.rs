@@ -47,6 +47,7 @@ pub(crate) fn module(bitcode: &[u8]) -> Result<Module> {
     let metadata = Metadata::read(&block, reader.shared_values)?;
     reader.module.shader = metadata.shader(&reader.module)?;
     reader.module.files = metadata.files();
+    reader.module.inlined_calls = metadata.inlined_calls();
 
     if block.blocks(FUNCTION_BLOCK).count() != bodies.len() {
         return Err(invalid(

@@ -15,6 +15,7 @@ use super::inspect::Validity;
 use crate::Executed;
 use crate::context::Context;
 use crate::observation::digest;
+use crate::source_lines::{name_steps, relocate, reword};
 
 /// The wrong buffers of one job that get a table or a picture.
 const MOST_DIFFERENCES: usize = 4;
@@ -64,8 +65,9 @@ impl Executor<'_> {
             variation: self.context.variation,
             ..self.context.settings.device.clone()
         };
-        let mut outcome = Outcome::default();
+        let (mut outcome, mut entries) = (Outcome::default(), Vec::new());
         let ended = job(&standard.pipeline).and_then(|job| {
+            entries = job.entries();
             executed.modules.clone_from(&job.modules);
             if self.context.lists_variations {
                 executed.variations = Some(self.device.variations(&job, &options));
@@ -93,6 +95,12 @@ impl Executor<'_> {
                 executed.finding = Some((**finding).clone());
             }
             outcome.absorb(&self.stopped(error, validity));
+        }
+        if let Some(finding) = &mut executed.finding {
+            let old = finding.to_string();
+            name_steps(finding, pipeline, &entries);
+            relocate(finding, self.context.subject);
+            reword(&mut outcome, &old, finding, self.context.subject);
         }
         (executed, outcome)
     }

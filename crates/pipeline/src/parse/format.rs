@@ -121,6 +121,20 @@ impl Format {
     }
 }
 
+/// The `Format` that has these texels, or else these numbers, with its numbers and its `Channels`.
+pub(crate) fn format_name(
+    scalar: Option<Scalar>,
+    texel: Option<TexelFormat>,
+) -> Option<(&'static str, Scalar, u32)> {
+    let all = (FORMATS.iter()).flat_map(|it| (1..=4).map(move |channels| (it, channels)));
+    let mut fitting = all.filter(|((_, format), channels)| match texel {
+        Some(_) => format.texel(*channels) == texel,
+        None => Some(format.scalar) == scalar,
+    });
+    let ((name, format), channels) = fitting.next()?;
+    Some((name, format.scalar, channels))
+}
+
 fn find_scalar<'a>(node: &'a Node<'a>, wanted: &impl Fn(&str) -> bool) -> Option<&'a Node<'a>> {
     match &node.value {
         Value::Empty => None,

@@ -21,6 +21,7 @@ use crate::yaml::{self, Fault, Fields, Mark, Node, Result, quote};
 use crate::{Builder, PastLimit, Pipeline};
 use buffers::Buffer;
 pub use contents::data_files;
+pub(crate) use format::format_name;
 use places::Unbound;
 pub use printed::{Printed, read_printed};
 

@@ -3,10 +3,12 @@
 //! It is read here because pipelines are written for LLVM's parser, which accepts what others do
 //! not: doubled commas, tabs and any indentation inside brackets.
 
+mod document;
 mod reader;
 
 use std::borrow::Cow;
 
+pub use document::Yaml;
 pub(crate) use reader::read;
 
 /// A position in the text, counted from 0.

@@ -13,7 +13,7 @@ mod spirv;
 use std::fmt::Display;
 
 use pipeline::device::{DeviceError, Options};
-use pipeline::finding::Place;
+use pipeline::finding::{Place, SourceLine};
 use pipeline::job::{Dispatch, Job, Module, SubgroupChoice, Target};
 use pipeline::variation::Variation;
 
@@ -241,16 +241,23 @@ impl Source {
     }
 
     pub(crate) fn place(&self, site: Site) -> Place {
-        let source = match self {
-            Self::SpirV(module) => spirv::source_line(module, site),
-            Self::Dxil(source) => source.source_line(site),
-        };
+        let mut lines = self.source_lines(site);
         Place {
-            invocation: None,
             instruction: Some(self.describe(site)),
             index: Some(site.0),
-            source,
+            source: lines.next(),
+            calls: lines.collect(),
+            ..Place::default()
         }
+    }
+
+    /// The line of an instruction, and then those of the calls that lead to it.
+    pub(crate) fn source_lines(&self, site: Site) -> impl Iterator<Item = SourceLine> {
+        let lines: Box<dyn Iterator<Item = _>> = match self {
+            Self::SpirV(module) => Box::new(spirv::source_lines(module, site)),
+            Self::Dxil(source) => Box::new(source.source_lines(site)),
+        };
+        lines.take(crate::limits::CALLS_SHOWN + 1)
     }
 }
 

@@ -184,7 +184,7 @@ impl Module {
 
     /// All of an instruction's words.
     #[inline]
-    pub(crate) fn words_of(&self, index: usize) -> &[u32] {
+    pub fn words_of(&self, index: usize) -> &[u32] {
         let words = &self.words[self.offset_of(index)..];
         &words[..(words[0] >> 16) as usize]
     }
@@ -209,7 +209,7 @@ pub(crate) fn string_bytes(words: &[u32]) -> impl Iterator<Item = u8> {
 }
 
 /// A string's words, with the terminating zero.
-pub(crate) fn string_words(bytes: &[u8]) -> impl Iterator<Item = u32> {
+pub fn string_words(bytes: &[u8]) -> impl Iterator<Item = u32> {
     let (whole, rest) = bytes.as_chunks();
     let mut last = [0; 4];
     last[..rest.len()].copy_from_slice(rest);

@@ -4,6 +4,7 @@ use std::sync::OnceLock;
 
 use dxil::{FunctionId, Module};
 use pipeline::device::DeviceError;
+use pipeline::finding::SourceLine;
 
 use crate::ir::Site;
 
@@ -60,10 +61,13 @@ impl Source {
         self.instruction(site).and_then(listed).unwrap_or_default()
     }
 
-    pub(in crate::lower) fn source_line(&self, site: Site) -> Option<String> {
-        let (function, index) = self.instruction(site)?;
-        self.module
-            .source(function, index)
-            .map(|(file, line)| format!("{file}:{line}"))
+    pub(in crate::lower) fn source_lines(&self, site: Site) -> impl Iterator<Item = SourceLine> {
+        let place = self.instruction(site).into_iter();
+        let lines = place.flat_map(|(function, index)| self.module.source(function, index));
+        lines.map(|(file, line, column)| SourceLine {
+            file: file.into(),
+            line,
+            column,
+        })
     }
 }

@@ -29,7 +29,7 @@ mod variables;
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
-pub(super) use source_line::source_line;
+pub(super) use source_line::source_lines;
 use spirv::Kind as Grammar;
 use spirv::{Decoration, GlslOp, Instruction, Module, Op, OpenClOp};
 

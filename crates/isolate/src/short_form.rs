@@ -1,0 +1,181 @@
+//! The first candidate of a test that has no RUN lines: the short form, a table's test, or Amber.
+
+use evaluate::{Backend, Subject};
+use reduce::{Candidate, Directive};
+use testfile::{Entry, Language, Program, ShaderStage, Test};
+use verdict::Stage;
+
+use crate::Error;
+use crate::panel::Panel;
+
+/// The lines that every candidate starts with, and the first candidate.
+pub(crate) fn read(
+    subject: &Subject<'_>,
+    program: &Program,
+    panel: &Panel,
+) -> Result<(Vec<String>, Candidate), Error> {
+    let variant = &program.variants[panel.subject.variant];
+    let [source] = &variant.sources[..] else {
+        return Err(Error::Form(
+            "it has several shaders, and the short form has one".into(),
+        ));
+    };
+    let mut candidate = Candidate::new(source.language.clone(), without_directives(&source.text));
+    if let Some(version) = source
+        .spirv_version
+        .filter(|_| source.language == Language::SPIRV_ASSEMBLY)
+    {
+        candidate
+            .source
+            .insert_str(0, &format!("; SPIR-V\n; Version: {version}\n"));
+    }
+    let mut head = declare(&source.entries, subject.test, &mut candidate)?;
+    if let Some(pipeline) = program.pipeline_of(variant) {
+        let pipeline = pipeline
+            .load(subject.name, subject.folder)
+            .map_err(|it| Error::Form(it.to_string()))?;
+        candidate.entries.extend(
+            pipeline
+                .entries()
+                .iter()
+                .flatten()
+                .filter(|it| !source.entries.iter().any(|own| own.name == **it))
+                .cloned(),
+        );
+        candidate.pipeline = Some(pipeline.blanked().map_err(Error::Form)?);
+    }
+    if !program.levels.is_empty() {
+        head.push(format!(
+            "OPT: {}",
+            Vec::from_iter(program.levels.iter().map(u8::to_string)).join(", ")
+        ));
+    }
+    if let Some(checks) = source
+        .checks
+        .as_ref()
+        .filter(|_| panel.symptom.signature.stage == Stage::Check)
+    {
+        candidate.directives.extend(check_lines(&checks.text()));
+    }
+    let backends = Vec::from_iter(panel.witnesses.iter().chain([&panel.subject]));
+    for flags in &program.flags {
+        let is_for = |it: &&Backend| {
+            let compiler = it.compiler.as_ref();
+            compiler.is_some_and(|it| {
+                matches!(
+                    evaluate::flags::link_for(flags, &it.definition),
+                    Ok(Some(_))
+                )
+            })
+        };
+        if backends.iter().any(is_for) {
+            // The smaller test may be written to another folder.
+            let folder = std::path::absolute(subject.folder.join(".")).unwrap_or_default();
+            let words = flags
+                .words
+                .iter()
+                .map(|it| it.replace("%S", &folder.to_string_lossy()));
+            candidate
+                .directives
+                .push(flags_line(&flags.compilers, words));
+        }
+    }
+    candidate.includes = program
+        .includes
+        .iter()
+        .map(|it| (it.name.clone(), it.text.clone()))
+        .collect();
+    Ok((head, candidate))
+}
+
+pub(crate) fn flags_line(compilers: &str, words: impl IntoIterator<Item = String>) -> Directive {
+    let needs_quotes = |word: &str| {
+        word.is_empty() || word.contains(|c: char| c.is_whitespace() || "'\"\\#".contains(c))
+    };
+    let quoted = |word: String| match needs_quotes(&word) {
+        true => shlex::try_quote(&word).map_or(word.clone(), String::from),
+        false => word,
+    };
+    Directive {
+        keyword: format!("FLAGS({compilers})"),
+        words: words.into_iter().map(quoted).collect(),
+    }
+}
+
+/// Gives the candidate what any format says of entry points and features, and returns the rest.
+pub(crate) fn declare(
+    entries: &[Entry],
+    test: &Test,
+    candidate: &mut Candidate,
+) -> Result<Vec<String>, Error> {
+    if let Some(other) = entries.iter().find(|it| it.stage != ShaderStage::Compute) {
+        return Err(Error::NotCompute(other.stage.name()));
+    }
+    candidate.entries = entries.iter().map(|it| it.name.clone()).collect();
+    let line = |keyword: &str, word: String| Directive {
+        keyword: keyword.into(),
+        words: vec![word],
+    };
+    (candidate.directives).extend(
+        test.directives
+            .requires
+            .iter()
+            .map(|it| line("REQUIRES", it.to_string())),
+    );
+    (candidate.directives).extend(test.allow.iter().map(|it| line("ALLOW", it.to_string())));
+    let named = entries
+        .iter()
+        .filter(|it| it.name != "main" || entries.len() > 1);
+    let timeout = test
+        .timeout
+        .map(|it| format!("TIMEOUT: {}", it.as_secs_f64()));
+    Ok(named
+        .map(|it| format!("ENTRY: {} compute", it.name))
+        .chain(timeout)
+        .collect())
+}
+
+/// The keyword and the rest of a comment such as `// CHECK-NEXT: a`.
+fn directive(line: &str) -> Option<(&str, &str)> {
+    let comment = line
+        .split_once("//")
+        .or(line.split_once(';').filter(|it| it.0.trim().is_empty()));
+    let (keyword, rest) = comment
+        .or(line.split_once("# "))?
+        .1
+        .trim_start()
+        .split_once(':')?;
+    let name = keyword.split(['(', '{']).next()?;
+    (!name.is_empty()
+        && name
+            .chars()
+            .all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || "-_".contains(c)))
+    .then_some((keyword, rest.trim()))
+}
+
+/// Directives go to the head of the test, where they outlast the source's comments.
+pub(crate) fn without_directives(source: &str) -> String {
+    let lines = source.lines().flat_map(|line| {
+        let code = line.split_once("//").map_or("", |(code, _)| code);
+        [
+            if directive(line).is_some() {
+                code
+            } else {
+                line
+            },
+            "\n",
+        ]
+    });
+    lines.collect()
+}
+
+pub(crate) fn check_lines(text: &str) -> impl Iterator<Item = Directive> {
+    let checks = text
+        .lines()
+        .filter_map(directive)
+        .filter(|(keyword, _)| keyword.starts_with("CHECK"));
+    checks.map(|(keyword, pattern)| Directive {
+        keyword: keyword.into(),
+        words: vec![pattern.into()],
+    })
+}
