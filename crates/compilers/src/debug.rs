@@ -42,6 +42,8 @@ impl Link {
             // Only the first has the calls that were inlined, but DXC fails on some shaders with it.
             (Family::Dxc, Target::SpirV) => &[&["-fspv-debug=vulkan"], &["-fspv-debug=line"]],
             (Family::Dxc | Family::ClangHlsl, Target::Dxil) => &[&["-Zi", "-Qembed_debug"]],
+            // Its DXIL has the lines of the HLSL that it gives DXC.
+            (Family::Slang, Target::Dxil) => &[],
             (Family::Slang | Family::Glslang, _) => &[&["-g"]],
             (Family::ClangOpenCl, _) => &[
                 &["-gline-tables-only", "-fno-inline"],

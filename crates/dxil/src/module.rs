@@ -127,6 +127,13 @@ impl Function {
 }
 
 impl Module {
+    /// The `STAT` part of a container, if it has one: the module with no code, but with the names
+    /// of its resources.
+    pub fn reflection(bytes: &[u8]) -> Option<Self> {
+        let part = container::part(bytes, b"STAT").ok()??;
+        read::module_with_any_bodies(container::bitcode(part).ok()?).ok()
+    }
+
     /// Reads a container, or bare bitcode.
     pub fn read(bytes: &[u8]) -> Result<Self> {
         if bytes.starts_with(container::BITCODE_MAGIC) {

@@ -72,6 +72,9 @@ pub struct Resource {
     /// Of a texture or typed buffer.
     pub element_type: Option<ComponentType>,
     pub globally_coherent: bool,
+    pub has_counter: bool,
+    /// The size of a constant buffer.
+    pub constant_bytes: u32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -53,6 +53,11 @@ pub struct Executed {
 }
 
 impl Observation {
+    /// What the device returned for the first job, if that ran to its end.
+    pub fn execution(&self) -> Option<&Execution> {
+        self.executions.first()?.execution.as_deref()
+    }
+
     /// The worst of its executions: the first that is wrong, or else any that did not end.
     pub fn values(&self) -> Values {
         let mut all = self.executions.iter().map(|it| &it.values);

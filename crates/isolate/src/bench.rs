@@ -4,10 +4,13 @@ use std::num::NonZeroUsize;
 use std::sync::atomic::Ordering;
 
 use evaluate::{Backend, Evaluation, Observation, Settings, Setup, Subject, Trial, evaluate};
-use pipeline::{Origin, Pipeline, Yaml};
+use pipeline::Yaml;
 use reduce::Candidate;
-use testfile::{Language, Test};
+use testfile::{Language, ShortForm, Test};
 use verdict::{Expect, Expected};
+
+/// What messages call a candidate. The test's own name may be that of another format.
+const NAME: &str = "candidate.test";
 
 /// What stays the same for all of a case's candidates.
 pub(crate) struct Bench<'a> {
@@ -55,49 +58,32 @@ impl<'a> Bench<'a> {
             .directives
             .iter()
             .map(|it| format!("{}: {}", it.keyword, it.words.join(" ")));
-        let mut text = String::from_iter(
-            self.head
-                .iter()
-                .cloned()
-                .chain(directives)
-                .map(|it| format!("// {it}\n")),
+        let source = (
+            format!("source.{}", candidate.language),
+            candidate.source.clone(),
         );
-        let mut section = |name: &str, body: &str| {
-            text.extend([
-                "//--- ",
-                name,
-                "\n",
-                body,
-                if body.ends_with('\n') { "" } else { "\n" },
-            ]);
+        let form = ShortForm {
+            head: self.head.iter().cloned().chain(directives).collect(),
+            sections: [&source]
+                .into_iter()
+                .chain(included(candidate))
+                .cloned()
+                .collect(),
         };
-        section(&format!("source.{}", candidate.language), &candidate.source);
-        for (name, body) in included(candidate) {
-            section(name, body);
-        }
-        if let Some(pipeline) = pipeline {
-            section("pipeline.yaml", &pipeline.to_string());
-        }
-        self.parse(text)
+        self.parse(
+            pipeline.map_or_else(|| form.to_string(), |it| form.with_pipeline(it).to_string()),
+        )
     }
 
     pub(crate) fn parse(&self, text: String) -> Result<Parsed, String> {
-        let test = Test::parse(&text, self.original.name).map_err(|error| error.to_string())?;
+        let test = Test::parse(&text, NAME).map_err(|error| error.to_string())?;
         Ok(Parsed { text, test })
-    }
-
-    pub(crate) fn pipeline(&self, document: &Yaml) -> Result<Pipeline, String> {
-        let origin = Origin {
-            file: "pipeline.yaml",
-            first_line: 1,
-        };
-        Pipeline::parse(&document.to_string(), origin).map_err(|error| error.to_string())
     }
 
     fn subject<'t>(&'t self, parsed: &'t Parsed) -> Subject<'t> {
         Subject {
             folder: self.original.folder,
-            ..Subject::new(&parsed.test, &parsed.text, self.original.name)
+            ..Subject::new(&parsed.test, &parsed.text, NAME)
         }
     }
 

@@ -66,20 +66,12 @@ fn complaint(backend: &Backend, seen: &Observation) -> String {
     format!("on {}: {why}", backend.name)
 }
 
-fn execution(seen: &Observation) -> Option<&Execution> {
-    seen.executions.first()?.execution.as_deref()
-}
-
 fn is_clean(seen: &Observation) -> bool {
-    execution(seen).is_some() && seen.executions.iter().all(|it| it.finding.is_none())
+    seen.execution().is_some() && seen.executions.iter().all(|it| it.finding.is_none())
 }
 
 fn stores_undefined(seen: &Observation) -> bool {
-    let mut runs = execution(seen)
-        .into_iter()
-        .flat_map(|it| &it.reads)
-        .flat_map(|it| &it.undefined);
-    runs.any(|it| it.origin.place.instruction.is_some())
+    seen.execution().is_some_and(Execution::stores_undefined)
 }
 
 impl Hearing<'_> {
@@ -89,7 +81,7 @@ impl Hearing<'_> {
         let pipeline = candidate
             .pipeline
             .as_ref()
-            .map(|it| bench.pipeline(it))
+            .map(|it| it.pipeline().map_err(|error| error.to_string()))
             .transpose()?;
         let blank = bench.write(candidate, candidate.pipeline.as_ref())?;
         // A driver must not be given what may loop for ever, so there a witness comes first.
@@ -140,7 +132,9 @@ impl Hearing<'_> {
             return Err(format!("it stores an undefined value on {}", witness.name).into());
         }
         let settle = |others: &[&Execution]| -> Result<Parsed> {
-            let settled = execution(&plain).and_then(|plain| pipeline.settled(plain, others));
+            let settled = plain
+                .execution()
+                .and_then(|plain| pipeline.settled(plain, others));
             let settled = settled.filter(|it| it.values > 0 || !panel.expects_values);
             let Settled { document, .. } = settled.ok_or(format!(
                 "none of its values is the same in every legal result of {}",
@@ -162,7 +156,9 @@ impl Hearing<'_> {
         if let Some(seen) = varied.iter().find(|it| !is_clean(it)) {
             return Err(format!("under a variation, {}", complaint(witness, seen)).into());
         }
-        let test = settle(&Vec::from_iter(varied.iter().filter_map(execution)))?;
+        let test = settle(&Vec::from_iter(
+            varied.iter().filter_map(Observation::execution),
+        ))?;
         if let (Some(on_first), true) = (on_first, panel.symptom.is_of_values()) {
             let mut evaluation = match test.text == first.text {
                 true => on_first,
@@ -235,7 +231,7 @@ fn learn(bench: &mut Bench<'_>, panel: &mut Panel, candidate: &mut Candidate) ->
     let pipeline = candidate
         .pipeline
         .as_ref()
-        .map(|it| bench.pipeline(it))
+        .map(|it| it.pipeline().map_err(|error| error.to_string()))
         .transpose()?;
     if panel.witnesses.is_empty() {
         candidate.pipeline = pipeline.as_ref().and_then(Pipeline::polled);
@@ -267,11 +263,12 @@ fn learn(bench: &mut Bench<'_>, panel: &mut Panel, candidate: &mut Candidate) ->
     }
     let settled = pipeline
         .as_ref()
-        .zip(execution(&plain))
+        .zip(plain.execution())
         .and_then(|(it, values)| it.settled(values, &[]));
     let settled = settled.filter(|_| !panel.witnesses.is_empty());
     panel.expects_values = settled.as_ref().is_some_and(|it| it.values > 0);
     panel.stores_undefined = stores_undefined(&plain);
+    panel.unvalidated = plain.outcome.validation_skipped.clone();
     // Another format words a failure in its own way.
     let test = bench.write(
         candidate,

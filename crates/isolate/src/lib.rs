@@ -119,6 +119,12 @@ impl<'a> Case<'a> {
         &self.panel.symptom.signature.stage
     }
 
+    /// Why the test may shrink to SPIR-V that is invalid, if it may.
+    pub fn lack_of_validator(&self) -> Option<&str> {
+        let is_module = self.candidate.language == testfile::Language::SPIRV_ASSEMBLY;
+        self.panel.unvalidated.as_deref().filter(|_| is_module)
+    }
+
     /// The smallest test so far.
     pub fn text(&self) -> &str {
         &self.text

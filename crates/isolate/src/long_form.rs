@@ -6,13 +6,13 @@ use evaluate::Backend;
 use pipeline::{Origin, Pipeline};
 use reduce::{Candidate, Directive};
 use script::{Substitution, Substitutions};
-use testfile::{Language, Script, Section};
+use testfile::{Language, Script, Section, without_directives};
 use verdict::Stage;
 
 use crate::Error;
 use crate::bench::Bench;
 use crate::panel::Panel;
-use crate::short_form::{check_lines, declare, flags_line, without_directives};
+use crate::short_form::{check_lines, declare, flags_line};
 
 /// Flags that the short form gives by itself. Each has a value, joined to it or not.
 const OWN_FLAGS: [&str; 4] = ["T", "E", "Fo", "Fc"];

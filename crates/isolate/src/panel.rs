@@ -19,6 +19,8 @@ pub(crate) struct Panel {
     pub(crate) expects_values: bool,
     /// It stored an undefined value that it did not compare, and so may a candidate.
     pub(crate) stores_undefined: bool,
+    /// Why no validator sees the candidates, if none does.
+    pub(crate) unvalidated: Option<String>,
 }
 
 /// Whether it would pass if no rule or `XFAIL` spoke of it.
@@ -70,6 +72,7 @@ impl Panel {
             controls: Vec::new(),
             expects_values: false,
             stores_undefined: false,
+            unvalidated: None,
         }
     }
 

@@ -2,7 +2,7 @@
 
 use evaluate::{Backend, Subject};
 use reduce::{Candidate, Directive};
-use testfile::{Entry, Language, Program, ShaderStage, Test};
+use testfile::{Entry, Language, Program, ShaderStage, Test, flag_word, without_directives};
 use verdict::Stage;
 
 use crate::Error;
@@ -89,16 +89,9 @@ pub(crate) fn read(
 }
 
 pub(crate) fn flags_line(compilers: &str, words: impl IntoIterator<Item = String>) -> Directive {
-    let needs_quotes = |word: &str| {
-        word.is_empty() || word.contains(|c: char| c.is_whitespace() || "'\"\\#".contains(c))
-    };
-    let quoted = |word: String| match needs_quotes(&word) {
-        true => shlex::try_quote(&word).map_or(word.clone(), String::from),
-        false => word,
-    };
     Directive {
         keyword: format!("FLAGS({compilers})"),
-        words: words.into_iter().map(quoted).collect(),
+        words: words.into_iter().map(|it| flag_word(&it)).collect(),
     }
 }
 
@@ -135,46 +128,8 @@ pub(crate) fn declare(
         .collect())
 }
 
-/// The keyword and the rest of a comment such as `// CHECK-NEXT: a`.
-fn directive(line: &str) -> Option<(&str, &str)> {
-    let comment = line
-        .split_once("//")
-        .or(line.split_once(';').filter(|it| it.0.trim().is_empty()));
-    let (keyword, rest) = comment
-        .or(line.split_once("# "))?
-        .1
-        .trim_start()
-        .split_once(':')?;
-    let name = keyword.split(['(', '{']).next()?;
-    (!name.is_empty()
-        && name
-            .chars()
-            .all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || "-_".contains(c)))
-    .then_some((keyword, rest.trim()))
-}
-
-/// Directives go to the head of the test, where they outlast the source's comments.
-pub(crate) fn without_directives(source: &str) -> String {
-    let lines = source.lines().flat_map(|line| {
-        let code = line.split_once("//").map_or("", |(code, _)| code);
-        [
-            if directive(line).is_some() {
-                code
-            } else {
-                line
-            },
-            "\n",
-        ]
-    });
-    lines.collect()
-}
-
 pub(crate) fn check_lines(text: &str) -> impl Iterator<Item = Directive> {
-    let checks = text
-        .lines()
-        .filter_map(directive)
-        .filter(|(keyword, _)| keyword.starts_with("CHECK"));
-    checks.map(|(keyword, pattern)| Directive {
+    testfile::check_lines(text).map(|(keyword, pattern)| Directive {
         keyword: keyword.into(),
         words: vec![pattern.into()],
     })

@@ -186,6 +186,14 @@ pub struct Execution {
     pub groups_wait: bool,
 }
 
+impl Execution {
+    /// Whether an instruction has put an undefined value in a buffer that was read back.
+    pub fn stores_undefined(&self) -> bool {
+        let mut runs = self.reads.iter().flat_map(|it| &it.undefined);
+        runs.any(|it| it.origin.place.instruction.is_some())
+    }
+}
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Contents {
     pub bytes: Vec<u8>,

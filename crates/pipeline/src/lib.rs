@@ -94,6 +94,10 @@ impl Pipeline {
         &self.expectations
     }
 
+    pub fn resource(&self, id: job::ResourceId) -> &Resource {
+        &self.resources[id.0]
+    }
+
     /// Why the pipeline cannot run under `api`, if it has no bindings for it.
     pub fn unsupported(&self, api: Api) -> Option<&str> {
         let (_, reason) = self.unbound.iter().find(|(unbound, _)| *unbound == api)?;

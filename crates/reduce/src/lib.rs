@@ -48,6 +48,19 @@ pub struct Traced {
     pub value: String,
 }
 
+impl Traced {
+    fn first_and_last<'a>(mut all: impl Iterator<Item = &'a Self>) -> Vec<&'a str> {
+        let mut values = Vec::from_iter(
+            all.next()
+                .into_iter()
+                .chain(all.last())
+                .map(|it| it.value.as_str()),
+        );
+        values.dedup();
+        values
+    }
+}
+
 /// The smallest interesting candidate that can be found from `start`, which must be interesting.
 pub fn reduce(start: Candidate, judge: &impl Judge, threads: NonZeroUsize) -> Candidate {
     let is_module = start.language == Language::SPIRV_ASSEMBLY;

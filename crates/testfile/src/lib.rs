@@ -2,6 +2,7 @@
 //! [`Program`]: named modules to compile, and a pipeline.
 
 mod amber;
+mod compose;
 mod keywords;
 pub mod limits;
 mod short;
@@ -16,6 +17,7 @@ use pipeline::finding::Allowed;
 use pipeline::{Origin, ParseError, Pipeline};
 use script::{Directives, Features};
 
+pub use compose::{ShortForm, check_lines, flag_word, without_directives};
 pub use keywords::LEVELS;
 pub use short::Checks;
 pub use source::{Entry, Language, ShaderStage, Source};

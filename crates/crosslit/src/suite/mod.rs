@@ -9,6 +9,7 @@ mod expand;
 mod init;
 mod lint;
 mod list;
+mod new;
 mod reduce;
 mod rerun;
 mod run;
@@ -38,6 +39,8 @@ pub(crate) enum Command {
     List(list::List),
     /// Print a test's listing, against which its check lines are matched
     Show(Box<show::Show>),
+    /// Write a test around a shader
+    New(Box<new::New>),
     /// Shrink a failing test to the smallest that fails in the same way
     Reduce(Box<reduce::Reduce>),
     /// Accept new goldens, and bring expectations.toml up to date
@@ -67,6 +70,7 @@ impl Command {
             Self::Run(_)
                 | Self::List(_)
                 | Self::Show(_)
+                | Self::New(_)
                 | Self::Reduce(_)
                 | Self::Bless(_)
                 | Self::Doctor(_)
@@ -76,6 +80,7 @@ impl Command {
             Self::Run(command) => command.run(),
             Self::List(command) => command.run(),
             Self::Show(command) => command.run(),
+            Self::New(command) => command.run(),
             Self::Reduce(command) => command.run(),
             Self::Bless(command) => command.run(),
             Self::Lint(command) => command.run(),

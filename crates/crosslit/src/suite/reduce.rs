@@ -20,8 +20,6 @@ use crate::files;
 
 /// What a reduced test starts with. Such a file may be replaced without `--force`.
 const MARK: &str = "// Reduced by crosslit ";
-/// The exit status after Ctrl-C.
-const INTERRUPTED: u8 = 130;
 
 #[derive(clap::Args)]
 pub(crate) struct Reduce {
@@ -81,7 +79,7 @@ impl Reduce {
         .map_err(anyhow::Error::from)
         .and_then(|case| self.shrink(case, planned, started));
         if settings.cancelled.load(Ordering::Relaxed) {
-            return Ok(ExitCode::from(INTERRUPTED));
+            return Ok(ExitCode::from(events::Status::Interrupted as u8));
         }
         shrunk.with_context(|| name.clone())
     }
@@ -172,6 +170,9 @@ impl<'a> Saver<'a> {
     ) -> anyhow::Result<()> {
         let (before, _) = case.length();
         self.say(&summary(case))?;
+        if let Some(why) = case.lack_of_validator() {
+            eprintln!("warning: the smaller module may be invalid, since {why}");
+        }
         self.save(case.text())?;
         let ended = case.reduce(threads, deadline, self);
         self.bar.finish_and_clear();

@@ -29,6 +29,18 @@ pub(super) struct SelectionArguments {
 }
 
 impl SelectionArguments {
+    /// The arguments that would name this one test.
+    pub(super) fn of(test: PathBuf, backends: Vec<String>, configs: Vec<PathBuf>) -> Self {
+        Self {
+            paths: vec![test],
+            backends,
+            filter: None,
+            shard: None,
+            configs,
+            expectations: Vec::new(),
+        }
+    }
+
     /// `ignore` holds folders of our own output.
     pub(super) fn selection(&self, ignore: Vec<PathBuf>) -> Selection {
         Selection {

@@ -22,6 +22,7 @@ fn pages_that_need_no_tool() {
         "filecheck",
         "lint",
         "external",
+        "new",
     ] {
         follow(page, &Sandbox::new());
     }
@@ -42,6 +43,7 @@ fn pages_that_need_real_compilers() {
         "goldens",
         "capabilities",
         "chains",
+        "reduce",
     ] {
         follow(page, &Sandbox::with_toolchain());
     }

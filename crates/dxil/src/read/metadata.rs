@@ -331,5 +331,9 @@ fn resource(class: ResourceClass, record: Field) -> Option<Resource> {
         stride: tagged(STRIDE_TAG),
         element_type: tagged(ELEMENT_TYPE_TAG).and_then(ComponentType::from_code),
         globally_coherent: class == ResourceClass::Uav && number(7)? != 0,
+        has_counter: class == ResourceClass::Uav && number(8).is_some_and(|it| it != 0),
+        constant_bytes: number(6)
+            .filter(|_| kind == ResourceKind::CBuffer)
+            .unwrap_or(0),
     })
 }

@@ -27,6 +27,15 @@ const ALIASES: [u64; 2] = [9, 14];
 const VALUE_NAME: u64 = 1;
 
 pub(crate) fn module(bitcode: &[u8]) -> Result<Module> {
+    let module = module_with_any_bodies(bitcode)?;
+    let mut entries = module.shader.entry_points.iter();
+    match entries.any(|entry| module[entry.function].blocks.is_empty()) {
+        true => Err(invalid("an entry point has no body")),
+        false => Ok(module),
+    }
+}
+
+pub(crate) fn module_with_any_bodies(bitcode: &[u8]) -> Result<Module> {
     let block = bitstream::read(bitcode, MODULE_BLOCK)?;
     let mut reader = Reader::default();
     reader.header(&block)?;
@@ -56,15 +65,6 @@ pub(crate) fn module(bitcode: &[u8]) -> Result<Module> {
     }
     for (id, body) in bodies.into_iter().zip(block.blocks(FUNCTION_BLOCK)) {
         reader.function(id, body, &metadata)?;
-    }
-    if reader
-        .module
-        .shader
-        .entry_points
-        .iter()
-        .any(|entry| reader.module[entry.function].blocks.is_empty())
-    {
-        return Err(invalid("an entry point has no body"));
     }
     Ok(reader.module)
 }

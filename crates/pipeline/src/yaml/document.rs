@@ -3,6 +3,7 @@
 use std::fmt::{self, Display};
 
 use super::{Node, Value};
+use crate::{Origin, ParseError, Pipeline};
 
 /// A list of values goes on to another line once it is past this column.
 const WRAP_COLUMN: usize = 110;
@@ -48,6 +49,15 @@ impl Yaml {
     /// `None` if the text is no YAML.
     pub fn parse(text: &str) -> Option<Self> {
         super::read(text).ok().map(|root| Self::from(&root))
+    }
+
+    /// The pipeline that it is the document of.
+    pub fn pipeline(&self) -> Result<Pipeline, ParseError> {
+        let origin = Origin {
+            file: "pipeline.yaml",
+            first_line: 1,
+        };
+        Pipeline::parse(&self.to_string(), origin)
     }
 
     pub fn get(&self, key: &str) -> Option<&Self> {

@@ -7,9 +7,9 @@ mod sweep;
 use rustc_hash::FxHashMap;
 use spirv::{Class, Op};
 
-use crate::Candidate;
 use crate::candidate::Size;
 use crate::search::{Edits, Grain, Pass, Subject};
+use crate::{Candidate, Traced};
 use code::{Code, Instruction};
 
 pub(crate) const COARSE: &[Pass] = &[
@@ -230,11 +230,12 @@ fn traced(Subject { best, trace }: Subject<'_>) -> Edits<'_> {
     pass(best, Grain::Singly, |code| {
         let trace = trace(best);
         in_bodies(code, |at, it| {
-            let value = &trace.iter().find(|traced| traced.line == it.line)?.value;
-            Some(Edit::Constant(
-                at,
-                code.number(code.type_of_value(it)?, value)?,
-            ))
+            let values =
+                Traced::first_and_last(trace.iter().filter(|traced| traced.line == it.line));
+            let numbers = values
+                .into_iter()
+                .filter_map(|value| code.number(code.type_of_value(it)?, value));
+            Vec::from_iter(numbers.map(|words| Edit::Constant(at, words)))
         })
     })
 }

@@ -172,7 +172,7 @@ impl Flaws {
     }
 }
 
-/// Whether the first use of a variable is neither an assignment's target nor a whole argument.
+/// Whether the first use of a variable is neither an assignment's target nor an argument that is written.
 fn is_read_first(tree: &Tree<'_>, block: &Node, declaration: &Node, name: &str) -> bool {
     let Some(first) = tree
         .words_in(&(declaration.span.end..block.span.end))
@@ -182,10 +182,23 @@ fn is_read_first(tree: &Tree<'_>, block: &Node, declaration: &Node, name: &str) 
     };
     let mut around = block.descendants().filter(|it| it.contains(&first.span()));
     !around.any(|node| match node.kind {
-        Kind::Call => node
-            .children
-            .iter()
-            .any(|it| it.span.end == first.end() && it.span.start + 1 >= first.start),
+        Kind::Call => {
+            let callee = tree.functions().find(|it| it.names[0] == node.names[0]);
+            let parameters = callee
+                .and_then(|it| tree.parameters(it))
+                .unwrap_or_default();
+            let Some(index) = node
+                .children
+                .iter()
+                .position(|it| it.contains(&first.span()))
+            else {
+                return false;
+            };
+            let is_out = parameters
+                .get(index)
+                .is_some_and(|it| it.tokens.iter().any(|it| it.text == "out"));
+            is_out || tree.text_of(&node.children[index]).starts_with('&')
+        }
         Kind::Assignment | Kind::Operation => node.children.first().is_some_and(|target| {
             let next = tree.tokens.get(tree.indices(&target.span).end);
             target.span.start == first.start && next.is_some_and(|it| it.text == "=")

@@ -261,7 +261,7 @@ fn declared_name<'a>(tokens: &[Token<'a>]) -> Option<&'a str> {
     name
 }
 
-/// Gives each item the qualifiers before it that its parser did not see, and the `;` after it.
+/// Gives each item the words before it that were masked, and the `;` after it.
 fn widen(node: &mut Node, tokens: &[Token<'_>], text: &str) {
     node.children
         .iter_mut()
@@ -274,15 +274,15 @@ fn widen(node: &mut Node, tokens: &[Token<'_>], text: &str) {
         let at = |offset| tokens.partition_point(|it| it.start < offset);
         let is_own = |it: &&Token<'_>| {
             it.start >= floor
-                && !matches!(it.text, ";" | "{" | "}" | ":")
+                && !matches!(it.text, ";" | "{" | "}")
+                && (it.text != ":" || text[item.span.clone()].starts_with('{'))
                 && !tokens::is_in_directive(text, it.start)
         };
-        if item.kind.is_declaration()
-            && let Some(first) = tokens[..at(item.span.start)]
-                .iter()
-                .rev()
-                .take_while(is_own)
-                .last()
+        if let Some(first) = tokens[..at(item.span.start)]
+            .iter()
+            .rev()
+            .take_while(is_own)
+            .last()
         {
             item.span.start = first.start;
         }

@@ -20,10 +20,10 @@ pub(super) fn traced(Subject { best, trace }: Subject<'_>) -> Edits<'_> {
         let (text, lines) = spread(tree);
         let trace = trace(&best.with_source(text));
         let edits = nodes.into_iter().flat_map(|(_, node)| {
-            let value = value_of(node, tree, &lines, &trace);
-            let spellings = value.map(spellings).unwrap_or_default();
-            spellings
+            let values = values_of(node, tree, &lines, &trace);
+            values
                 .into_iter()
+                .flat_map(spellings)
                 .map(|it| Edit::replace(node.span.clone(), it))
         });
         edits.collect()
@@ -49,17 +49,22 @@ fn spread(tree: &Tree<'_>) -> (String, Vec<usize>) {
     (text + "\n", lines)
 }
 
-/// That of the first time through, if it is in a loop.
-fn value_of<'t>(
+/// Those of the first and the last time through, if it is in a loop.
+fn values_of<'t>(
     node: &Node,
     tree: &Tree<'_>,
     lines: &[usize],
     trace: &'t [Traced],
-) -> Option<&'t str> {
-    let own = &lines[tree.indices(&node.span)];
-    let own = *own.first()?..=*own.last()?;
-    let run = trace.iter().skip_while(|it| !own.contains(&it.line));
-    Some(&run.take_while(|it| own.contains(&it.line)).last()?.value)
+) -> Vec<&'t str> {
+    let is_own = |it: &Traced| {
+        lines[tree.indices(&node.span)]
+            .binary_search(&it.line)
+            .is_ok()
+    };
+    let runs = trace
+        .chunk_by(|a, b| is_own(a) == is_own(b))
+        .filter_map(|run| run.last().filter(|it| is_own(it)));
+    Traced::first_and_last(runs)
 }
 
 /// A module need not say whether an integer has a sign. `constants` has tried the simplest values.

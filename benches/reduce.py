@@ -1,0 +1,147 @@
+#!/usr/bin/env python3
+"""Measures `crosslit reduce` on one core, and checks each result by running it.
+
+    benches/reduce.py cases TEST...       tests whose first line is
+                                          `// Fails on BACKEND at STAGE. Passes on: BACKEND`, or `-`
+    benches/reduce.py planted CHECKOUTS   the shaders of PLANTED, each with a known fault put in
+
+$CROSSLIT names the program, and $TOOLCHAIN the folder of devices.toml. The results are left in
+$KEEP, if that is set.
+"""
+
+import os
+import re
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+CROSSLIT = os.environ.get("CROSSLIT", "crosslit")
+DEVICES = ["--config", os.environ["TOOLCHAIN"] + "/devices.toml"]
+
+
+class Plant(NamedTuple):
+    """`new` takes the place of `old` in the test that `crosslit new` writes."""
+
+    shader: str
+    flags: list[str]
+    old: str
+    new: str
+    subject: str
+    witness: str
+
+
+MINI = "DirectX-Graphics-Samples/MiniEngine/Core/Shaders"
+PLANTED = [
+    Plant(
+        f"{MINI}/TemporalBlendCS.hlsl",
+        [],
+        "float4(TemporalColor, 1) *",
+        "float4(TemporalColor, 1 + (abs(ST.x | 0xc0000000u) >> 31)) *",
+        "dxc-spirv/reference",
+        "dxc-dxil/reference",
+    ),
+    Plant(
+        f"{MINI}/DoFPass2CS.hlsl",
+        [],
+        "lerp(Alpha, 1.0, 0.5)",
+        "lerp(Alpha, 1.0, 0.5) + msad4(st.x | 1u, uint2(0x12345678u, 0u), uint4(0, 0, 0, 0)).y",
+        "dxc-spirv/reference",
+        "dxc-dxil/reference",
+    ),
+    Plant(
+        "ggml/src/ggml-opencl/kernels/im2col_f32.cl",
+        [],
+        "dst[offset_dst] = 0.0f;",
+        "dst[offset_dst] = mad_sat(i + 1, -129L, (long)((ulong)(IC | 1) << 63)) >> 60;",
+        "clang-opencl/intel-cpu",
+        "clang-opencl/reference",
+    ),
+    Plant(
+        "ggml/src/ggml-vulkan/vulkan-shaders/dequant_q4_k.comp",
+        ["-DDATA_A_Q4_K", "-DD_TYPE=float", "-DFLOAT_TYPE=float"],
+        "d1 = dall * sc;",
+        "d1 = dall * sc + int(unpack8(int(is | 0x80u)).x);",
+        "glslang-spirv+spirv-cross-glsl+glslang-spirv/reference",
+        "glslang-spirv/reference",
+    ),
+    Plant(
+        "GPUPrefixSums/GPUPrefixSumsWebGPUapis/SharedShaders/init.wgsl",
+        [],
+        "scan_in[i] = 1u;",
+        "scan_in[i] = select(7u, 11u, unpack4x8snorm((i << 8u) | 128u).x < -1.004);",
+        "naga-dxil/reference",
+        "naga-spirv/reference",
+    ),
+]
+
+
+def crosslit(*arguments: str | Path) -> subprocess.CompletedProcess[str]:
+    command = [CROSSLIT, *map(str, arguments), *DEVICES]
+    return subprocess.run(command, capture_output=True, text=True, check=False)
+
+
+def tokens(test: Path) -> int:
+    """Those of its sections before the pipeline. Each sign of an operator counts as one."""
+    sections = test.read_text().split("//--- pipeline")[0].partition("//--- ")[2]
+    code = re.sub(r"(?s)//[^\n]*|/\*.*?\*/", "", "//" + sections)
+    return len(re.findall(r"\w+|\S", code))
+
+
+def measure(test: Path, subject: str, stage: str, witness: str, folder: Path) -> None:
+    backends = [f"--backend={it}" for it in (subject, witness) if it != "-"]
+    small = folder / f"{test.stem}.small.test"
+    before, started = resource.getrusage(resource.RUSAGE_CHILDREN), time.monotonic()
+    run = crosslit("reduce", test, "-o", small, "-j1", *backends)
+    after, elapsed = (
+        resource.getrusage(resource.RUSAGE_CHILDREN),
+        time.monotonic() - started,
+    )
+    if run.returncode != 0:
+        print(f"{test.name}: {run.stderr.strip()}")
+        return
+    cpu = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+    verdicts = crosslit("run", "-v", "--vary", small, *backends).stdout
+    holds = f"[{subject}] at {stage}" in verdicts and (
+        witness == "-" or re.search(rf"PASS: .* \[{re.escape(witness)}\]", verdicts)
+    )
+    tries = re.findall(r"in (\d+) tries", run.stdout)[0]
+    print(
+        f"{test.name}: {tokens(test)} to {tokens(small)} tokens, {tries} tries, {cpu:.1f} s of CPU,",
+        f"{elapsed:.1f} s elapsed;",
+        "fails alike" if holds else "DOES NOT FAIL ALIKE",
+        flush=True,
+    )
+
+
+def plant(it: Plant, checkouts: Path, folder: Path) -> Path:
+    shader = checkouts / it.shader
+    test = folder / f"{shader.stem}.test"
+    backends = [f"--backend={it.witness}", f"--backend={it.subject}"]
+    crosslit("new", shader, "-o", test, "--force", *backends, *it.flags)
+    text = test.read_text()
+    assert it.old in text, f"{shader} has changed"
+    test.write_text(text.replace(it.old, it.new, 1))
+    crosslit("bless", "--expect", test, f"--backend={it.witness}")
+    return test
+
+
+def main() -> None:
+    mode, *arguments = sys.argv[1:]
+    os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(os.environ.get("KEEP", scratch))
+        folder.mkdir(exist_ok=True)
+        for it in PLANTED if mode == "planted" else []:
+            test = plant(it, Path(arguments[0]), folder)
+            measure(test, it.subject, "compare", it.witness, folder)
+        for test in map(Path, arguments if mode == "cases" else []):
+            words = test.read_text().split(maxsplit=9)
+            measure(test, words[3], words[5].rstrip("."), words[8], folder)
+
+
+if __name__ == "__main__":
+    main()
