@@ -6,7 +6,7 @@
 #
 # docs/performance.md says what CORPUS holds. Run it on an idle machine.
 set -uo pipefail
-sections=(reference offload lit filecheck lint drivers runner commands spirv builtins report
+sections=(reference draws offload lit filecheck lint drivers runner commands spirv builtins report
   bad_input bad_modules every_compiler blame chains)
 
 corpus=$(realpath -e "${1:?usage: benches/all.sh CORPUS [SECTION...]}") || exit 2
@@ -34,6 +34,15 @@ modules() {
 
 section_reference() {
   "$python" benches/reference.py
+}
+
+section_draws() {
+  "$python" benches/draws.py
+  verdicts "$corpus"/amber-{graphics,project} --backend={lavapipe,reference}
+  verdicts "$corpus"/amber-{graphics,project} --backend={lavapipe,reference} --expectations conformance/amber-graphics.toml
+  printf '[substitutions]\n"%%goldenimage_dir" = "%s"\n' "$corpus/offload-images" >"$work/images.toml"
+  verdicts "$corpus/offload-graphics" --backend 'dxc-*/reference' --config "$work/images.toml" \
+    --expectations conformance/offload-graphics.toml
 }
 
 section_offload() {

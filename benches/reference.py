@@ -43,8 +43,8 @@ Result = TypeVar("Result")
 
 
 def execute(folder: Path, module: str, *flags: str) -> tuple[float, float]:
-    """The least CPU seconds and megabytes of several executions."""
-    command = [CROSSLIT, "exec", "--quiet", *flags, "pipeline.yaml", module]
+    """The least CPU seconds and megabytes of several executions of one or more modules."""
+    command = [CROSSLIT, "exec", "--quiet", *flags, "pipeline.yaml", *module.split()]
     runs = []
     for _ in range(5):
         child = subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL)

@@ -84,9 +84,9 @@ fn executions<'a>(result: &'a Evaluated<'_>) -> impl Iterator<Item = &'a Executi
 
 fn pipeline_of(text: &str, found: &Found) -> Option<(Section, Pipeline)> {
     let file = &found.name;
-    let section = match Test::parse(text, file).ok()?.body {
+    let (section, entries) = match Test::parse(text, file).ok()?.body {
         Body::Program(program) => match program.pipeline? {
-            PipelineSource::Yaml(section) => section,
+            PipelineSource::Yaml(section) => (section, program.variants.first()?.entries()),
             _ => return None,
         },
         Body::Script(script) => {
@@ -94,12 +94,18 @@ fn pipeline_of(text: &str, found: &Found) -> Option<(Section, Pipeline)> {
                 .sections
                 .into_iter()
                 .filter(|it| it.name.ends_with(".yaml"));
-            pipelines.next().filter(|_| pipelines.next().is_none())?
+            let only = pipelines.next().filter(|_| pipelines.next().is_none())?;
+            (only, Vec::new())
         }
     };
     let first_line = section.first_line;
-    let pipeline =
-        Pipeline::parse_in(found.folder(), &section.text, Origin { file, first_line }).ok()?;
+    let pipeline = Pipeline::parse_in(
+        found.folder(),
+        &entries,
+        &section.text,
+        Origin { file, first_line },
+    )
+    .ok()?;
     Some((section, pipeline))
 }
 

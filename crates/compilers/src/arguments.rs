@@ -56,7 +56,11 @@ pub(crate) fn for_source(
                 add(&["-enable-16bit-types"]);
             }
             if let Some(version) = version {
-                let environment = environment_for(version).replace("spv", "spirv");
+                let environment = match family == Family::ClangHlsl && version.minor < 5 {
+                    // clang has no older one.
+                    true => "vulkan1.2".into(),
+                    false => environment_for(version).replace("spv", "spirv"),
+                };
                 add(&[&format!("-fspv-target-env={environment}")]);
             }
             if *target == Target::SpirV && family == Family::Dxc && name != input.test_entry {
@@ -89,7 +93,7 @@ pub(crate) fn for_source(
             }
         }
         Family::Glslang => {
-            add(&["-V", "--quiet", "-S", glsl_stage(entry.stage)]);
+            add(&["-V", "--quiet", "-S", entry.stage.extension()]);
             let environment = version.map_or(DEFAULT_ENVIRONMENT, environment_for);
             add(&["--target-env", environment.trim_end_matches("spv1.4")]);
             if let Some(version) = version {
@@ -151,7 +155,7 @@ pub(crate) fn for_module(link: &Link, translator: Translator, input: &Input<'_>)
     if entries.len() > 1 {
         add(&["--entry", name]);
         if entries.iter().filter(|it| it.name == *name).count() > 1 {
-            add(&["--stage", glsl_stage(*stage)]);
+            add(&["--stage", stage.extension()]);
         }
     }
     match definition.target.name() {
@@ -228,7 +232,7 @@ pub fn asked_of_dxc(arguments: &[String]) -> (Entry, Needs) {
         apart.map(String::as_str).or_else(joined)
     };
     let (stage, minor) = value("T").and_then(|it| it.split_once("_6_")).unzip();
-    let stage = (ShaderStage::ALL.into_iter()).find(|it| Some(profile_stage(*it)) == stage);
+    let stage = stage.and_then(ShaderStage::of_profile);
     let entry = Entry {
         name: value("E").unwrap_or("main").into(),
         stage: stage.unwrap_or(ShaderStage::Compute),
@@ -282,33 +286,7 @@ fn shader_model(needs: Needs) -> u8 {
 
 /// Such as `cs_6_5`.
 pub(crate) fn profile(entry: &Entry, needs: Needs) -> String {
-    format!("{}_6_{}", profile_stage(entry.stage), shader_model(needs))
-}
-
-fn profile_stage(stage: ShaderStage) -> &'static str {
-    match stage {
-        ShaderStage::Compute => "cs",
-        ShaderStage::Vertex => "vs",
-        ShaderStage::Fragment => "ps",
-        ShaderStage::Geometry => "gs",
-        ShaderStage::Hull => "hs",
-        ShaderStage::Domain => "ds",
-        ShaderStage::Mesh => "ms",
-        ShaderStage::Task => "as",
-    }
-}
-
-fn glsl_stage(stage: ShaderStage) -> &'static str {
-    match stage {
-        ShaderStage::Compute => "comp",
-        ShaderStage::Vertex => "vert",
-        ShaderStage::Fragment => "frag",
-        ShaderStage::Geometry => "geom",
-        ShaderStage::Hull => "tesc",
-        ShaderStage::Domain => "tese",
-        ShaderStage::Mesh => "mesh",
-        ShaderStage::Task => "task",
-    }
+    format!("{}_6_{}", entry.stage.profile(), shader_model(needs))
 }
 
 /// Slang gets its DXIL from DXC's library.

@@ -2,8 +2,9 @@
 //! serves a whole chain.
 
 use pipeline::device::{Api, DeviceError};
+use pipeline::draw::{Draw, Geometry};
 use pipeline::job::{
-    Binding, BindingKind, Descriptor, Dispatch, Job, ModuleId, Register, ResourceId, Step,
+    Arguments, Binding, BindingKind, Descriptor, Job, ModuleId, Register, ResourceId, Step,
 };
 use pipeline::resource::Resource;
 
@@ -55,10 +56,9 @@ impl Rebinding {
 
     /// Moves Vulkan's bindings to registers. A storage buffer has become a `ByteAddressBuffer`, so
     /// the kinds are left to the shader.
-    fn move_to_registers(&self, dispatch: &mut Dispatch) {
-        dispatch.entry = None;
-        dispatch.root_arguments.clear();
-        for binding in &mut dispatch.bindings {
+    fn move_to_registers(&self, arguments: &mut Arguments) {
+        arguments.root_arguments.clear();
+        for binding in &mut arguments.bindings {
             let place = binding.vulkan_binding.take();
             binding.register = place.and_then(|it| self.register(binding.set, it));
             (binding.kind, binding.heap_index) = (None, None);
@@ -83,12 +83,27 @@ impl Compiled {
         let (rebinding, is_dxil) = (&self.history.rebinding, self.target == Target::Dxil);
         let unsupported = |why: &str| Err(DeviceError::Unsupported(why.into()));
         for step in &mut job.steps {
-            let dispatch = match step {
-                Step::Dispatch(dispatch) if dispatch.module == module => dispatch,
-                _ => continue,
+            if step.shaders().iter().all(|it| it.module != module) {
+                continue;
+            }
+            let groups = match step {
+                Step::Dispatch(dispatch) => dispatch.groups,
+                Step::Draw(draw) => {
+                    if is_dxil && rebinding.is_from_spirv {
+                        name_by_location(draw);
+                    }
+                    [0; 3]
+                }
+                Step::Clear(_) | Step::Copy { .. } | Step::Read(_) => continue,
             };
-            if (dispatch.specialization.iter()).any(|it| rebinding.fixed_constants.contains(&it.id))
-            {
+            let Some((shaders, arguments)) = step.shading_mut() else {
+                continue;
+            };
+            // The shaders of a draw share their bindings, which are moved once.
+            let is_first = shaders.iter().all(|it| it.module.0 >= module.0);
+            let mut own = Vec::from_iter(shaders.iter_mut().filter(|it| it.module == module));
+            let mut constants = own.iter().flat_map(|it| &it.specialization);
+            if constants.any(|it| rebinding.fixed_constants.contains(&it.id)) {
                 return unsupported(
                     "HLSL has no specialization constants, and a RUN line compiles before their values are known",
                 );
@@ -97,30 +112,38 @@ impl Compiled {
                     "the HLSL reads push constants or the number of groups from a register, which only DXIL has",
                 );
             } else if is_dxil && rebinding.is_from_spirv {
-                rebinding.move_to_registers(dispatch);
+                own.iter_mut().for_each(|it| it.entry = None);
+                if is_first {
+                    rebinding.move_to_registers(arguments);
+                }
             }
             if rebinding.reads_group_count {
-                let bytes = dispatch
-                    .groups
-                    .into_iter()
-                    .flat_map(u32::to_le_bytes)
-                    .collect();
+                let bytes = groups.into_iter().flat_map(u32::to_le_bytes).collect();
                 let buffer =
                     constant_buffer(&mut job.resources, "num_workgroups", bytes, GROUP_COUNT);
-                dispatch.bindings.push(buffer);
+                arguments.bindings.push(buffer);
             }
-            if rebinding.reads_push_constants && !dispatch.push_constants.is_empty() {
-                let bytes = std::mem::take(&mut dispatch.push_constants);
+            if rebinding.reads_push_constants && !arguments.push_constants.is_empty() {
+                let bytes = std::mem::take(&mut arguments.push_constants);
                 let buffer = constant_buffer(
                     &mut job.resources,
                     "the push constants",
                     bytes,
                     PUSH_CONSTANTS,
                 );
-                dispatch.bindings.push(buffer);
+                arguments.bindings.push(buffer);
             }
         }
         Ok(())
+    }
+}
+
+/// Gives each attribute the semantic that SPIRV-Cross makes of its location.
+fn name_by_location(draw: &mut Draw) {
+    if let Geometry::Vertices(vertices) = &mut draw.geometry {
+        for attribute in &mut vertices.attributes {
+            attribute.semantic = Some(format!("TEXCOORD{}", attribute.location));
+        }
     }
 }
 

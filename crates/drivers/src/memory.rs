@@ -1,10 +1,11 @@
 //! A job's resources in one block of memory with guard bytes between them, and the steps that
-//! need only that block. An API adds the dispatches.
+//! need only that block. An API adds the dispatches and the draws.
 
 use std::ops::Range;
 
 use numerics::texel::TexelFormat;
 use pipeline::device::{Contents, DeviceError, Execution};
+use pipeline::draw::{Clear, Draw};
 use pipeline::job::{Descriptor, Dispatch, Job, ResourceId, Step};
 use pipeline::resource::{ImageShape, Resource};
 
@@ -124,12 +125,9 @@ impl<'a> Arena<'a> {
         let mut execution = Execution::default();
         for step in &self.job.steps {
             match step {
-                Step::Dispatch(dispatch) => {
-                    memory.dispatch(dispatch)?;
-                    if bounds == Bounds::Guarded {
-                        self.check_guards(memory.bytes())?;
-                    }
-                }
+                Step::Dispatch(dispatch) => memory.dispatch(dispatch)?,
+                Step::Draw(draw) => memory.draw(draw)?,
+                Step::Clear(clear) => memory.clear(clear)?,
                 Step::Copy { from, to, offset } => {
                     let (from, to) = (self.place(*from), self.place(*to));
                     if from.len().saturating_add(*offset) > to.len() {
@@ -142,6 +140,9 @@ impl<'a> Arena<'a> {
                     bytes: memory.bytes()[self.place(*id)].to_vec(),
                     undefined: Vec::new(),
                 }),
+            }
+            if bounds == Bounds::Guarded && step.shading().is_some() {
+                self.check_guards(memory.bytes())?;
             }
         }
         Ok(execution)
@@ -203,6 +204,10 @@ pub(crate) trait Memory {
 
     /// Returns when all that the dispatch wrote is in [`Memory::bytes`].
     fn dispatch(&mut self, dispatch: &Dispatch) -> Result<()>;
+
+    fn draw(&mut self, draw: &Draw) -> Result<()>;
+
+    fn clear(&mut self, clear: &Clear) -> Result<()>;
 }
 
 #[cfg(test)]

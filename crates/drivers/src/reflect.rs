@@ -3,15 +3,17 @@
 use std::collections::{BTreeSet, HashMap};
 
 use pipeline::device::DeviceError;
-use pipeline::job::{Dispatch, Specialization};
+use pipeline::job::{Arguments, Specialization};
+use pipeline::shader::Shader;
 use spirv::{Decoration, Dim, ExecutionModel, GroupSize, ImageType, Instruction, Module, Op};
 
 use crate::Result;
 
-/// An entry point, as one dispatch specialises it.
+/// An entry point, as one step specialises it.
 pub(crate) struct Entry<'a> {
     pub module: &'a Module,
-    pub dispatch: &'a Dispatch,
+    pub shader: &'a Shader,
+    pub arguments: &'a Arguments,
     pub name: String,
     pub function: u32,
     /// Its own function, and all that it may call.
@@ -53,15 +55,16 @@ pub(crate) fn check_shape(
 impl<'a> Entry<'a> {
     pub(crate) fn find(
         modules: &'a [Module],
-        dispatch: &'a Dispatch,
+        shader: &'a Shader,
+        arguments: &'a Arguments,
         model: ExecutionModel,
     ) -> Result<Self> {
-        let module = &modules[dispatch.module.0];
-        let is_wanted = |name: &String| dispatch.entry.as_ref().is_none_or(|wanted| wanted == name);
+        let module = &modules[shader.module.0];
+        let is_wanted = |name: &String| shader.entry.as_ref().is_none_or(|wanted| wanted == name);
         let mut found = module
             .entry_points()
             .filter(|entry| entry.model == model && is_wanted(&entry.name));
-        let entry = match (found.next(), found.next(), &dispatch.entry) {
+        let entry = match (found.next(), found.next(), &shader.entry) {
             (Some(entry), None, _) => entry,
             (None, _, Some(name)) => {
                 return Err(DeviceError::InvalidJob(format!(
@@ -82,7 +85,8 @@ impl<'a> Entry<'a> {
         };
         let mut found = Self {
             module,
-            dispatch,
+            shader,
+            arguments,
             name: entry.name,
             function: entry.function,
             functions: BTreeSet::new(),
@@ -123,7 +127,7 @@ impl<'a> Entry<'a> {
         Ok(())
     }
 
-    /// The module's constants that the dispatch gives a value.
+    /// The module's constants that the step gives a value.
     pub(crate) fn specialized(
         &self,
     ) -> impl Iterator<Item = (Instruction<'a>, &'a Specialization)> {
@@ -136,7 +140,7 @@ impl<'a> Entry<'a> {
 
     fn given(&self, constant: u32) -> Option<&'a Specialization> {
         let id = self.decoration(constant, Decoration::SpecId)?;
-        self.dispatch
+        self.shader
             .specialization
             .iter()
             .find(|given| given.id == id)
@@ -206,9 +210,9 @@ impl<'a> Entry<'a> {
         }
     }
 
-    /// The size of a group: the module's where that is known, else the dispatch's.
-    pub(crate) fn group_size(&self) -> Result<Option<[u32; 3]>> {
-        match (self.declared_group_size(), self.dispatch.group_size) {
+    /// The size of a group: the module's where that is known, else the one that is given.
+    pub(crate) fn group_size(&self, given: Option<[u32; 3]>) -> Result<Option<[u32; 3]>> {
+        match (self.declared_group_size(), given) {
             (Some(declared), Some(given)) if declared != given => {
                 Err(DeviceError::InvalidJob(format!(
                     "the pipeline's GroupSize is {given:?}, and the module declares {declared:?}"

@@ -31,12 +31,112 @@ pub struct EntryPoint {
     pub wave_size: Option<WaveSize>,
     /// The shader flags of DXIL.rst.
     pub flags: u64,
+    pub inputs: Vec<Element>,
+    pub outputs: Vec<Element>,
+}
+
+/// A part of a signature: one semantic, over one or more rows.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Element {
+    pub id: u32,
+    /// The semantic, without its index.
+    pub name: String,
+    pub component_type: ComponentType,
+    pub kind: SemanticKind,
+    /// The semantic's index in each row.
+    pub indices: Vec<u32>,
+    pub interpolation: InterpolationMode,
+    pub columns: u32,
+}
+
+/// The system values of vertex and pixel shaders.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SemanticKind {
+    Arbitrary,
+    VertexId,
+    InstanceId,
+    Position,
+    Layer,
+    Viewport,
+    ClipDistance,
+    CullDistance,
+    PrimitiveId,
+    SampleIndex,
+    IsFrontFace,
+    Coverage,
+    Target,
+    Depth,
+    DepthLessEqual,
+    DepthGreaterEqual,
+    StencilRef,
+    Barycentrics,
+    Other,
+}
+
+impl SemanticKind {
+    pub fn from_code(code: u32) -> Self {
+        match code {
+            0 => Self::Arbitrary,
+            1 => Self::VertexId,
+            2 => Self::InstanceId,
+            3 => Self::Position,
+            4 => Self::Layer,
+            5 => Self::Viewport,
+            6 => Self::ClipDistance,
+            7 => Self::CullDistance,
+            10 => Self::PrimitiveId,
+            12 => Self::SampleIndex,
+            13 => Self::IsFrontFace,
+            14 => Self::Coverage,
+            16 => Self::Target,
+            17 => Self::Depth,
+            18 => Self::DepthLessEqual,
+            19 => Self::DepthGreaterEqual,
+            20 => Self::StencilRef,
+            28 => Self::Barycentrics,
+            _ => Self::Other,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum InterpolationMode {
+    Undefined,
+    Constant,
+    Linear,
+    LinearCentroid,
+    NoPerspective,
+    NoPerspectiveCentroid,
+    LinearSample,
+    NoPerspectiveSample,
+}
+
+impl InterpolationMode {
+    pub fn from_code(code: u32) -> Option<Self> {
+        use InterpolationMode::*;
+        let all = [
+            Undefined,
+            Constant,
+            Linear,
+            LinearCentroid,
+            NoPerspective,
+            NoPerspectiveCentroid,
+            LinearSample,
+            NoPerspectiveSample,
+        ];
+        all.get(code as usize).copied()
+    }
 }
 
 impl EntryPoint {
     /// Whether `half` and `i16` have 16 bits. Otherwise they are minimum precisions.
     pub fn has_native_low_precision(&self) -> bool {
         self.flags & 1 << 23 != 0
+    }
+
+    /// Whether it has `[earlydepthstencil]`.
+    pub fn tests_early(&self) -> bool {
+        self.flags & 1 << 3 != 0
     }
 
     /// Whether it uses `ResourceDescriptorHeap` or `SamplerDescriptorHeap`.
@@ -75,6 +175,7 @@ pub struct Resource {
     pub has_counter: bool,
     /// The size of a constant buffer.
     pub constant_bytes: u32,
+    pub is_rasterizer_ordered: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -166,6 +267,14 @@ pub enum ComponentType {
 }
 
 impl ComponentType {
+    pub fn is_float(self) -> bool {
+        (Self::F16 as u8..=Self::UNormF64 as u8).contains(&(self as u8))
+    }
+
+    pub fn is_signed(self) -> bool {
+        matches!(self, Self::I16 | Self::I32 | Self::I64)
+    }
+
     pub fn from_code(code: u32) -> Option<Self> {
         use ComponentType::*;
         const ALL: [ComponentType; 18] = [

@@ -30,6 +30,9 @@ impl Backend {
     fn feature_sets(&self, setup: &Setup) -> Result<Vec<Features>, DeviceError> {
         let mut shared: Features = of_host().map(String::from).collect();
         shared.extend(setup.features.iter().cloned());
+        if setup.substitutions.contains_key("%goldenimage_dir") {
+            shared.insert("goldenimage".into());
+        }
         shared.extend(
             self.compiler
                 .iter()

@@ -16,6 +16,7 @@ mod features;
 mod fixture;
 pub mod flags;
 mod group;
+pub mod imgdiff;
 mod inquiry;
 mod observation;
 pub mod offloader;

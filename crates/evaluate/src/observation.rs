@@ -1,17 +1,18 @@
 //! What the stages found in one run of a test on one backend.
 
 use std::borrow::{Borrow, BorrowMut};
+use std::collections::HashSet;
 use std::fs;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use compilers::{Compiled, Workspace};
-use pipeline::Difference;
 use pipeline::device::Execution;
 use pipeline::finding::Finding;
 use pipeline::job::Module;
 use pipeline::variation::Variation;
+use pipeline::{Difference, Picture};
 use verdict::attribution::{Values, Witness};
 use verdict::{Failure, Outcome, Stage};
 
@@ -44,6 +45,8 @@ pub struct Executed {
     pub values: Values,
     pub finding: Option<Finding>,
     pub differences: Vec<Difference>,
+    /// Each wrong image in whole, with its name, under [`Retain::artifacts`](crate::Retain::artifacts).
+    pub(crate) pictures: Vec<(String, Picture)>,
     /// The pipeline has `Expect: reference`.
     pub(crate) is_polled: bool,
     /// The variations that the job can feel, if they were asked for.
@@ -155,6 +158,22 @@ impl Artifacts {
 
     pub(crate) fn add(&mut self, name: &str, bytes: impl Into<Arc<[u8]>>) {
         self.files.push((name.into(), bytes.into()));
+    }
+
+    /// Adds `NAME.expected.png`, `NAME.actual.png` and `NAME.difference.png` for each wrong image.
+    pub(crate) fn add_pictures(&mut self, executions: &[Executed]) {
+        let mut taken = HashSet::new();
+        for (name, picture) in executions.iter().flat_map(|it| &it.pictures) {
+            let mut name = name.replace(|it: char| !it.is_alphanumeric() && it != '-', "_");
+            while !taken.insert(name.clone()) {
+                name.push('_');
+            }
+            for (role, bitmap) in picture.bitmaps() {
+                if let Ok(png) = bitmap.to_png() {
+                    self.add(&format!("{name}.{role}.png"), png);
+                }
+            }
+        }
     }
 
     fn gather(&mut self, root: &Path, under: &Path) {

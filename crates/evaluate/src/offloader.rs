@@ -2,7 +2,7 @@
 //! `crosslit exec` take them.
 
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use pipeline::device::Api;
 use pipeline::job::{Module, Target};
@@ -27,8 +27,9 @@ pub struct Arguments {
     /// Refuse a module that is for another API
     #[arg(long, value_parser = ["dx", "vk", "mtl"])]
     api: Option<String>,
-    #[arg(short = 'r', hide = true)]
-    image: Option<String>,
+    /// Write this buffer to the output as a PNG image, in place of the pipeline
+    #[arg(short = 'r', value_name = "BUFFER", requires = "output")]
+    pub image: Option<String>,
     // These choose and check offloader's device, which for us is the backend's business.
     #[arg(long, hide = true)]
     debug_layer: bool,
@@ -40,15 +41,17 @@ pub struct Arguments {
     adapter_regex: Option<String>,
 }
 
-/// Gives a second dash to offloader's long options, which LLVM lets go with one.
+/// Gives a second dash to the long options of offloader and imgdiff, which LLVM lets go with one.
 pub fn with_double_dash(argument: &str) -> String {
-    const LONG: [&str; 6] = [
+    const LONG: [&str; 8] = [
         "-quiet",
         "-api",
         "-debug-layer",
         "-validation-layer",
         "-warp",
         "-adapter-regex",
+        "-rules",
+        "-mode",
     ];
     let name = argument.split('=').next().unwrap_or(argument);
     let dash = if LONG.contains(&name) { "-" } else { "" };
@@ -65,8 +68,6 @@ pub enum InputError {
     Module(String),
     #[error("Pipeline description expects {0} shader(s) 0 provided")]
     NoModule(usize),
-    #[error("`-r` writes an image, which crosslit does not do")]
-    Image,
 }
 
 impl InputError {
@@ -103,16 +104,20 @@ impl Arguments {
         let read = |file: &str| read(file).map_err(|error| InputError::Read(file.into(), error));
         let text = read(&self.pipeline)?;
         let text = String::from_utf8_lossy(&text);
-        let pipeline = match origin(&text) {
-            Some((origin, folder)) => Pipeline::parse_in(&folder, &text, origin)?,
-            None => Pipeline::parse(&text, self.origin())?,
-        };
-        if self.image.is_some() {
-            return Err(InputError::Image);
-        }
+        let load = |file: &String| module(file, read(file)?).map_err(InputError::Module);
+        let loaded = Vec::from_iter(self.modules.iter().map(load));
+        // A pipeline that lists its shaders needs no word from the modules.
+        let unlisted = loaded
+            .iter()
+            .flatten()
+            .filter(|_| !text.contains("Shaders"));
+        let entries = Vec::from_iter(unlisted.flat_map(|(_, module)| interface::entries(module)));
+        let beside = || (self.origin(), Path::new(&self.pipeline).with_file_name(""));
+        let (origin, folder) = origin(&text).unwrap_or_else(beside);
+        let pipeline = Pipeline::parse_in(&folder, &entries, &text, origin)?;
         let (mut api, mut modules) = (None, Vec::new());
-        for file in &self.modules {
-            let (own, module) = module(file, read(file)?).map_err(InputError::Module)?;
+        for (file, loaded) in self.modules.iter().zip(loaded) {
+            let (own, module) = loaded?;
             let asked = self.api.as_deref().map(|name| match name {
                 "dx" => Some(Api::DirectX),
                 "vk" => Some(Api::Vulkan),

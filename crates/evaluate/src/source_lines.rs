@@ -101,7 +101,7 @@ fn lines(finding: &Finding) -> usize {
 fn is_same(one: &Finding, other: &Finding) -> bool {
     let facts = |it: &Finding| {
         let words = it.message.split('`').step_by(2).map(String::from);
-        let points = places(it).map(|it| (it.invocation, it.dispatch));
+        let points = places(it).map(|it| (it.invocation, it.shaded, it.dispatch));
         (
             it.kind,
             it.rule.clone(),
@@ -119,7 +119,7 @@ pub(crate) fn name_steps(finding: &mut Finding, pipeline: &Pipeline, entries: &[
             let own = pipeline
                 .dispatches()
                 .nth(index)
-                .and_then(|it| it.entry.clone());
+                .and_then(|it| it.shader.entry.clone());
             let number = pipeline.step_number(index);
             let entry = own
                 .or_else(|| entries.get(index)?.clone())

@@ -7,13 +7,15 @@ use dxil::{ResourceClass, RootParameter};
 use interface::{Declared, Interface, access};
 use numerics::texel::{Layout, Numeric, TexelFormat};
 use pipeline::device::{Api, Options};
+use pipeline::draw::{Clear, Draw, Geometry};
 use pipeline::finding::FindingKind;
 use pipeline::job::{
-    Access, Binding, BindingKind, Descriptor, Dispatch, Job, Module, Register, ResourceId,
-    RootArgument, Step, SubgroupChoice,
+    Access, Arguments, Binding, BindingKind, Descriptor, Dispatch, Job, Module, Register,
+    ResourceId, RootArgument, Step, SubgroupChoice,
 };
 use pipeline::resource::{AddressMode, Border, Comparison, Filter, Resource, Sampler};
 use pipeline::scalar::{Class, Scalar};
+use pipeline::shader::Shader;
 
 use crate::{Result, unsupported};
 
@@ -23,15 +25,32 @@ const SETS: u32 = 64;
 
 pub(crate) struct Description<'a> {
     pub(crate) api: Api,
-    pub(crate) module: &'a Module,
-    pub(crate) dispatch: &'a Dispatch,
-    pub(crate) entry: String,
+    pub(crate) stages: Vec<Stage<'a>>,
+    pub(crate) arguments: &'a Arguments,
+    pub(crate) launch: Launch<'a>,
     /// Each is named by its index, and so is each sampler.
     pub(crate) buffers: Vec<Buffer<'a>>,
     pub(crate) samplers: Vec<(Name, Sampler)>,
     pub(crate) sets: Vec<Vec<Bound<'a>>>,
     pub(crate) roots: Vec<Root>,
     job: &'a Job,
+}
+
+pub(crate) struct Stage<'a> {
+    pub(crate) shader: &'a Shader,
+    pub(crate) module: &'a Module,
+    pub(crate) entry: String,
+}
+
+pub(crate) enum Launch<'a> {
+    Dispatch([u32; 3]),
+    Draw {
+        geometry: &'a Geometry,
+        target: Name,
+        vertex_buffer: Option<Name>,
+        /// The type and the channels of each attribute.
+        formats: Vec<(Scalar, u8)>,
+    },
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -74,12 +93,37 @@ pub(crate) enum Root {
 
 impl<'a> Description<'a> {
     pub(crate) fn of(job: &'a Job, api: Api, options: &Options) -> Result<Self> {
-        let mut work = job.steps.iter().filter(|it| !matches!(it, Step::Read(_)));
-        let (Some(Step::Dispatch(dispatch)), None) = (work.next(), work.next()) else {
-            return unsupported("more than one step");
+        let (mut work, mut clears) = (Vec::new(), Vec::new());
+        for step in &job.steps {
+            match step {
+                Step::Read(_) => {}
+                Step::Clear(clear) if work.is_empty() => clears.push(clear),
+                _ => work.push(step),
+            }
+        }
+        let (shaders, arguments) = match (&work[..], &clears[..]) {
+            ([Step::Dispatch(it)], []) => (std::slice::from_ref(&it.shader), &it.arguments),
+            ([Step::Draw(it)], _) => (&it.shaders[..], &it.arguments),
+            _ => return unsupported("more than one step"),
         };
-        let module = &job.modules[dispatch.module.0];
-        let interface = Interface::of(module, dispatch)?;
+        let (mut stages, mut joined) = (Vec::new(), None::<Interface>);
+        for shader in shaders {
+            let module = &job.modules[shader.module.0];
+            let own = Interface::of(module, shader)?;
+            let entry = own.entry.clone();
+            stages.push(Stage {
+                shader,
+                module,
+                entry,
+            });
+            match &mut joined {
+                Some(joined) => joined.absorb(own),
+                None => joined = Some(own),
+            }
+        }
+        let Some(interface) = joined else {
+            return unsupported("a draw with no shader");
+        };
         if let Some(feature) = job.features.first() {
             return unsupported(format_args!("that `{feature}` is to be enabled"));
         } else if api == Api::Vulkan
@@ -89,19 +133,12 @@ impl<'a> Description<'a> {
                 .any(|it| it.kind == FindingKind::OutOfBounds)
         {
             return unsupported("that accesses out of bounds are to be harmless");
-        } else if dispatch.subgroup_size.is_some()
-            || dispatch.subgroup_choice != SubgroupChoice::Default
-            || dispatch.full_subgroups
-        {
-            return unsupported("a size of subgroups");
-        } else if dispatch.group_size.is_some() && dispatch.group_size != interface.group_size {
-            return unsupported("a size of groups");
         }
         let mut own = Self {
             api,
-            module,
-            dispatch,
-            entry: interface.entry.clone(),
+            stages,
+            arguments,
+            launch: Launch::Dispatch([1; 3]),
             buffers: Vec::new(),
             samplers: Vec::new(),
             sets: Vec::new(),
@@ -117,13 +154,51 @@ impl<'a> Description<'a> {
                 own.check_heaps(&interface)?;
             }
         }
+        match work[0] {
+            Step::Draw(draw) => own.add_draw(draw, &clears)?,
+            Step::Dispatch(dispatch) => own.add_dispatch(dispatch, &interface)?,
+            Step::Clear(_) | Step::Copy { .. } | Step::Read(_) => {}
+        }
         own.check_memory()?;
         Ok(own)
     }
 
+    fn add_dispatch(&mut self, dispatch: &Dispatch, interface: &Interface) -> Result<()> {
+        if dispatch.subgroup_size.is_some()
+            || dispatch.subgroup_choice != SubgroupChoice::Default
+            || dispatch.full_subgroups
+        {
+            return unsupported("a size of subgroups");
+        } else if dispatch.group_size.is_some() && dispatch.group_size != interface.group_size {
+            return unsupported("a size of groups");
+        }
+        self.launch = Launch::Dispatch(dispatch.groups);
+        Ok(())
+    }
+
+    fn add_draw(&mut self, draw: &'a Draw, clears: &[&Clear]) -> Result<()> {
+        let target = crate::draw::target(self.job, draw, clears, self.api)?;
+        if self.api == Api::Vulkan && !self.arguments.push_constants.is_empty() {
+            return unsupported("push constants that several stages share");
+        }
+        let attributes = draw.vertices().map_or(&[][..], |it| &it.attributes);
+        let formats = attributes.iter().map(|it| {
+            numbers_of(it.format).map_or_else(|| unsupported("the format of an attribute"), Ok)
+        });
+        let mut add = |id, kind| self.add_buffer(&[whole(id)], Declared::of(kind));
+        let bytes = BindingKind::ByteAddressBuffer(Access::ReadOnly);
+        self.launch = Launch::Draw {
+            geometry: &draw.geometry,
+            target: add(target, BindingKind::Image(Access::ReadWrite))?,
+            vertex_buffer: (attributes.first().map(|it| add(it.resource, bytes))).transpose()?,
+            formats: formats.collect::<Result<_>>()?,
+        };
+        Ok(())
+    }
+
     /// The YAML has no key for a kernel's arguments, so they are the buffers, in order.
     fn add_arguments(&mut self) -> Result<()> {
-        let mut bindings = Vec::from_iter(&self.dispatch.bindings);
+        let mut bindings = Vec::from_iter(&self.arguments.bindings);
         bindings.sort_by_key(|it| it.kernel_argument);
         for (binding, position) in bindings.into_iter().zip(0..) {
             let ([only], true) = (
@@ -147,7 +222,7 @@ impl<'a> Description<'a> {
     }
 
     fn add_bindings(&mut self, interface: &Interface) -> Result<()> {
-        let bindings = &self.dispatch.bindings;
+        let bindings = &self.arguments.bindings;
         let counts = |counters: &Binding, counted: &Binding| {
             let first = |of: fn(&Descriptor) -> Option<ResourceId>, it: &Binding| {
                 it.elements.first().and_then(of)
@@ -274,18 +349,12 @@ impl<'a> Description<'a> {
 
     fn add_roots(&mut self, interface: &Interface) -> Result<()> {
         let parameters = interface.root_parameters.as_deref().unwrap_or_default();
-        for (index, argument) in self.dispatch.root_arguments.iter().enumerate() {
+        for (index, argument) in self.arguments.root_arguments.iter().enumerate() {
             let root = match (argument, parameters.get(index)) {
                 (RootArgument::Table, _) => Root::Table,
-                (&RootArgument::Constants(id), _) => {
-                    let whole = Descriptor {
-                        resource: Some(id),
-                        ..Descriptor::default()
-                    };
-                    Root::Constants(
-                        self.add_buffer(&[whole], Declared::of(BindingKind::ConstantBuffer))?,
-                    )
-                }
+                (&RootArgument::Constants(id), _) => Root::Constants(
+                    self.add_buffer(&[whole(id)], Declared::of(BindingKind::ConstantBuffer))?,
+                ),
                 (
                     RootArgument::Descriptor(descriptor),
                     Some(&RootParameter::Descriptor {
@@ -382,10 +451,8 @@ impl<'a> Description<'a> {
                 BUFFER_BYTES >> 20
             ));
         }
-        let mut constants = self
-            .dispatch
-            .specialization
-            .iter()
+        let mut constants = (self.stages.iter())
+            .flat_map(|it| &it.shader.specialization)
             .filter(|_| self.api != Api::DirectX);
         match constants.find(|it| {
             !matches!(it.bytes.len(), 2 | 4) && crate::yaml::as_double(&it.bytes).is_none()
@@ -423,33 +490,18 @@ fn view(resource: &Resource, declared: Declared, is_written: bool) -> Result<(Sc
         BindingKind::TexelBuffer(_) => false,
         _ => return Ok((bits, View::Bytes)),
     };
-    let (class, bits, channels) = match resource
-        .texel
-        .map(|TexelFormat { layout, numeric }| (numeric, layout))
-    {
-        Some((Numeric::Float, Layout::Depth { bits: 32 })) if is_image => (Class::Float, 32, None),
-        Some((Numeric::Float, Layout::Rgba { channels, bits: 32 })) => {
-            (Class::Float, 32, Some(channels))
-        }
-        Some((numeric @ (Numeric::UInt | Numeric::SInt), Layout::Rgba { channels, bits }))
-            if matches!((bits, channels), (16 | 32, 1 | 2 | 4) | (64, 1 | 2)) =>
-        {
-            let class = if numeric == Numeric::SInt {
-                Class::Signed
-            } else {
-                Class::Unsigned
-            };
-            (class, bits, Some(channels))
-        }
-        _ => return unsupported(format_args!("the format of {name}")),
+    let (scalar, channels) = match resource.texel {
+        Some(TexelFormat {
+            numeric: Numeric::Float,
+            layout: Layout::Depth { bits: 32 },
+        }) if is_image => (Scalar::new(Class::Float, 4), None),
+        other => match other.and_then(numbers_of) {
+            Some((scalar, channels)) => (scalar, Some(channels)),
+            None => return unsupported(format_args!("the format of {name}")),
+        },
     };
-    let scalar = Scalar::new(class, usize::from(bits / 8));
     let texel_size = scalar.size * usize::from(channels.unwrap_or(1));
-    if class == Class::Float && is_written {
-        return unsupported(format_args!(
-            "the results in {name} exactly: it has six digits for each float of a typed buffer or a texture"
-        ));
-    } else if !resource.bytes.len().is_multiple_of(texel_size) {
+    if !resource.bytes.len().is_multiple_of(texel_size) {
         return unsupported(format_args!("{name}, which ends within a texel"));
     } else if let (false, Some(channels)) = (is_image, channels) {
         return Ok((scalar, View::Texels { channels }));
@@ -468,6 +520,27 @@ fn view(resource: &Resource, declared: Declared, is_written: bool) -> Result<(Sc
         scalar,
         channels.map_or(View::DepthImage, |channels| View::Image { channels }),
     ))
+}
+
+/// offloader's `Format` and `Channels` for a texel.
+fn numbers_of(TexelFormat { layout, numeric }: TexelFormat) -> Option<(Scalar, u8)> {
+    let Layout::Rgba { channels, bits } = layout else {
+        return None;
+    };
+    let class = match (numeric, bits, channels) {
+        (Numeric::Float, 32, _) => Class::Float,
+        (Numeric::UInt, 16 | 32, 1 | 2 | 4) | (Numeric::UInt, 64, 1 | 2) => Class::Unsigned,
+        (Numeric::SInt, 16 | 32, 1 | 2 | 4) | (Numeric::SInt, 64, 1 | 2) => Class::Signed,
+        _ => return None,
+    };
+    Some((Scalar::new(class, usize::from(bits / 8)), channels))
+}
+
+fn whole(id: ResourceId) -> Descriptor {
+    Descriptor {
+        resource: Some(id),
+        ..Descriptor::default()
+    }
 }
 
 fn sampler(descriptors: &[Descriptor]) -> Result<Sampler> {

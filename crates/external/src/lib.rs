@@ -6,6 +6,7 @@
 //! unsupported, and output that is not whole gives no results.
 
 mod describe;
+mod draw;
 mod results;
 mod yaml;
 
@@ -18,7 +19,7 @@ use pipeline::job::{Job, Target};
 use process::{Exit, Limits, Obstacle};
 use template::{Template, Value};
 
-use describe::Description;
+use describe::{Description, Stage};
 
 type Result<T> = std::result::Result<T, DeviceError>;
 
@@ -57,18 +58,20 @@ impl External {
         let scratch = tempfile::TempDir::with_prefix("crosslit-").map_err(unwritable)?;
         let at = |name: &str| scratch.path().join(name);
         let (pipeline, output) = (at("pipeline.yaml"), at("results.yaml"));
-        let module = at(match description.module.target {
-            Target::SpirV => "module.spv",
-            Target::Dxil => "module.dxil",
-        });
         std::fs::write(&pipeline, yaml::write(description)).map_err(unwritable)?;
-        std::fs::write(&module, &description.module.bytes).map_err(unwritable)?;
+        let mut modules = Vec::new();
+        for Stage { shader, module, .. } in &description.stages {
+            let extension = match module.target {
+                Target::SpirV => "spv",
+                Target::Dxil => "dxil",
+            };
+            let file = at(&format!("{}.{extension}", shader.stage));
+            std::fs::write(&file, &module.bytes).map_err(unwritable)?;
+            modules.push(file.to_string_lossy().into_owned());
+        }
         let mut command = self.settings.command.command(&[
             ("pipeline", pipeline.as_path().into()),
-            (
-                "modules",
-                Value::Words(&[module.to_string_lossy().into_owned()]),
-            ),
+            ("modules", Value::Words(&modules)),
             ("output", output.as_path().into()),
         ]);
         for (name, value) in &self.settings.env {

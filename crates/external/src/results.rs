@@ -1,6 +1,6 @@
 //! Makes a job's results of what the program printed.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use pipeline::device::{Contents, Execution};
 use pipeline::job::{Job, Step};
@@ -8,7 +8,7 @@ use pipeline::job::{Job, Step};
 use crate::describe::{Description, Name};
 use crate::yaml::format_of;
 
-/// Each buffer that the dispatch may have written must be there, with its own format and size. The
+/// Each buffer that the step may have written must be there, with its own format and size. The
 /// error says what is wrong with `printed`.
 pub(crate) fn read(
     job: &Job,
@@ -38,24 +38,27 @@ pub(crate) fn read(
         written.extend(buffer.elements.iter().map(|(id, _)| *id).zip(own.elements));
         written.extend(buffer.counters.iter().copied().zip(own.counters));
     }
-    let (mut reads, mut has_run) = (Vec::new(), false);
+    let floats = description
+        .buffers
+        .iter()
+        .filter(|it| it.scalar.float().is_some());
+    let floats = HashSet::<_>::from_iter(floats.flat_map(|it| &it.elements).map(|it| it.0));
+    let (mut execution, mut has_run) = (Execution::default(), false);
     for step in &job.steps {
-        match step {
-            Step::Read(id) => reads.push(
-                written
-                    .get(id)
-                    .filter(|_| has_run)
-                    .cloned()
-                    .unwrap_or_else(|| Contents {
-                        bytes: job.resources[id.0].bytes.clone(),
-                        undefined: Vec::new(),
-                    }),
-            ),
-            _ => has_run = true,
+        let Step::Read(id) = step else {
+            has_run = true;
+            continue;
+        };
+        let printed = written.get(id).filter(|_| has_run);
+        if printed.is_some() && floats.contains(id) {
+            execution.rounded.push(execution.reads.len());
         }
+        execution
+            .reads
+            .push(printed.cloned().unwrap_or_else(|| Contents {
+                bytes: job.resources[id.0].bytes.clone(),
+                undefined: Vec::new(),
+            }));
     }
-    Ok(Execution {
-        reads,
-        ..Execution::default()
-    })
+    Ok(execution)
 }

@@ -1,14 +1,16 @@
 //! Writes a description with offloader's keys, and no others. All names are made here, so no text of
-//! a test's gets into the file but its entry point, which is quoted.
+//! a test's gets into the file but its entry points and semantics, which are quoted.
 
 use std::fmt::{self, Write};
 
 use pipeline::device::Api;
+use pipeline::draw::{Attribute, Geometry, Topology};
 use pipeline::job::{Access, BindingKind, Register, Specialization};
 use pipeline::resource::{AddressMode, Sampler};
 use pipeline::scalar::{Class, Scalar};
+use pipeline::shader::ShaderStage;
 
-use crate::describe::{Bound, Buffer, Description, Name, Root, View};
+use crate::describe::{Bound, Buffer, Description, Launch, Name, Root, Stage, View};
 
 impl fmt::Display for Name {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -21,17 +23,9 @@ impl fmt::Display for Name {
 
 /// It has no `---` and no `...`, so a program that merely echoes it has given no results.
 pub(crate) fn write(description: &Description<'_>) -> String {
-    let Description { api, dispatch, .. } = description;
-    let entry = description
-        .entry
-        .replace(char::is_control, " ")
-        .replace('\'', "''");
-    let mut shader = format!("Stage: Compute\n    Entry: '{entry}'");
-    if *api != Api::DirectX && !dispatch.specialization.is_empty() {
-        shader += "\n    SpecializationConstants:";
-        shader += &list(3, dispatch.specialization.iter().map(constant));
-    }
-    let mut text = format!("Shaders:{}", list(1, [shader]));
+    let Description { api, arguments, .. } = description;
+    let shaders = description.stages.iter().map(|it| shader(it, *api));
+    let mut text = format!("Shaders:{}", list(1, shaders));
     if !description.roots.is_empty() {
         text += "\nRuntimeSettings:\n  DirectX:\n    RootParameters:";
         text += &list(3, description.roots.iter().map(root));
@@ -62,15 +56,66 @@ pub(crate) fn write(description: &Description<'_>) -> String {
         text += "\nDescriptorSets:";
         text += &list(1, description.sets.iter().map(set));
     }
-    if *api == Api::Vulkan && !dispatch.push_constants.is_empty() {
-        let data = numbers(Scalar::new(Class::Hex, 1), &dispatch.push_constants);
+    if *api == Api::Vulkan && !arguments.push_constants.is_empty() {
+        let data = numbers(Scalar::new(Class::Hex, 1), &arguments.push_constants);
         text += "\nPushConstants:\n  - Stage: Compute\n    Values:";
         text += &list(3, [format!("{{ Format: Hex8, Offset: 0, Data: {data} }}")]);
     }
-    text + &format!(
-        "\nDispatchParameters:\n  DispatchGroupCount: {:?}\n",
-        dispatch.groups
-    )
+    text + &launch(&description.launch)
+}
+
+fn shader(Stage { shader, entry, .. }: &Stage<'_>, api: Api) -> String {
+    let stage = match shader.stage {
+        ShaderStage::Fragment => "Pixel".into(),
+        ShaderStage::Task => "Amplification".into(),
+        other => format!("{other:?}"),
+    };
+    let entry = entry.replace(char::is_control, " ").replace('\'', "''");
+    let mut text = format!("Stage: {stage}\n    Entry: '{entry}'");
+    if api != Api::DirectX && !shader.specialization.is_empty() {
+        text += "\n    SpecializationConstants:";
+        text += &list(3, shader.specialization.iter().map(constant));
+    }
+    text
+}
+
+fn launch(launch: &Launch<'_>) -> String {
+    let groups = |groups| format!("\nDispatchParameters:\n  DispatchGroupCount: {groups:?}\n");
+    let (geometry, target, vertex_buffer, formats) = match launch {
+        Launch::Dispatch(count) => return groups(count),
+        Launch::Draw {
+            geometry,
+            target,
+            vertex_buffer,
+            formats,
+        } => (geometry, target, vertex_buffer, formats),
+    };
+    let mut text = format!("\nBindings:\n  RenderTarget: {target}");
+    let vertices = match geometry {
+        Geometry::Vertices(vertices) => vertices,
+        Geometry::Groups(count) => return text + &groups(count),
+        Geometry::Cover => return text,
+    };
+    text += &match vertices.topology {
+        Topology::PatchList(points) => {
+            format!("\n  Topology: PatchList\n  PatchControlPoints: {points}")
+        }
+        other => format!("\n  Topology: {other:?}"),
+    };
+    if let Some(name) = vertex_buffer {
+        let attribute = |(it, (scalar, channels)): (&Attribute, &(Scalar, u8))| {
+            // Vulkan goes by order, and has no use for the name.
+            let name = it.semantic.as_deref().unwrap_or("NONE");
+            let name = name.replace(|it: char| !it.is_ascii_alphanumeric(), "_");
+            let (format, offset) = (format(*scalar), it.offset);
+            format!(
+                "{{ Format: {format}, Channels: {channels}, Offset: {offset}, Name: '{name}' }}"
+            )
+        };
+        text += &format!("\n  VertexBuffer: {name}\n  VertexAttributes:");
+        text += &list(2, vertices.attributes.iter().zip(formats).map(attribute));
+    }
+    text + &format!("\nDispatchParameters:\n  VertexCount: {}\n", vertices.count)
 }
 
 /// The value of a key whose items are `depth` levels in.

@@ -1,4 +1,4 @@
-//! The resources that a compute shader declares, whether it is SPIR-V or DXIL. A short pipeline
+//! The resources that a shader declares, whether it is SPIR-V or DXIL. A short pipeline
 //! leaves the kind of each binding to the shader.
 
 mod unbound;
@@ -7,8 +7,9 @@ use std::collections::{HashMap, HashSet};
 
 use dxil::{ResourceClass, ResourceKind, RootParameter};
 use pipeline::device::DeviceError;
-use pipeline::job::{Access, Binding, BindingKind, Dispatch, Module, Register, Target};
-use spirv::{Decoration, Dim, ExecutionModel, GroupSize, ImageType, Op, StorageClass};
+use pipeline::job::{Access, Binding, BindingKind, Module, Register, Target};
+use pipeline::shader::{Entry, Shader, ShaderStage};
+use spirv::{Decoration, Dim, GroupSize, ImageType, Op, StorageClass};
 
 pub use unbound::unbound;
 
@@ -55,11 +56,18 @@ impl Declared {
 }
 
 impl Interface {
-    pub fn of(module: &Module, dispatch: &Dispatch) -> Result<Self> {
+    pub fn of(module: &Module, shader: &Shader) -> Result<Self> {
         match module.target {
-            Target::Dxil => Self::of_dxil(&module.bytes),
-            Target::SpirV => Self::of_spirv(&module.bytes, dispatch),
+            Target::Dxil => Self::of_dxil(&module.bytes, shader.stage),
+            Target::SpirV => Self::of_spirv(&module.bytes, shader),
         }
+    }
+
+    /// Adds what another shader of the same draw declares.
+    pub fn absorb(&mut self, other: Self) {
+        self.resources.extend(other.resources);
+        self.indexes_a_heap |= other.indexes_a_heap;
+        self.root_parameters = self.root_parameters.take().or(other.root_parameters);
     }
 
     /// What the module has where `binding` is. Each class of Direct3D has its own registers.
@@ -76,14 +84,17 @@ impl Interface {
         self.resources.iter().filter(is_there).map(|it| it.declared)
     }
 
-    fn of_dxil(bytes: &[u8]) -> Result<Self> {
+    fn of_dxil(bytes: &[u8], stage: ShaderStage) -> Result<Self> {
         let module = dxil::Module::read(bytes).map_err(|error| match error {
             dxil::Error::Invalid(why) => DeviceError::InvalidModule(why),
             dxil::Error::Unsupported(_) => DeviceError::Unresolved(error.to_string()),
         })?;
-        let ("cs", [entry]) = (module.shader.kind.as_str(), &module.shader.entry_points[..]) else {
+        let (true, [entry]) = (
+            module.shader.kind == stage.profile(),
+            &module.shader.entry_points[..],
+        ) else {
             let why = format!(
-                "a `{}` module is no single compute shader",
+                "a `{}` module is no single {stage} shader",
                 module.shader.kind
             );
             return Err(DeviceError::Unsupported(why));
@@ -112,16 +123,19 @@ impl Interface {
         })
     }
 
-    fn of_spirv(bytes: &[u8], dispatch: &Dispatch) -> Result<Self> {
+    fn of_spirv(bytes: &[u8], shader: &Shader) -> Result<Self> {
         let module = spirv::Module::parse(bytes);
         let module = module.map_err(|error| DeviceError::InvalidModule(error.to_string()))?;
         let mut entries = module.entry_points().filter(|it| {
-            matches!(it.model, ExecutionModel::GLCompute | ExecutionModel::Kernel)
-                && dispatch.entry.as_ref().is_none_or(|name| *name == it.name)
+            ShaderStage::of_execution_model(it.model.0) == Some(shader.stage)
+                && shader.entry.as_ref().is_none_or(|name| *name == it.name)
         });
         let (Some(entry), None) = (entries.next(), entries.next()) else {
-            let why = "the pipeline does not name exactly one compute entry point of the module";
-            return Err(DeviceError::InvalidJob(why.into()));
+            let why = format!(
+                "the pipeline does not name exactly one {} entry point of the module",
+                shader.stage
+            );
+            return Err(DeviceError::InvalidJob(why));
         };
         let (mut sets, mut bindings, mut buffer_blocks) =
             (HashMap::new(), HashMap::new(), HashSet::new());
@@ -172,6 +186,32 @@ impl Interface {
             indexes_a_heap: false,
             resources,
         })
+    }
+}
+
+/// The entry points of a module that can be read.
+pub fn entries(module: &Module) -> Vec<Entry> {
+    let entry = |name, stage: Option<ShaderStage>| {
+        Some(Entry {
+            name,
+            stage: stage?,
+        })
+    };
+    match module.target {
+        Target::SpirV => spirv::Module::parse(&module.bytes).map_or(Vec::new(), |module| {
+            let all = module.entry_points();
+            all.filter_map(|it| entry(it.name, ShaderStage::of_execution_model(it.model.0)))
+                .collect()
+        }),
+        Target::Dxil => dxil::Module::read(&module.bytes).map_or(Vec::new(), |module| {
+            let (stage, all) = (
+                ShaderStage::of_profile(&module.shader.kind),
+                module.shader.entry_points,
+            );
+            all.into_iter()
+                .filter_map(|it| entry(it.name, stage))
+                .collect()
+        }),
     }
 }
 

@@ -1,8 +1,8 @@
-//! What a job's shaders use and its dispatches do not bind.
+//! What a job's shaders use and its steps do not bind.
 
 use std::collections::{BTreeSet, HashMap};
 
-use pipeline::job::{Binding, BindingKind, Dispatch, Job, Step};
+use pipeline::job::{Arguments, Binding, BindingKind, Job, Step};
 
 use crate::{Interface, Place, Resource};
 
@@ -10,16 +10,16 @@ use crate::{Interface, Place, Resource};
 /// root signature, or that cannot be read, gives none.
 pub fn unbound(job: &Job) -> Vec<String> {
     let (mut lines, mut interfaces) = (BTreeSet::new(), HashMap::new());
-    for step in &job.steps {
-        let Step::Dispatch(dispatch) = step else {
-            continue;
-        };
+    let shaders = job.steps.iter().filter_map(Step::shading);
+    for (shader, arguments) in
+        shaders.flat_map(|(all, arguments)| all.iter().map(move |it| (it, arguments)))
+    {
         let interface = interfaces
-            .entry((dispatch.module, &dispatch.entry))
-            .or_insert_with(|| Interface::of(job.modules.get(dispatch.module.0)?, dispatch).ok());
+            .entry((shader.module, &shader.entry, shader.stage))
+            .or_insert_with(|| Interface::of(job.modules.get(shader.module.0)?, shader).ok());
         let plain = interface.iter().filter(|it| it.root_parameters.is_none());
         let resources = plain.flat_map(|it| &it.resources);
-        let missing = resources.filter(|it| it.is_used && !it.is_bound(dispatch));
+        let missing = resources.filter(|it| it.is_used && !it.is_bound(arguments));
         lines.extend(missing.map(|it| (it.place.order(), it.line())));
     }
     lines.into_iter().map(|(_, line)| line).collect()
@@ -35,7 +35,7 @@ impl Place {
 }
 
 impl Resource {
-    fn is_bound(&self, dispatch: &Dispatch) -> bool {
+    fn is_bound(&self, arguments: &Arguments) -> bool {
         let class = self.declared.kind.register_class();
         let serves = |binding: &Binding| match self.place {
             Place::Descriptor { set, binding: own } => {
@@ -43,7 +43,7 @@ impl Resource {
             }
             Place::Registers { first, count } => binding.has_register(class, first, count),
         };
-        dispatch.bindings.iter().any(serves)
+        arguments.bindings.iter().any(serves)
     }
 
     fn line(&self) -> String {

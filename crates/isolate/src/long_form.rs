@@ -59,7 +59,7 @@ pub(crate) fn read(
         } = section_in(script, words)
             .ok_or(Error::Form("its pipeline is no section of it".into()))?;
         let (file, first_line) = (original.name, *first_line);
-        let pipeline = Pipeline::parse_in(original.folder, text, Origin { file, first_line });
+        let pipeline = Pipeline::parse_in(original.folder, &[], text, Origin { file, first_line });
         let blanked = pipeline
             .map_err(|it| it.to_string())
             .and_then(|it| it.blanked());

@@ -30,15 +30,13 @@ pub(crate) fn read(
             .insert_str(0, &format!("; SPIR-V\n; Version: {version}\n"));
     }
     let mut head = declare(&source.entries, subject.test, &mut candidate)?;
-    if let Some(pipeline) = program.pipeline_of(variant) {
-        let pipeline = pipeline
-            .load(subject.name, subject.folder)
-            .map_err(|it| Error::Form(it.to_string()))?;
+    if let Some(pipeline) = program.load_pipeline(variant, subject.name, subject.folder) {
+        let pipeline = pipeline.map_err(|it| Error::Form(it.to_string()))?;
         candidate.entries.extend(
             pipeline
                 .entries()
                 .iter()
-                .flatten()
+                .flat_map(|it| &it.name)
                 .filter(|it| !source.entries.iter().any(|own| own.name == **it))
                 .cloned(),
         );

@@ -77,10 +77,7 @@ pub(crate) fn lint(
     let has_checks = has_golden || !enabled.lines.is_empty();
     for variant in &program.variants {
         let line = header_line(variant);
-        let lacks = match program
-            .pipeline_of(variant)
-            .map(|it| it.load(&found.shown(), found.folder()))
-        {
+        let lacks = match program.load_pipeline(variant, &found.shown(), found.folder()) {
             Some(Err(ParseError::Invalid { line, message, .. })) => {
                 findings.add(line, Kind::MalformedTest, message);
                 break;
@@ -123,21 +120,10 @@ fn variant_for<'a>(program: &'a Program, compiler: &Definition) -> Option<&'a Va
 /// Sources, flags and pipelines that no compiler, installed or not, would use.
 fn lint_parts(program: &Program, config: &Config, all: &[&Definition], findings: &mut Findings) {
     let mut unused = |line, message: String| findings.add(line, Kind::UnusedPart, message);
-    let pairs = all
-        .iter()
-        .filter_map(|&it| Some((it, variant_for(program, it)?)));
-    let (compilers, taken): (Vec<_>, Vec<_>) = pairs.unzip();
+    let pairs = all.iter().filter(|it| variant_for(program, it).is_some());
+    let compilers = Vec::from_iter(pairs.copied());
     for error in compilers::unread_parts(program, &config.compilers) {
         unused(error.line, error.message);
-    }
-    for variant in &program.variants {
-        let name = variant.sources.first().map_or("", |it| &it.file_name);
-        let is_taken = taken.iter().any(|it| std::ptr::eq(*it, variant));
-        if is_taken && program.pipeline_of(variant).is_some() && !variant.computes() {
-            let message =
-                format!("`{name}` has no compute entry point, so the pipeline never runs it");
-            unused(header_line(variant), message);
-        }
     }
     for flags in &program.flags {
         let glob = &flags.compilers;

@@ -22,9 +22,11 @@ pub enum Layout {
         channels: u8,
         bits: u8,
     },
+    Bgr8,
     Bgra8,
     Rgb10A2,
     Rg11B10,
+    /// 24 bits lie in the low bytes of a word.
     Depth {
         bits: u8,
     },
@@ -79,8 +81,9 @@ impl TexelFormat {
     pub fn size(self) -> usize {
         match self.layout {
             Layout::Rgba { channels, bits } => usize::from(channels) * usize::from(bits / 8),
+            Layout::Bgr8 => 3,
             Layout::Bgra8 | Layout::Rgb10A2 | Layout::Rg11B10 => 4,
-            Layout::Depth { bits } => usize::from(bits / 8),
+            Layout::Depth { bits } => usize::from(bits / 8).next_power_of_two(),
         }
     }
 }

@@ -3,10 +3,12 @@
 use std::collections::{HashMap, HashSet};
 
 use crate::Pipeline;
+use crate::draw::{Clear, Draw};
 use crate::expectation::{Expectation, Rule, Snapshot};
 use crate::job::{Dispatch, ResourceId, RootArgument, Step};
 use crate::limits;
 use crate::resource::Resource;
+use crate::shader::WantedEntry;
 
 #[derive(Debug, thiserror::Error)]
 #[error("this takes the pipeline past the limit of {limit} {unit}")]
@@ -72,15 +74,23 @@ impl Builder {
     }
 
     pub fn dispatch(&mut self, dispatch: Dispatch) -> Result<(), PastLimit> {
-        let descriptors = dispatch.descriptors().count() + dispatch.specialization.len();
-        self.descriptors.spend(
-            descriptors as u64,
-            limits::DESCRIPTORS as u64,
-            "bound descriptors and constants",
-        )?;
-        self.written
-            .extend(dispatch.writable().map(|id| (id, None)));
         self.step(Step::Dispatch(Box::new(dispatch)))
+    }
+
+    /// The error says what is wrong with the draw.
+    pub fn draw(&mut self, draw: Draw) -> Result<(), String> {
+        draw.check(&self.pipeline.resources)?;
+        (self.step(Step::Draw(Box::new(draw)))).map_err(|limit| limit.to_string())
+    }
+
+    /// The depth test of the last step is to be Vulkan's `LESS_OR_EQUAL` or Direct3D's `LESS`.
+    pub(crate) fn leave_depth_test_to_api(&mut self) {
+        let last = self.pipeline.steps.len() - 1;
+        self.pipeline.depth_tests_of_api.push(last);
+    }
+
+    pub fn clear(&mut self, clear: Clear) -> Result<(), PastLimit> {
+        self.step(Step::Clear(clear))
     }
 
     pub fn copy(
@@ -89,12 +99,20 @@ impl Builder {
         to: ResourceId,
         offset: usize,
     ) -> Result<(), PastLimit> {
-        self.written.insert(to, None);
         self.step(Step::Copy { from, to, offset })
     }
 
     fn step(&mut self, step: Step) -> Result<(), PastLimit> {
+        if let Some((shaders, arguments)) = step.shading() {
+            let constants: usize = shaders.iter().map(|it| it.specialization.len()).sum();
+            self.descriptors.spend(
+                (arguments.descriptors().count() + constants) as u64,
+                limits::DESCRIPTORS as u64,
+                "bound descriptors and constants",
+            )?;
+        }
         self.steps.spend(1, limits::STEPS as u64, "steps")?;
+        (self.written).extend(step.writable().into_iter().map(|id| (id, None)));
         self.pipeline.steps.push(step);
         Ok(())
     }
@@ -134,7 +152,7 @@ impl Builder {
                 Rule::SameAs(other, _)
                 | Rule::RootMeanSquare { other, .. }
                 | Rule::Histogram { other, .. } => Some(other),
-                Rule::Values { .. } | Rule::Reference(_) => None,
+                Rule::Values { .. } | Rule::Rectangle(_) | Rule::Reference(_) => None,
             };
             let name = &self.resource(actual.resource).name;
             let mut compared = other.into_iter().chain([actual]);
@@ -154,26 +172,26 @@ impl Builder {
         self.pipeline.features.push(feature);
     }
 
-    /// Ends the pipeline. `entries` has an item for each module that the dispatches name.
-    pub fn finish(mut self, entries: Vec<Option<String>>) -> Pipeline {
+    /// Ends the pipeline. `entries` has an item for each module that the steps name.
+    pub fn finish(mut self, entries: Vec<WantedEntry>) -> Pipeline {
         self.pipeline.entries = entries;
         self.pipeline.poison();
         self.pipeline
     }
 }
 
-/// The resources that a step binds or copies to.
+/// The resources that a step binds, draws to or copies to.
 fn reached_by(step: &Step) -> Vec<ResourceId> {
-    match step {
-        Step::Dispatch(dispatch) => {
-            let bound = dispatch.descriptors().filter_map(|it| it.resource);
-            let constants = dispatch.root_arguments.iter().filter_map(|it| match it {
-                RootArgument::Constants(resource) => Some(*resource),
-                _ => None,
-            });
-            bound.chain(constants).chain(dispatch.writable()).collect()
-        }
-        Step::Copy { to, .. } => vec![*to],
-        Step::Read(_) => Vec::new(),
+    let mut reached = step.writable();
+    if let Some((_, arguments)) = step.shading() {
+        reached.extend(arguments.descriptors().filter_map(|it| it.resource));
+        reached.extend(arguments.root_arguments.iter().filter_map(|it| match it {
+            RootArgument::Constants(resource) => Some(*resource),
+            _ => None,
+        }));
     }
+    if let Step::Draw(draw) = step {
+        reached.extend(draw.fetched());
+    }
+    reached
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use crate::Pipeline;
 use crate::device::{Execution, Undefined};
-use crate::expectation::{Accept, Expectation, Rule, Snapshot, Tolerance};
+use crate::expectation::{Accept, Expectation, Rectangle, Rule, Snapshot, Tolerance};
 use crate::finding::{Allowed, Finding, FindingKind, Place};
 
 /// How many wrong elements of one expectation are described.
@@ -45,6 +45,8 @@ pub struct Mismatch {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct WrongElement {
     pub index: usize,
+    /// The x and the y of its pixel, if the resource is an image.
+    pub pixel: Option<[usize; 2]>,
     pub expected: String,
     pub actual: String,
 }
@@ -66,6 +68,7 @@ impl fmt::Display for Mismatch {
         write!(f, "buffer {buffer}: {summary}")?;
         for WrongElement {
             index,
+            pixel,
             expected,
             actual,
         } in elements
@@ -74,6 +77,9 @@ impl fmt::Display for Mismatch {
                 f,
                 "\n  {buffer}[{index}]: expected {expected}, actual {actual}"
             )?;
+            if let Some([x, y]) = pixel {
+                write!(f, ", in pixel ({x}, {y})")?;
+            }
         }
         Ok(())
     }
@@ -113,6 +119,7 @@ impl Pipeline {
                 allow_undefined: allow.contains(&FindingKind::UndefinedValue.into()),
                 undefined: &mut comparison.undefined,
                 wrong: 0,
+                pixels: None,
                 elements: Vec::new(),
             };
             if let Err(summary) = judge.run() {
@@ -165,7 +172,54 @@ struct Judge<'a, 'b> {
     allow_undefined: bool,
     undefined: &'b mut Option<Finding>,
     wrong: usize,
+    pixels: Option<WrongPixels>,
     elements: Vec<WrongElement>,
+}
+
+/// The pixels of an image that have a wrong element.
+pub(crate) struct WrongPixels {
+    count: usize,
+    last: [usize; 2],
+    /// The corners of their bounding box.
+    least: [usize; 2],
+    most: [usize; 2],
+}
+
+impl WrongPixels {
+    pub(crate) fn of(mut pixels: impl Iterator<Item = [usize; 2]>) -> Option<Self> {
+        let mut all = Self::new(pixels.next()?);
+        pixels.for_each(|pixel| all.add(pixel));
+        Some(all)
+    }
+
+    fn new(first: [usize; 2]) -> Self {
+        Self {
+            count: 1,
+            last: first,
+            least: first,
+            most: first,
+        }
+    }
+
+    /// Pixels come in the order of the image.
+    fn add(&mut self, pixel: [usize; 2]) {
+        self.count += usize::from(std::mem::replace(&mut self.last, pixel) != pixel);
+        self.least = [0, 1].map(|axis| self.least[axis].min(pixel[axis]));
+        self.most = [0, 1].map(|axis| self.most[axis].max(pixel[axis]));
+    }
+}
+
+impl fmt::Display for WrongPixels {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let ([left, top], [right, bottom]) = (self.least, self.most);
+        match self.count {
+            1 => write!(f, "in pixel ({left}, {top})"),
+            count => write!(
+                f,
+                "in {count} pixels from ({left}, {top}) to ({right}, {bottom})"
+            ),
+        }
+    }
 }
 
 impl<'a> Judge<'a, '_> {
@@ -180,6 +234,7 @@ impl<'a> Judge<'a, '_> {
                 values,
                 tolerance,
             } => self.values(actual, *offset, values, *tolerance)?,
+            Rule::Rectangle(rectangle) => self.rectangle(actual, rectangle)?,
             Rule::SameAs(other, tolerance) => {
                 self.same(actual, self.other(actual, *other)?, *tolerance)
             }
@@ -203,11 +258,36 @@ impl<'a> Judge<'a, '_> {
                 );
             }
         };
+        let pixels = String::from_iter(self.pixels.iter().map(|it| format!(", {it}")));
         match self.wrong {
             0 => Ok(()),
-            1 => Err(format!("1 of {compared} values is wrong")),
-            wrong => Err(format!("{wrong} of {compared} values are wrong")),
+            1 => Err(format!("1 of {compared} values is wrong{pixels}")),
+            wrong => Err(format!("{wrong} of {compared} values are wrong{pixels}")),
         }
+    }
+
+    fn rectangle(&mut self, actual: View, rectangle: &Rectangle) -> Result<usize, String> {
+        let (size, mut compared) = (self.expectation.scalar.size, 0);
+        let [right, bottom] = [0, 1].map(|axis| rectangle.corner[axis] + rectangle.size[axis]);
+        let rows = actual.bytes.len() / (rectangle.width * rectangle.texel.len() * size);
+        if right > rectangle.width || bottom > rows {
+            let width = rectangle.width;
+            return Err(format!(
+                "the rectangle is not within its {width} by {rows} texels"
+            ));
+        }
+        for (index, accept) in rectangle.elements() {
+            if !matches!(accept, Accept::Any) {
+                self.element(actual, index * size, accept, rectangle.tolerance);
+                compared += 1;
+            }
+        }
+        Ok(compared)
+    }
+
+    /// The pixel that has byte `at` of the resource that is judged.
+    fn pixel(&self, at: usize) -> Option<[usize; 2]> {
+        self.pipeline.resources[self.expectation.actual.resource.0].pixel_at(at)
     }
 
     fn other(&self, actual: View, other: Snapshot) -> Result<View<'a>, String> {
@@ -287,6 +367,12 @@ impl<'a> Judge<'a, '_> {
             return;
         };
         self.wrong += 1;
+        let pixel = self.pixel(at);
+        if let Some(pixel) = pixel {
+            self.pixels
+                .get_or_insert(WrongPixels::new(pixel))
+                .add(pixel);
+        }
         if self.elements.len() < SHOWN {
             let resource = &self.pipeline.resources[self.expectation.actual.resource.0];
             let unwritten = resource.poisoned
@@ -298,6 +384,7 @@ impl<'a> Judge<'a, '_> {
             };
             self.elements.push(WrongElement {
                 index: at / scalar.size,
+                pixel,
                 expected: accept.describe(scalar, tolerance),
                 actual: scalar.show(bits) + note,
             });
@@ -312,10 +399,14 @@ impl<'a> Judge<'a, '_> {
         match view.undefined_in(at..at + scalar.size) {
             Some(run) if !self.allow_undefined => {
                 let (file, line) = (&self.pipeline.file, self.expectation.line);
+                let pixel = self
+                    .pixel(at)
+                    .map(|[x, y]| format!(", in pixel ({x}, {y}),"));
+                let pixel = pixel.unwrap_or_default();
                 self.undefined.get_or_insert_with(|| Finding {
                     kind: FindingKind::UndefinedValue,
                     message: format!(
-                        "{}[{index}] is undefined, and {file}:{line} expects a value of it",
+                        "{}[{index}]{pixel} is undefined, and {file}:{line} expects a value of it",
                         view.name
                     ),
                     place: Place::default(),

@@ -184,6 +184,8 @@ pub struct Execution {
     /// A group waited for another group of its dispatch, whose progress no API promises. Only
     /// the reference device can tell.
     pub groups_wait: bool,
+    /// The indices of the reads that are of 32-bit floats, and are known to only six digits.
+    pub rounded: Vec<usize>,
 }
 
 impl Execution {

@@ -1,16 +1,13 @@
 //! A mismatch laid out for the eye: where in the buffer it is, the values around it, and pictures.
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
-use numerics::float::FloatFormat;
-use numerics::texel::{Layout, Numeric, TexelFormat};
 use serde::{Deserialize, Serialize};
 
 use crate::compare::View;
 use crate::device::Execution;
-use crate::expectation::{Accept, Rule, Tolerance};
+use crate::expectation::{Accept, Rectangle, Rule, Tolerance};
+use crate::picture::{Extent, Picture, colour};
 use crate::resource::Resource;
-use crate::scalar::{Class, Scalar};
+use crate::scalar::Scalar;
 use crate::{Mismatch, Pipeline};
 
 /// Values are shown in rows of this many.
@@ -18,8 +15,6 @@ const ROW: usize = 8;
 const MOST_ROWS: usize = 6;
 /// The parts into which [`Difference::map`] divides a buffer.
 const MAP_PARTS: usize = 128;
-/// A picture shows at most this many texels each way.
-const PICTURE_SIDE: usize = 128;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Difference {
@@ -43,21 +38,16 @@ pub struct Element {
     pub wrong: bool,
 }
 
-/// The part of an image around its first wrong texel. Layers and slices lie one below another, and
-/// the samples of a texel side by side.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Picture {
-    pub level: u32,
-    pub whole: [usize; 2],
-    pub origin: [usize; 2],
-    pub size: [usize; 2],
-    /// In Base64, seven bytes a texel: the expected RGB, the actual RGB, and 1 if it is wrong.
-    pub texels: String,
+impl Difference {
+    pub(crate) fn map_of(length: usize, wrong: impl Iterator<Item = usize>) -> String {
+        let mut map = vec!['.'; length.min(MAP_PARTS)];
+        wrong.for_each(|index| map[index * length.min(MAP_PARTS) / length] = 'x');
+        map.into_iter().collect()
+    }
 }
 
 impl Pipeline {
-    /// `None` if the mismatch is one of size, or of no element in particular.
-    pub fn difference(&self, mismatch: &Mismatch, execution: &Execution) -> Option<Difference> {
+    fn pair<'a>(&'a self, mismatch: &Mismatch, execution: &'a Execution) -> Option<Pair<'a>> {
         let expectation = self.expectations.get(mismatch.expectation)?;
         let (scalar, actual) = (expectation.scalar, expectation.actual);
         let (wanted, tolerance) = match &expectation.rule {
@@ -66,6 +56,7 @@ impl Pipeline {
                 values,
                 tolerance,
             } => (Wanted::Values(*offset, values), *tolerance),
+            Rule::Rectangle(rectangle) => (Wanted::Rectangle(rectangle), rectangle.tolerance),
             Rule::SameAs(other, tolerance) => {
                 (Wanted::Like(self.view(*other, execution).ok()?), *tolerance)
             }
@@ -75,35 +66,44 @@ impl Pipeline {
             }
             Rule::Reference(_) => return None,
         };
-        let pair = Pair {
+        Some(Pair {
+            resource: &self.resources[actual.resource.0],
             actual: self.view(actual, execution).ok()?,
             wanted,
             scalar,
             tolerance,
-        };
-        let length = pair.length();
-        let mut map = vec!['.'; length.min(MAP_PARTS)];
-        let (mut rows, mut first) = (Vec::new(), None);
-        for index in (0..length).filter(|&index| pair.is_wrong(index)) {
-            first.get_or_insert(index);
-            map[index * length.min(MAP_PARTS) / length] = 'x';
+        })
+    }
+
+    /// `None` unless the mismatch is in some texel of an image.
+    pub fn picture(&self, mismatch: &Mismatch, execution: &Execution) -> Option<Picture> {
+        let pair = self.pair(mismatch, execution)?;
+        pair.picture(pair.wrong().next()?, Extent::Whole)
+    }
+
+    /// `None` if the mismatch is one of size, or of no element in particular.
+    pub fn difference(&self, mismatch: &Mismatch, execution: &Execution) -> Option<Difference> {
+        let pair = self.pair(mismatch, execution)?;
+        let (length, mut rows) = (pair.length(), Vec::new());
+        let wrong = pair.wrong().inspect(|index| {
             if rows.len() < MOST_ROWS && rows.last() != Some(&(index / ROW)) {
                 rows.push(index / ROW);
             }
-        }
+        });
+        let map = Difference::map_of(length, wrong);
         if length <= 2 * ROW {
             rows = (0..length.div_ceil(ROW)).collect();
         }
         let row = |row: usize| (row * ROW..length.min((row + 1) * ROW)).map(|at| pair.element(at));
         Some(Difference {
-            picture: pair.picture(&self.resources[actual.resource.0], first?),
+            picture: pair.picture(pair.wrong().next()?, Extent::Detail),
             buffer: mismatch.buffer.clone(),
             summary: match &mismatch.label {
                 Some(label) => format!("{label}: {}", mismatch.summary),
                 None => mismatch.summary.clone(),
             },
             length,
-            map: map.into_iter().collect(),
+            map,
             rows: rows.into_iter().map(|at| row(at).collect()).collect(),
         })
     }
@@ -112,10 +112,12 @@ impl Pipeline {
 enum Wanted<'a> {
     /// From this byte on.
     Values(usize, &'a [Accept]),
+    Rectangle(&'a Rectangle),
     Like(View<'a>),
 }
 
 struct Pair<'a> {
+    resource: &'a Resource,
     actual: View<'a>,
     wanted: Wanted<'a>,
     scalar: Scalar,
@@ -127,7 +129,7 @@ impl Pair<'_> {
     fn start(&self) -> usize {
         match self.wanted {
             Wanted::Values(offset, _) => offset % self.scalar.size,
-            Wanted::Like(_) => 0,
+            Wanted::Rectangle(_) | Wanted::Like(_) => 0,
         }
     }
 
@@ -147,6 +149,7 @@ impl Pair<'_> {
                 let at = index.checked_sub(offset / self.scalar.size);
                 with(at.and_then(|at| values.get(at)).unwrap_or(&Accept::Any))
             }
+            Wanted::Rectangle(rectangle) => with(rectangle.accept(index)),
             Wanted::Like(other) => {
                 with(&self.load(other, index).map_or(Accept::Any, Accept::Value))
             }
@@ -157,6 +160,10 @@ impl Pair<'_> {
         self.load(self.actual, index).is_some_and(|bits| {
             !self.with_accept(index, |it| it.accepts(self.scalar, self.tolerance, bits))
         })
+    }
+
+    fn wrong(&self) -> impl Iterator<Item = usize> {
+        (0..self.length()).filter(|&index| self.is_wrong(index))
     }
 
     fn element(&self, index: usize) -> Element {
@@ -183,8 +190,8 @@ impl Pair<'_> {
         }
     }
 
-    fn picture(&self, resource: &Resource, first_wrong: usize) -> Option<Picture> {
-        let (shape, format) = (resource.image?, resource.texel?);
+    fn picture(&self, first_wrong: usize, extent: Extent) -> Option<Picture> {
+        let (shape, format) = (self.resource.image?, self.resource.texel?);
         let (texel_size, size) = (format.size(), self.scalar.size);
         if self.start() != 0 || texel_size == 0 {
             return None;
@@ -197,82 +204,28 @@ impl Pair<'_> {
             width * shape.samples as usize,
             height * depth * shape.layers as usize,
         ];
-        let at = first as usize - base;
-        let (at, shown) = (
-            [at % whole[0], at / whole[0]],
-            whole.map(|it| it.min(PICTURE_SIDE)),
-        );
-        let origin = [0, 1].map(|i| at[i].saturating_sub(shown[i] / 2).min(whole[i] - shown[i]));
-
-        let mut texels = Vec::new();
-        for y in origin[1]..origin[1] + shown[1] {
-            for x in origin[0]..origin[0] + shown[0] {
-                let start = (base + y * whole[0] + x) * texel_size;
-                let elements = start / size..(start + texel_size).div_ceil(size);
-                let mut expected = Vec::new();
-                for index in elements.clone() {
-                    let bits = self.with_accept(index, |it| self.typical(it));
-                    let bits = bits.or(self.load(self.actual, index));
-                    self.scalar.append(bits.unwrap_or(0), &mut expected);
-                }
-                let actual = self.actual.bytes.get(start..start + texel_size)?;
-                let colours = [&expected[start % size..], actual].map(|it| colour(format, it));
-                texels.push((colours, elements.clone().any(|index| self.is_wrong(index))));
+        Picture::new((level, whole), first as usize - base, extent, |texel| {
+            let start = (base + texel) * texel_size;
+            let mut elements = start / size..(start + texel_size).div_ceil(size);
+            let mut expected = Vec::new();
+            for index in elements.clone() {
+                let bits = self.with_accept(index, |it| self.typical(it));
+                let bits = bits.or(self.load(self.actual, index));
+                self.scalar.append(bits.unwrap_or(0), &mut expected);
             }
-        }
-        // One scale serves both pictures. It is the expected one's, which no wild value can stretch.
-        let channels = texels.iter().flat_map(|([expected, _], _)| *expected);
-        let (low, high) = (channels.filter(|value| value.is_finite()))
-            .fold((0.0, 1.0), |(low, high), it| (it.min(low), it.max(high)));
-        let byte = |value: f64| ((value - low) / (high - low) * 255.0).round() as u8;
-        let bytes = texels.iter().flat_map(|(colours, wrong)| {
-            let colours = colours.as_flattened().iter().map(|&value| byte(value));
-            colours.chain([u8::from(*wrong)])
-        });
-        Some(Picture {
-            level,
-            whole,
-            origin,
-            size: shown,
-            texels: STANDARD.encode(bytes.collect::<Vec<_>>()),
+            let actual = self.actual.bytes.get(start..start + texel_size)?;
+            let colours = [&expected[start % size..], actual].map(|it| colour(format, it));
+            let colours = colours.map(|[red, green, blue, _]| [red, green, blue]);
+            Some((colours, elements.any(|index| self.is_wrong(index))))
         })
-    }
-}
-
-/// Red, green and blue. An image of one channel is grey.
-fn colour(format: TexelFormat, bytes: &[u8]) -> [f64; 3] {
-    let value = |bits: u64, width: u32| {
-        let signed = (bits << (64 - width)) as i64 >> (64 - width);
-        let most = (u64::MAX >> (64 - width)) as f64;
-        match format.numeric {
-            Numeric::UNorm | Numeric::Srgb => bits as f64 / most,
-            Numeric::SNorm => (signed as f64 / (most / 2.0).floor()).max(-1.0),
-            Numeric::UInt => bits as f64,
-            Numeric::SInt => signed as f64,
-            Numeric::Float if width < 16 => FloatFormat::new(5, width - 5).decode(bits),
-            Numeric::Float => Scalar::new(Class::Float, width as usize / 8).real(bits),
-        }
-    };
-    let channel = |index: usize, width: u8| {
-        let scalar = Scalar::new(Class::Unsigned, usize::from(width / 8));
-        value(scalar.load(&bytes[index * scalar.size..]), width.into())
-    };
-    let field = |(first, width): (u32, u32)| {
-        let word = Scalar::new(Class::Unsigned, 4).load(bytes);
-        value((word >> first) & ((1 << width) - 1), width)
-    };
-    match format.layout {
-        Layout::Rgba { channels: 1, bits } | Layout::Depth { bits } => [channel(0, bits); 3],
-        Layout::Rgba { channels: 2, bits } => [channel(0, bits), channel(1, bits), 0.0],
-        Layout::Rgba { bits, .. } => [0, 1, 2].map(|index| channel(index, bits)),
-        Layout::Bgra8 => [2, 1, 0].map(|index| channel(index, 8)),
-        Layout::Rgb10A2 => [(0, 10), (10, 10), (20, 10)].map(field),
-        Layout::Rg11B10 => [(0, 11), (11, 11), (22, 10)].map(field),
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use base64::Engine;
+    use base64::engine::general_purpose::STANDARD;
+
     use super::*;
     use crate::Origin;
     use crate::device::Contents;

@@ -3,7 +3,7 @@
 
 use crate::Pipeline;
 use crate::compare::Mismatch;
-use crate::device::{Api, Execution};
+use crate::device::{Api, DeviceError, Execution};
 use crate::expectation::{Accept, Rule, Tolerance};
 use crate::scalar::Scalar;
 
@@ -32,6 +32,33 @@ impl Pipeline {
             true => worst.min(Distance::NotFinite),
             false => worst,
         }
+    }
+
+    /// Fails if the digits that [`Execution::rounded`] has lost could change the verdict.
+    pub fn check_digits(&self, execution: &Execution, api: Api) -> Result<(), DeviceError> {
+        // Half a unit of the sixth digit is at most this part of a number.
+        const LOST: f32 = 5e-6;
+        let passes = |scale: f32| {
+            let mut moved = execution.clone();
+            for &read in &execution.rounded {
+                for bytes in moved.reads[read].bytes.as_chunks_mut().0 {
+                    *bytes = (f32::from_le_bytes(*bytes) * scale).to_le_bytes();
+                }
+            }
+            self.compare(&moved, &[]).passed()
+        };
+        let is_far = |it: &Mismatch| self.distance_of(it, execution, api) > Distance::Rounding;
+        if execution.rounded.is_empty()
+            || [1.0 - LOST, 1.0, 1.0 + LOST].into_iter().all(passes)
+            || self.compare(execution, &[]).mismatches.iter().any(is_far)
+        {
+            return Ok(());
+        }
+        Err(DeviceError::Unsupported(
+            "the device gives six digits of each float in an image or a typed buffer, which are too \
+             few for this comparison; an `Epsilon` would allow for that"
+                .into(),
+        ))
     }
 
     /// The distance of results that were printed, and then failed some check lines.
@@ -66,6 +93,11 @@ impl Pipeline {
                 tolerance,
             } => (elements(scalar, actual.get(*offset..).unwrap_or_default()).zip(values))
                 .filter_map(|(bits, accept)| ruler.if_wrong(accept, *tolerance, bits))
+                .max(),
+            Rule::Rectangle(rectangle) => (elements(scalar, actual).enumerate())
+                .filter_map(|(at, bits)| {
+                    ruler.if_wrong(rectangle.accept(at), rectangle.tolerance, bits)
+                })
                 .max(),
             Rule::SameAs(other, tolerance) => (elements(scalar, actual))
                 .zip(elements(scalar, bytes(*other)).map(Accept::Value))

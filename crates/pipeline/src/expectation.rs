@@ -35,6 +35,7 @@ pub enum Rule {
         values: Vec<Accept>,
         tolerance: Tolerance,
     },
+    Rectangle(Rectangle),
     /// The size and every element are those of another resource.
     SameAs(Snapshot, Tolerance),
     /// Every element is what the reference device gives. See `Pipeline::with_reference`.
@@ -48,7 +49,42 @@ pub enum Rule {
     },
     /// For each of four 8-bit channels, the earth mover's distance from another resource's
     /// histogram, scaled to 0..1, is at most `limit`.
-    Histogram { other: Snapshot, limit: f64 },
+    Histogram {
+        other: Snapshot,
+        limit: f64,
+    },
+}
+
+/// A rectangle of an image, in which every texel is held to the same values.
+#[derive(Clone, Debug)]
+pub struct Rectangle {
+    pub corner: [usize; 2],
+    pub size: [usize; 2],
+    /// The texels in a row of the image.
+    pub width: usize,
+    /// One for each element of a texel.
+    pub texel: Vec<Accept>,
+    pub tolerance: Tolerance,
+}
+
+impl Rectangle {
+    /// The index in the image of each element, and what it may be.
+    pub(crate) fn elements(&self) -> impl Iterator<Item = (usize, &Accept)> {
+        let [columns, rows] =
+            [0, 1].map(|axis| self.corner[axis]..self.corner[axis] + self.size[axis]);
+        let texels = rows.flat_map(move |y| columns.clone().map(move |x| y * self.width + x));
+        texels.flat_map(|texel| (texel * self.texel.len()..).zip(&self.texel))
+    }
+
+    pub(crate) fn accept(&self, element: usize) -> &Accept {
+        let texel = element / self.texel.len();
+        let place = [texel % self.width, texel / self.width];
+        let is_inside = |axis: usize| place[axis].wrapping_sub(self.corner[axis]) < self.size[axis];
+        match is_inside(0) && is_inside(1) {
+            true => &self.texel[element % self.texel.len()],
+            false => &Accept::Any,
+        }
+    }
 }
 
 /// The values that one element may have.

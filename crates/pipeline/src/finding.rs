@@ -157,10 +157,13 @@ pub struct Related {
     pub is_uninitialised: bool,
 }
 
-/// A point in a dispatch. A part that does not apply is `None`.
+/// A point in a dispatch or a draw. A part that does not apply is `None`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Place {
     pub invocation: Option<Invocation>,
+    /// In a draw, it takes the place of `invocation`.
+    #[serde(default)]
+    pub shaded: Option<Shaded>,
     /// The instruction, as the module's listing has it.
     pub instruction: Option<String>,
     /// How many instructions of the module come before that one.
@@ -228,11 +231,64 @@ impl fmt::Display for Invocation {
     }
 }
 
+/// What an invocation of a draw works on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Shaded {
+    Vertex {
+        index: u32,
+        instance: u32,
+    },
+    Fragment {
+        pixel: [u32; 2],
+        /// If the shader runs for each sample.
+        sample: Option<u32>,
+        primitive: u32,
+        instance: u32,
+        /// The primitive does not cover it.
+        is_helper: bool,
+    },
+}
+
+impl fmt::Display for Shaded {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let instance = match *self {
+            Self::Vertex { index, instance } => {
+                write!(f, "vertex {index}")?;
+                instance
+            }
+            Self::Fragment {
+                pixel: [x, y],
+                sample,
+                primitive,
+                instance,
+                is_helper,
+            } => {
+                if is_helper {
+                    f.write_str("the helper invocation for ")?;
+                }
+                if let Some(sample) = sample {
+                    write!(f, "sample {sample} of ")?;
+                }
+                write!(f, "pixel ({x}, {y}) of primitive {primitive}")?;
+                instance
+            }
+        };
+        match instance {
+            0 => Ok(()),
+            _ => write!(f, " of instance {instance}"),
+        }
+    }
+}
+
 /// Writes one indented line for each part, each after a line break.
 impl fmt::Display for Place {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if let Some(invocation) = &self.invocation {
             write!(f, "\n    by {invocation}")?;
+        }
+        if let Some(shaded) = &self.shaded {
+            write!(f, "\n    by {shaded}")?;
         }
         if let Some(instruction) = &self.instruction {
             write!(f, "\n    at {instruction}")?;

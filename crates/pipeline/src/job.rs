@@ -8,7 +8,9 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::device::Api;
+use crate::draw::{Clear, Draw};
 use crate::resource::{Resource, Sampler};
+use crate::shader::{Shader, ShaderStage};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Job {
@@ -21,11 +23,9 @@ pub struct Job {
 }
 
 impl crate::Pipeline {
-    pub fn dispatches(&self) -> impl Iterator<Item = &Dispatch> {
-        self.steps.iter().filter_map(|step| match step {
-            Step::Dispatch(dispatch) => Some(&**dispatch),
-            _ => None,
-        })
+    /// The shaders of every step.
+    pub fn shaders(&self) -> impl Iterator<Item = &Shader> {
+        self.steps.iter().flat_map(Step::shaders)
     }
 }
 
@@ -33,7 +33,7 @@ impl Job {
     /// The entry point that each dispatch names.
     pub fn entries(&self) -> Vec<Option<String>> {
         let entries = self.steps.iter().filter_map(|step| match step {
-            Step::Dispatch(dispatch) => Some(dispatch.entry.clone()),
+            Step::Dispatch(dispatch) => Some(dispatch.shader.entry.clone()),
             _ => None,
         });
         entries.collect()
@@ -72,6 +72,8 @@ pub enum Target {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Step {
     Dispatch(Box<Dispatch>),
+    Draw(Box<Draw>),
+    Clear(Clear),
     /// Copies the whole of one resource over another, from byte `offset` of that one on.
     Copy {
         from: ResourceId,
@@ -82,11 +84,48 @@ pub enum Step {
     Read(ResourceId),
 }
 
+impl Step {
+    /// The shaders that it runs, and what they are given.
+    pub fn shading(&self) -> Option<(&[Shader], &Arguments)> {
+        match self {
+            Self::Dispatch(it) => Some((std::slice::from_ref(&it.shader), &it.arguments)),
+            Self::Draw(it) => Some((&it.shaders, &it.arguments)),
+            Self::Clear(_) | Self::Copy { .. } | Self::Read(_) => None,
+        }
+    }
+
+    pub fn shading_mut(&mut self) -> Option<(&mut [Shader], &mut Arguments)> {
+        match self {
+            Self::Dispatch(it) => Some((std::slice::from_mut(&mut it.shader), &mut it.arguments)),
+            Self::Draw(it) => Some((&mut it.shaders, &mut it.arguments)),
+            Self::Clear(_) | Self::Copy { .. } | Self::Read(_) => None,
+        }
+    }
+
+    pub fn shaders(&self) -> &[Shader] {
+        self.shading().map_or(&[], |(shaders, _)| shaders)
+    }
+
+    /// The resources that it may write.
+    pub fn writable(&self) -> Vec<ResourceId> {
+        match self {
+            Self::Dispatch(dispatch) => dispatch.arguments.writable().collect(),
+            Self::Draw(draw) => {
+                let targets = draw.targets.all().map(|it| it.resource);
+                draw.arguments.writable().chain(targets).collect()
+            }
+            Self::Clear(clear) => vec![clear.target.resource],
+            Self::Copy { to, .. } => vec![*to],
+            Self::Read(_) => Vec::new(),
+        }
+    }
+}
+
+/// A compute shader or a kernel, what it is given, and how it is launched.
 #[derive(Clone, Debug, Serialize, Deserialize, PartialEq)]
 pub struct Dispatch {
-    pub module: ModuleId,
-    /// `None` selects the module's only compute entry point or kernel.
-    pub entry: Option<String>,
+    pub shader: Shader,
+    pub arguments: Arguments,
     pub groups: [u32; 3],
     /// Sizes a kernel that declares no size. It must agree with one that is declared.
     pub group_size: Option<[u32; 3]>,
@@ -95,39 +134,48 @@ pub struct Dispatch {
     /// Applies where `subgroup_size` is `None` too.
     pub subgroup_choice: SubgroupChoice,
     pub full_subgroups: bool,
-    pub bindings: Vec<Binding>,
-    pub push_constants: Vec<u8>,
-    pub specialization: Vec<Specialization>,
-    /// The arguments of a DXIL module's own root signature, in order.
-    pub root_arguments: Vec<RootArgument>,
 }
 
 /// One group of the first module's only entry point, with nothing bound.
 impl Default for Dispatch {
     fn default() -> Self {
         Self {
-            module: ModuleId(0),
-            entry: None,
+            shader: Shader::new(ShaderStage::Compute, ModuleId(0)),
+            arguments: Arguments::default(),
             groups: [1; 3],
             group_size: None,
             subgroup_size: None,
             subgroup_choice: SubgroupChoice::Default,
             full_subgroups: false,
-            bindings: Vec::new(),
-            push_constants: Vec::new(),
-            specialization: Vec::new(),
-            root_arguments: Vec::new(),
         }
     }
 }
 
-impl Dispatch {
+/// What the shaders of a dispatch or a draw are given.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, PartialEq)]
+pub struct Arguments {
+    pub bindings: Vec<Binding>,
+    pub push_constants: Vec<u8>,
+    /// The arguments of a DXIL module's own root signature, in order.
+    pub root_arguments: Vec<RootArgument>,
+}
+
+impl From<Vec<Binding>> for Arguments {
+    fn from(bindings: Vec<Binding>) -> Self {
+        Self {
+            bindings,
+            ..Self::default()
+        }
+    }
+}
+
+impl Arguments {
     /// The descriptors of every binding.
     pub fn descriptors(&self) -> impl Iterator<Item = &Descriptor> {
         self.bindings.iter().flat_map(|binding| &binding.elements)
     }
 
-    /// The resources that the dispatch may write.
+    /// The resources that a shader may write.
     pub fn writable(&self) -> impl Iterator<Item = ResourceId> {
         let bound = self
             .bindings

@@ -31,35 +31,43 @@
 //! - If [`Pipeline::needs_reference`], run each compiler's job on the reference device first, and
 //!   give the values of their [`Pipeline::vote`] to [`Pipeline::with_reference`].
 
+mod bitmap;
 mod builder;
 mod compare;
 mod dependence;
 pub mod device;
 mod difference;
 mod distance;
+pub mod draw;
 pub mod driver;
 pub mod expectation;
 mod fill;
 pub mod finding;
+mod imgdiff;
 pub mod job;
 pub mod limits;
 mod parse;
+mod picture;
 mod poison;
 mod print;
 pub mod resource;
 mod restate;
 pub mod scalar;
+pub mod shader;
 pub mod variation;
 mod vote;
 mod yaml;
 
+pub use bitmap::Bitmap;
 pub use builder::{Builder, PastLimit};
 pub use compare::{Comparison, Mismatch, WrongElement};
 pub use dependence::Influence;
 pub use difference::Difference;
 pub use distance::Distance;
 pub use fill::Replacement;
+pub use imgdiff::{ImageComparison, ImageRule};
 pub use parse::{KEYS, Origin, ParseError, Printed, data_files, read_printed};
+pub use picture::{Extent, NoBitmap, Picture};
 pub use poison::POISON;
 pub use restate::Settled;
 pub use vote::{Ballot, Matter, Steady, Vote};
@@ -69,6 +77,7 @@ use device::{Api, DeviceError};
 use expectation::Expectation;
 use job::{Job, Module, ModuleId, Step};
 use resource::Resource;
+use shader::WantedEntry;
 
 #[derive(Clone, Debug, Default)]
 pub struct Pipeline {
@@ -77,7 +86,9 @@ pub struct Pipeline {
     steps: Vec<Step>,
     expectations: Vec<Expectation>,
     dependences: Vec<dependence::Dependence>,
-    entries: Vec<Option<String>>,
+    entries: Vec<WantedEntry>,
+    /// The draws whose depth test is offloader's, which differs between APIs.
+    depth_tests_of_api: Vec<usize>,
     features: Vec<String>,
     /// The APIs that the pipeline has no bindings for, each with the reason.
     unbound: Vec<(Api, String)>,
@@ -85,9 +96,16 @@ pub struct Pipeline {
 }
 
 impl Pipeline {
-    /// The entry point of each module that [`Pipeline::job`] takes. `None` is the module's only one.
-    pub fn entries(&self) -> &[Option<String>] {
+    /// The entry point of each module that [`Pipeline::job`] takes.
+    pub fn entries(&self) -> &[WantedEntry] {
         &self.entries
+    }
+
+    pub fn dispatches(&self) -> impl Iterator<Item = &job::Dispatch> {
+        self.steps.iter().filter_map(|step| match step {
+            Step::Dispatch(dispatch) => Some(&**dispatch),
+            _ => None,
+        })
     }
 
     pub fn expectations(&self) -> &[Expectation] {
@@ -119,16 +137,26 @@ impl Pipeline {
             return Err(DeviceError::InvalidJob(message));
         }
         let mut steps = self.steps.clone();
-        for step in &mut steps {
-            let Step::Dispatch(dispatch) = step else {
-                continue;
-            };
-            dispatch.bindings.retain(|binding| binding.serves(api));
-            if given != wanted {
-                dispatch.module = ModuleId(0);
-            } else if api == Api::DirectX {
-                // D3D runs the shader that it is given, whatever its name.
-                dispatch.entry = None;
+        for (shaders, arguments) in steps.iter_mut().filter_map(Step::shading_mut) {
+            arguments.bindings.retain(|binding| binding.serves(api));
+            for shader in shaders {
+                if given != wanted {
+                    shader.module = ModuleId(0);
+                } else if api == Api::DirectX {
+                    // D3D runs the shader that it is given, whatever its name.
+                    shader.entry = None;
+                }
+            }
+        }
+        for &index in self
+            .depth_tests_of_api
+            .iter()
+            .filter(|_| api == Api::DirectX)
+        {
+            if let Step::Draw(draw) = &mut steps[index]
+                && let Some(test) = &mut draw.merging.depth
+            {
+                test.compare = resource::Comparison::Less;
             }
         }
         Ok(Job {

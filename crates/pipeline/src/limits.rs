@@ -7,7 +7,7 @@ pub const RESOURCE_BYTES: u64 = 640 << 20;
 pub const ARRAY_SIZE: u32 = 1 << 16;
 /// The buffers and images of a pipeline, counting each element of an array.
 pub const RESOURCES: usize = 1 << 18;
-/// The dispatches, copies and checks of a pipeline.
+/// The dispatches, draws, clears, copies and checks of a pipeline.
 pub const STEPS: usize = 1 << 16;
 /// The descriptors that all dispatches together bind.
 pub const DESCRIPTORS: usize = 1 << 22;
@@ -15,6 +15,13 @@ pub const DESCRIPTORS: usize = 1 << 22;
 pub const READ_BYTES: u64 = 2 * RESOURCE_BYTES;
 /// The bytes of push constants.
 pub const PUSH_CONSTANT_BYTES: usize = 1 << 12;
+/// The width and the height of a render target.
+pub const TARGET_SIDE: u32 = 1 << 14;
+pub const COLOUR_TARGETS: usize = 8;
+/// The vertices or indices of one draw, over all its instances.
+pub const VERTICES: u64 = 1 << 22;
+/// The vertex attributes of one draw.
+pub const ATTRIBUTES: usize = 32;
 /// How deeply YAML lists and mappings nest.
 pub const NESTING: usize = 32;
 /// The YAML nodes that anchors and aliases copy. A long text counts once for each 64 bytes.

@@ -11,25 +11,26 @@ impl Pipeline {
     pub(crate) fn poison(&mut self) {
         for expectation in self.expectations.iter().rev() {
             let resource = &mut self.resources[expectation.actual.resource.0];
-            let (
-                true,
+            let (scalar, is_poisoned) = (expectation.scalar, resource.poisoned);
+            let mut spoil = |at: usize, accept: &Accept, tolerance| {
+                if let Some(bytes) = resource.bytes.get_mut(at..at + scalar.size)
+                    && !matches!(accept, Accept::Any)
+                    && let Some(bits) = accept.rejected(scalar, tolerance, scalar.load(bytes))
+                {
+                    bytes.copy_from_slice(&bits.to_le_bytes()[..scalar.size]);
+                }
+            };
+            match &expectation.rule {
+                _ if !is_poisoned => {}
                 Rule::Values {
                     offset,
                     values,
                     tolerance,
-                },
-            ) = (resource.poisoned, &expectation.rule)
-            else {
-                continue;
-            };
-            let scalar = expectation.scalar;
-            let elements = resource.bytes.get_mut(*offset..).unwrap_or_default();
-            for (bytes, accept) in elements.chunks_exact_mut(scalar.size).zip(values) {
-                if !matches!(accept, Accept::Any)
-                    && let Some(bits) = accept.rejected(scalar, *tolerance, scalar.load(bytes))
-                {
-                    bytes.copy_from_slice(&bits.to_le_bytes()[..scalar.size]);
-                }
+                } => ((*offset..).step_by(scalar.size).zip(values))
+                    .for_each(|(at, accept)| spoil(at, accept, *tolerance)),
+                Rule::Rectangle(rectangle) => (rectangle.elements())
+                    .for_each(|(index, it)| spoil(index * scalar.size, it, rectangle.tolerance)),
+                _ => {}
             }
         }
     }

@@ -9,10 +9,12 @@ use crate::yaml::{self, Node, Value};
 /// A line of a list is broken once it is past this column.
 const WRAP_COLUMN: usize = 70;
 /// The top-level keys that follow `Buffers`, in offloader's order.
-const AFTER_BUFFERS: [&str; 6] = [
+const AFTER_BUFFERS: [&str; 8] = [
     "Samplers",
     "Results",
     "DescriptorSets",
+    "Bindings",
+    "DrawState",
     "PushConstants",
     "DispatchParameters",
     "Steps",

@@ -21,6 +21,18 @@ pub struct Resource {
     pub image: Option<ImageShape>,
 }
 
+impl Resource {
+    /// The x and the y of the pixel that has this byte, if that is in the first mip level of an image
+    /// with one layer and one slice.
+    pub(crate) fn pixel_at(&self, byte: usize) -> Option<[usize; 2]> {
+        let (shape, format) = self.image.zip(self.texel)?;
+        let [width, height, depth] = shape.extent.map(|it| it as usize);
+        let pixel = byte.checked_div(format.size() * shape.samples as usize)?;
+        let is_flat = depth == 1 && shape.layers == 1;
+        (is_flat && pixel < width * height).then(|| [pixel % width, pixel / width])
+    }
+}
+
 /// The size of an image. The shader's declaration says whether it is viewed as an array or a cube.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ImageShape {
@@ -108,7 +120,7 @@ pub enum Border {
     OpaqueWhite,
 }
 
-/// How a depth sampler compares the shader's reference (on the left) with a texel.
+/// How a depth sampler, or the depth or stencil test, compares a new value (on the left) with a texel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Comparison {
     Never,

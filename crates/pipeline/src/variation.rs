@@ -27,12 +27,21 @@ pub enum Variation {
     /// An inexact operation gives a result at the low end of what the API allows.
     InexactLow,
     InexactHigh,
+    /// A sample on an edge goes to the primitive on its other side, and lines are rectangles.
+    OtherEdges,
+    /// Vertices snap to sixteenths of a pixel, and not to 256ths.
+    CoarseSnapping,
+    /// A derivative that may be fine or coarse is coarse, and a coarse one takes the quad's last row
+    /// or column.
+    OtherDerivatives,
+    /// Helper invocations take part in subgroup operations, though no derivative needs them.
+    BusyHelpers,
 }
 
 impl Variation {
     pub const SUBGROUP_SIZES: [u32; 6] = [4, 8, 16, 32, 64, 128];
 
-    const PLAIN: [Self; 9] = [
+    const PLAIN: [Self; 13] = [
         Self::Backward,
         Self::Interleaved,
         Self::Fused,
@@ -42,6 +51,10 @@ impl Variation {
         Self::OtherNans,
         Self::InexactLow,
         Self::InexactHigh,
+        Self::OtherEdges,
+        Self::CoarseSnapping,
+        Self::OtherDerivatives,
+        Self::BusyHelpers,
     ];
 
     pub fn all() -> impl Iterator<Item = Self> {
@@ -66,6 +79,10 @@ impl Variation {
             Self::OtherNans => "other bits in each NaN",
             Self::InexactLow => "inexact operations at the low end of their allowed error",
             Self::InexactHigh => "inexact operations at the high end of their allowed error",
+            Self::OtherEdges => "another rule for the samples on the edge of a primitive",
+            Self::CoarseSnapping => "vertices snapped to sixteenths of a pixel",
+            Self::OtherDerivatives => "derivatives taken from other pixels of the quad",
+            Self::BusyHelpers => "helper invocations in subgroup operations",
         }
         .into()
     }
@@ -85,6 +102,10 @@ impl fmt::Display for Variation {
             Self::OtherNans => "other-nans",
             Self::InexactLow => "inexact-low",
             Self::InexactHigh => "inexact-high",
+            Self::OtherEdges => "other-edges",
+            Self::CoarseSnapping => "coarse-snapping",
+            Self::OtherDerivatives => "other-derivatives",
+            Self::BusyHelpers => "busy-helpers",
         })
     }
 }

@@ -53,7 +53,7 @@ impl Axes {
             Some(Body::Script(script)) => Self::of_script(script, config),
             Some(Body::Program(program)) => {
                 let variants = program.variants.iter();
-                let executes = |it: &Variant| it.computes() && program.pipeline_of(it).is_some();
+                let executes = |it: &Variant| program.pipeline_of(it).is_some();
                 let (kinds, executes) = variants.map(|it| (it.kind(), executes(it))).unzip();
                 let axes = Self::Program {
                     kinds,

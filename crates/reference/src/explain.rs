@@ -5,19 +5,26 @@ use std::fmt::Write;
 use pipeline::device::Trace;
 use pipeline::finding::{Finding, Invocation, Place, Related};
 
-use crate::ir::{Cause, Launch, Origin, Program, Shape};
+use crate::ir::{Cause, Launch, Origin, Program, Shape, Site};
 use crate::limits;
 use crate::lower::{Source, UNDEF};
-use crate::machine::{Fault, Point, Relation, TraceLine};
+use crate::machine::{Fault, Point, Relation, Stage, TraceLine};
 
-/// The dispatches of a job so far. An undefined value may come from any of them.
+/// The dispatches of a job so far, and the stages of its draws. An undefined value may come from any of them.
 #[derive(Default)]
 pub(crate) struct Context<'a> {
     dispatches: Vec<Dispatched<'a>>,
+    /// How many of those are no part of a draw.
+    computed: usize,
 }
 
 struct Dispatched<'a> {
-    source: &'a Source,
+    /// Such as `dispatch 2`.
+    label: String,
+    /// How many dispatches come before it, unless it is part of a draw.
+    dispatch: Option<usize>,
+    /// The fixed-function stages have none.
+    source: Option<&'a Source>,
     shape: Shape,
     /// It has lost its objects, of which only the names are needed.
     launch: Launch,
@@ -25,59 +32,98 @@ struct Dispatched<'a> {
     reasons: Vec<&'static str>,
 }
 
+impl Dispatched<'_> {
+    fn place(&self, site: Site) -> Place {
+        Place {
+            dispatch: self.dispatch,
+            ..self.source.map(|it| it.place(site)).unwrap_or_default()
+        }
+    }
+}
+
 impl<'a> Context<'a> {
-    pub(crate) fn dispatches(&self) -> usize {
+    pub(crate) fn launches(&self) -> usize {
         self.dispatches.len()
     }
 
-    pub(crate) fn add(&mut self, source: &'a Source, program: &Program, mut launch: Launch) {
+    pub(crate) fn add(
+        &mut self,
+        (label, is_drawn): (String, bool),
+        source: &'a Source,
+        program: &Program,
+        mut launch: Launch,
+    ) {
         let names = std::mem::take(&mut launch.objects)
             .into_iter()
             .map(|object| object.name)
             .collect();
         self.dispatches.push(Dispatched {
-            source,
+            label,
+            dispatch: (!is_drawn).then_some(self.computed),
+            source: Some(source),
             shape: program.shape,
             launch,
             names,
             reasons: program.reasons.clone(),
         });
+        self.computed += usize::from(!is_drawn);
     }
 
-    /// A fault of the last dispatch.
-    pub(crate) fn finding(&self, fault: Fault) -> Finding {
+    /// Adds the fixed-function stages of a draw, and returns an origin for each of their reasons.
+    pub(crate) fn add_fixed<const N: usize>(
+        &mut self,
+        label: String,
+        reasons: [&'static str; N],
+    ) -> [Origin; N] {
+        let number = self.launches() as u16;
+        self.dispatches.push(Dispatched {
+            label,
+            dispatch: None,
+            source: None,
+            shape: Shape::default(),
+            launch: Launch {
+                number,
+                groups: [1; 3],
+                objects: Vec::new(),
+            },
+            names: Vec::new(),
+            reasons: reasons.into(),
+        });
+        std::array::from_fn(|it| Origin::new(Site(0), Cause::Reason(it as u16)).in_dispatch(number))
+    }
+
+    /// A fault of the last dispatch, or of the last shader if that ran as `stage`.
+    pub(crate) fn finding(&self, fault: Fault, stage: Option<&dyn Stage>) -> Finding {
         let related = fault.relation.map(|relation| match relation {
             Relation::Origin(origin) => self.origin(origin, "its memory"),
             Relation::Other { message, point } => Related {
                 message,
-                place: self.place(point),
+                place: self.place(point, stage),
                 is_uninitialised: false,
             },
         });
         Finding {
             kind: fault.kind,
             message: fault.message,
-            place: self.place(fault.point),
+            place: self.place(fault.point, stage),
             related,
             rule: fault.rule.into(),
         }
     }
 
-    fn place(&self, point: Point) -> Place {
+    fn place(&self, point: Point, stage: Option<&dyn Stage>) -> Place {
         let Some(last) = self.dispatches.last() else {
             return Place::default();
         };
-        let invocation = Some(Invocation {
+        let invocation = stage.is_none().then(|| Invocation {
             group: last.launch.group_id(point.group),
             local: last.shape.local_id(point.position),
         });
         Place {
             invocation,
-            dispatch: Some(self.dispatches.len() - 1),
-            ..point
-                .site
-                .map(|site| last.source.place(site))
-                .unwrap_or_default()
+            shaded: stage.map(|it| it.describe(point.group, point.position)),
+            dispatch: last.dispatch,
+            ..point.site.map(|site| last.place(site)).unwrap_or_default()
         }
     }
 
@@ -106,14 +152,11 @@ impl<'a> Context<'a> {
             ),
         };
         if self.dispatches.len() > 1 {
-            message += &format!(", in dispatch {}", origin.dispatch() + 1);
+            message += &format!(", in {}", dispatch.label);
         }
         Related {
             message,
-            place: Place {
-                dispatch: Some(origin.dispatch()),
-                ..dispatch.source.place(origin.site())
-            },
+            place: dispatch.place(origin.site()),
             is_uninitialised: match origin.cause() {
                 Cause::Unwritten(_) => true,
                 Cause::Race => false,
@@ -124,21 +167,13 @@ impl<'a> Context<'a> {
 
     /// Adds a line for each instruction that the traced invocation of the last dispatch executed.
     pub(crate) fn write_trace(&self, trace_lines: &[TraceLine], trace: &mut Trace) {
-        let Some(last) = self.dispatches.last() else {
+        let Some(source) = self.dispatches.last().and_then(|it| it.source) else {
             return;
         };
         for TraceLine { site, values } in trace_lines.iter().take(limits::TRACE_LINES) {
             let separator = if values.is_empty() { "" } else { "  ; " };
-            let _ = writeln!(
-                trace.text,
-                "{}{separator}{values}",
-                last.source.describe(*site)
-            );
-            let line = last
-                .source
-                .source_lines(*site)
-                .next()
-                .filter(|_| !values.is_empty());
+            let _ = writeln!(trace.text, "{}{separator}{values}", source.describe(*site));
+            let line = (source.source_lines(*site).next()).filter(|_| !values.is_empty());
             trace.values.extend(line.map(|line| (line, values.clone())));
         }
         if trace_lines.len() > limits::TRACE_LINES {

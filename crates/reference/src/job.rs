@@ -8,13 +8,13 @@ use pipeline::finding::{Finding, FindingKind};
 use pipeline::job::{Dispatch, Job, ResourceId, Step};
 use rustc_hash::FxHashMap;
 
+use crate::draw;
 use crate::explain::Context;
 use crate::lasting::Lasting;
+use crate::launcher::Launcher;
 use crate::limits;
 use crate::lower::{Request, Source};
-use crate::machine::{
-    Guesses, Halt, Lockstep, Memory, Records, Schedule, Strategy, Suspicions, run_dispatch,
-};
+use crate::machine::{Guesses, Halt, Lockstep, Memory, Schedule, Strategy, Suspicions};
 use crate::programs::Programs;
 
 pub(crate) fn execute(job: &Job, options: &Options) -> Result<Execution, DeviceError> {
@@ -75,33 +75,41 @@ impl ParsedJob<'_> {
             Guesses::None
         };
         loop {
-            let mut run = JobRun::new(self);
-            let ending = run.steps(Strategy {
-                schedule,
-                lockstep: match schedule {
-                    Schedule::Forward => Lockstep::Batch,
-                    Schedule::Backward | Schedule::Interleaved => Lockstep::Subgroup,
+            let mut run = JobRun::new(
+                self,
+                Strategy {
+                    schedule,
+                    lockstep: match schedule {
+                        Schedule::Forward => Lockstep::Batch,
+                        Schedule::Backward | Schedule::Interleaved => Lockstep::Subgroup,
+                    },
+                    parallel,
+                    guesses,
+                    suspicions: Some(&suspicions),
                 },
-                parallel,
-                guesses,
-                suspicions: Some(&suspicions),
-            });
+            );
+            let ending = run.steps();
+            let Launcher {
+                fresh,
+                beside,
+                trace,
+                ..
+            } = run.launcher;
             parallel &= !matches!(ending, Err(Halt::Interference));
             guesses = match ending {
-                _ if !run.fresh.is_empty() => Guesses::None,
+                _ if !fresh.is_empty() => Guesses::None,
                 Err(Halt::WrongGuess(fewer)) => fewer,
                 _ => guesses,
             };
-            match run.result(ending) {
-                Some(result) if run.fresh.is_empty() => {
-                    let (beside, trace) = (run.beside, run.trace);
+            match result(ending) {
+                Some(result) if fresh.is_empty() => {
                     return Conclusion {
                         result,
                         beside,
                         trace,
                     };
                 }
-                _ => suspicions.include(run.fresh),
+                _ => suspicions.include(fresh),
             }
         }
     }
@@ -109,15 +117,18 @@ impl ParsedJob<'_> {
     /// Whether the job reads back something else when its invocations run in other orders.
     fn depends_on_order(self, execution: &Execution) -> Result<bool, DeviceError> {
         for schedule in [Schedule::Forward, Schedule::Backward, Schedule::Interleaved] {
-            let mut run = JobRun::new(self);
-            let ending = run.steps(Strategy {
-                schedule,
-                lockstep: Lockstep::Least,
-                parallel: false,
-                guesses: Guesses::None,
-                suspicions: None,
-            });
-            match run.result(ending) {
+            let mut run = JobRun::new(
+                self,
+                Strategy {
+                    schedule,
+                    lockstep: Lockstep::Least,
+                    parallel: false,
+                    guesses: Guesses::None,
+                    suspicions: None,
+                },
+            );
+            let ending = run.steps();
+            match result(ending) {
                 Some(Ok(other)) if !other.reads.iter().zip(&execution.reads).all(same_contents) => {
                     return Ok(true);
                 }
@@ -157,13 +168,20 @@ fn check_limits(job: &Job) -> Result<(), DeviceError> {
             limits::OBJECT_BYTES
         ));
     }
-    if job
-        .steps
-        .iter()
-        .filter(|step| matches!(step, Step::Dispatch(_)))
-        .count()
-        > limits::DISPATCHES
-    {
+    let mut launches = 0;
+    for step in &job.steps {
+        match step {
+            Step::Dispatch(_) => launches += 1,
+            Step::Draw(draw) => {
+                draw.check(&job.resources)
+                    .map_err(DeviceError::InvalidJob)?;
+                draw::lack(job, draw).map_or(Ok(()), |why| Err(DeviceError::Unsupported(why)))?;
+                launches += 3;
+            }
+            Step::Clear(_) | Step::Copy { .. } | Step::Read(_) => {}
+        }
+    }
+    if launches > limits::DISPATCHES {
         return refuse(format!(
             "the number of dispatches is past the limit of {}",
             limits::DISPATCHES
@@ -172,73 +190,74 @@ fn check_limits(job: &Job) -> Result<(), DeviceError> {
     Ok(())
 }
 
+/// `None` if the run has to be made again.
+fn result(ending: Result<Execution, Halt>) -> Option<Result<Execution, DeviceError>> {
+    Some(match ending {
+        Ok(execution) => Ok(execution),
+        Err(Halt::Error(error)) => Err(*error),
+        Err(Halt::Interference | Halt::WrongGuess(_) | Halt::Doubt) => return None,
+        Err(Halt::Fault(_) | Halt::Pause) => unreachable!("neither leaves its launch"),
+    })
+}
+
 /// One run of the job from its start.
 struct JobRun<'a> {
     job: &'a Job,
-    options: &'a Options,
-    sources: &'a [Source],
-    programs: &'a RefCell<Programs>,
     memories: Vec<Memory>,
     lasting: Lasting,
-    context: Context<'a>,
-    execution: Execution,
-    trace: Trace,
-    /// What the race detector wants the next run to look at.
-    fresh: Suspicions,
-    beside: Option<Finding>,
+    launcher: Launcher<'a>,
 }
 
 impl<'a> JobRun<'a> {
-    fn new(
-        ParsedJob {
+    fn new(parsed: ParsedJob<'a>, strategy: Strategy<'a>) -> Self {
+        let ParsedJob {
             job,
             options,
             sources,
             programs,
-        }: ParsedJob<'a>,
-    ) -> Self {
+        } = parsed;
         let memories = job
             .resources
             .iter()
             .map(|resource| Memory::from_bytes(&resource.bytes, !resource.poisoned))
             .collect();
-        let execution = Execution {
-            executed: vec![Vec::new(); sources.len()],
-            ..Execution::default()
-        };
-        Self {
+        let launcher = Launcher {
             job,
             options,
             sources,
             programs,
-            memories,
-            lasting: Lasting::default(),
+            strategy,
             context: Context::default(),
-            execution,
+            execution: Execution {
+                executed: vec![Vec::new(); sources.len()],
+                ..Execution::default()
+            },
             trace: Trace::default(),
             fresh: Suspicions::default(),
             beside: None,
+        };
+        Self {
+            job,
+            memories,
+            lasting: Lasting::default(),
+            launcher,
         }
     }
 
-    /// `None` if the run has to be made again.
-    fn result(&self, ending: Result<Execution, Halt>) -> Option<Result<Execution, DeviceError>> {
-        Some(match ending {
-            Ok(execution) => Ok(execution),
-            Err(Halt::Error(error)) => Err(*error),
-            Err(Halt::Fault(fault)) => {
-                Err(DeviceError::Finding(Box::new(self.context.finding(*fault))))
-            }
-            Err(Halt::Interference | Halt::WrongGuess(_) | Halt::Doubt) => return None,
-            Err(Halt::Pause) => unreachable!("a batch takes its own pauses"),
-        })
-    }
-
-    fn steps(&mut self, strategy: Strategy) -> Result<Execution, Halt> {
+    fn steps(&mut self) -> Result<Execution, Halt> {
+        let (mut dispatches, mut draws) = (0, 0);
         for step in &self.job.steps {
-            self.options.stop.check()?;
+            self.launcher.options.stop.check()?;
             match *step {
-                Step::Dispatch(ref dispatch) => self.dispatch(dispatch, strategy)?,
+                Step::Dispatch(ref dispatch) => {
+                    dispatches += 1;
+                    self.dispatch(dispatch, dispatches)?;
+                }
+                Step::Draw(ref draw) => {
+                    draws += 1;
+                    draw::run(&mut self.launcher, &self.memories, draw, draws)?;
+                }
+                Step::Clear(ref clear) => draw::clear(self.job, &self.memories, clear)?,
                 Step::Copy { from, to, offset } => {
                     let (source, target) = (self.memory(from)?, self.memory(to)?);
                     if source.size().saturating_add(offset) > target.size() {
@@ -252,15 +271,15 @@ impl<'a> JobRun<'a> {
                 }
                 Step::Read(resource) => {
                     let contents = self.read(resource)?;
-                    self.execution.reads.push(contents);
+                    self.launcher.execution.reads.push(contents);
                 }
             }
         }
-        for executed in &mut self.execution.executed {
+        for executed in &mut self.launcher.execution.executed {
             executed.sort_unstable();
             executed.dedup();
         }
-        Ok(std::mem::take(&mut self.execution))
+        Ok(std::mem::take(&mut self.launcher.execution))
     }
 
     fn memory(&self, id: ResourceId) -> Result<&Memory, DeviceError> {
@@ -269,46 +288,13 @@ impl<'a> JobRun<'a> {
             .ok_or_else(|| DeviceError::InvalidJob(format!("the job has no resource {}", id.0)))
     }
 
-    fn dispatch(&mut self, dispatch: &Dispatch, strategy: Strategy) -> Result<(), Halt> {
-        let module = dispatch.module.0;
-        let source = self
-            .sources
-            .get(module)
-            .ok_or_else(|| DeviceError::InvalidJob(format!("the job has no module {module}")))?;
-        let request = Request {
-            job: self.job,
-            dispatch,
-            options: self.options,
-        };
-        let number = self.context.dispatches() as u16;
-        let (program, mut launch) = self.programs.borrow_mut().launch(source, request, number)?;
-        if self.options.dump_ir {
-            self.trace.text += &format!("; dispatch {}\n{program}\n", number + 1);
-        }
-        let original = self.job.original(dispatch.module);
+    fn dispatch(&mut self, dispatch: &Dispatch, number: usize) -> Result<(), Halt> {
+        let request = Request::of_dispatch(self.job, dispatch, self.launcher.options);
+        let (program, mut launch) = self.launcher.prepare(request)?;
+        let original = self.job.original(dispatch.shader.module);
         (self.lasting).bind(original, &mut launch, &mut self.memories);
-        let mut records = Records::default();
-        let ending = run_dispatch(
-            &program,
-            &launch,
-            &self.memories,
-            self.options,
-            strategy,
-            &mut records,
-        );
-        self.context.add(source, &program, launch);
-        self.context
-            .write_trace(&records.trace_lines, &mut self.trace);
-        self.fresh.include(records.doubts.fresh);
-        if let (None, Some(fault)) = (&self.beside, records.doubts.beside) {
-            self.beside = Some(self.context.finding(fault));
-        }
-        self.execution.groups_wait |= records.groups_wait;
-        let runs = (0..)
-            .zip(records.executed)
-            .flat_map(|(start, end)| start..end);
-        self.execution.executed[module].extend(runs);
-        ending
+        let label = format!("dispatch {number}");
+        (self.launcher).run(request, &program, launch, &self.memories, (label, None))
     }
 
     fn read(&self, id: ResourceId) -> Result<Contents, DeviceError> {
@@ -316,7 +302,11 @@ impl<'a> JobRun<'a> {
         let mut origins = FxHashMap::default();
         let undefined = memory.undefined_runs().into_iter().map(|(bytes, origin)| {
             let origin = origins.entry(origin).or_insert_with(|| {
-                Arc::new(self.context.origin(origin, &self.job.resources[id.0].name))
+                Arc::new(
+                    self.launcher
+                        .context
+                        .origin(origin, &self.job.resources[id.0].name),
+                )
             });
             Undefined {
                 bytes,

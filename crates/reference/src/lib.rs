@@ -1,15 +1,18 @@
 //! A device that executes SPIR-V and DXIL and reports undefined behaviour.
 //!
 //! A module is lowered to one small IR (`lower`, `ir`), made quicker (`optimize`), and interpreted
-//! on batches of invocations (`machine`). `job` runs a job's steps, and `explain` words what the
+//! on batches of invocations (`machine`). `job` runs a job's steps, `draw` joins
+//! shaders to the `raster` crate, and `explain` words what the
 //! machine found. Results and findings do not depend on the host or on its number of cores.
 
 mod arithmetic;
 mod compare;
+mod draw;
 mod explain;
 mod ir;
 mod job;
 mod lasting;
+mod launcher;
 mod limits;
 mod lower;
 mod machine;

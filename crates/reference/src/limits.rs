@@ -19,7 +19,14 @@ pub(crate) const INSTRUCTIONS: usize = 1 << 21;
 pub(crate) const VALUE_SCALARS: usize = 1 << 17;
 /// The depth of nested types, constants, calls and loops.
 pub(crate) const NESTING: usize = 128;
+/// The dispatches of a job. A draw counts for three.
 pub(crate) const DISPATCHES: usize = u16::MAX as usize;
+/// The words in the inputs of a stage, and those in its outputs.
+pub(crate) const PORTS: usize = 1 << 10;
+/// The words that all the vertices of a draw put out.
+pub(crate) const VERTEX_WORDS: usize = 1 << 27;
+/// The fragments of a draw, in whole quads.
+pub(crate) const FRAGMENTS: usize = 1 << 27;
 /// The groups that may wait for one another at once.
 pub(crate) const RESIDENT_GROUPS: usize = 64;
 /// The releases and acquires that the race detector keeps, for each class of memory.

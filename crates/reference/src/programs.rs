@@ -8,12 +8,13 @@ use std::rc::Rc;
 
 use numerics::texel::TexelFormat;
 use pipeline::device::{DeviceError, Shortcuts};
-use pipeline::job::{Dispatch, ResourceId, RootArgument};
+use pipeline::job::{Arguments, ResourceId, RootArgument};
 use pipeline::resource::ImageShape;
+use pipeline::shader::{Shader, ShaderStage};
 use rustc_hash::FxHashMap;
 
 use crate::ir::{Initial, Launch, Program, Storage};
-use crate::lower::{self, Request, Source, volume};
+use crate::lower::{self, Request, Source, Surroundings, volume};
 use crate::optimize::{self, Effort};
 
 /// The programs that are kept. A job seldom takes turns between more.
@@ -36,8 +37,10 @@ struct Lowered {
 /// What lowering sees of a dispatch.
 #[derive(PartialEq)]
 struct Signature {
+    shader: Shader,
+    surroundings: Surroundings,
     /// Its resources are numbered as they first appear.
-    dispatch: Dispatch,
+    arguments: Arguments,
     kinds: Vec<Option<ResourceKind>>,
 }
 
@@ -72,11 +75,15 @@ impl Programs {
 }
 
 fn effort(request: Request, program: &Program) -> Effort {
-    let invocations = program.shape.group_invocations().into();
+    let invocations = match request.shader.stage {
+        ShaderStage::Compute => program.shape.group_invocations().into(),
+        // The last group of a stage is seldom full.
+        _ => WORTH_OPTIMIZING / 2,
+    };
     match request.options.shortcuts {
         Shortcuts::None => Effort::None,
         Shortcuts::Auto
-            if volume(request.dispatch.groups).saturating_mul(invocations) < WORTH_OPTIMIZING =>
+            if volume(request.groups).saturating_mul(invocations) < WORTH_OPTIMIZING =>
         {
             Effort::Basic
         }
@@ -87,9 +94,8 @@ fn effort(request: Request, program: &Program) -> Effort {
 impl Signature {
     /// Also gives the resources, by their new numbers.
     fn of(request: Request) -> (Self, Vec<ResourceId>) {
-        let mut dispatch = request.dispatch.clone();
-        dispatch.groups = [0; 3];
-        dispatch.push_constants.fill(0);
+        let mut arguments = request.arguments.clone();
+        arguments.push_constants.fill(0);
         let (mut resources, mut numbers) = (Vec::new(), FxHashMap::default());
         let mut renumber = |id: &mut ResourceId| {
             *id = *numbers.entry(*id).or_insert_with(|| {
@@ -97,9 +103,9 @@ impl Signature {
                 ResourceId(resources.len() - 1)
             });
         };
-        let bindings = dispatch.bindings.iter_mut();
+        let bindings = arguments.bindings.iter_mut();
         let mut descriptors = Vec::from_iter(bindings.flat_map(|binding| &mut binding.elements));
-        for argument in &mut dispatch.root_arguments {
+        for argument in &mut arguments.root_arguments {
             match argument {
                 RootArgument::Constants(id) => renumber(id),
                 RootArgument::Descriptor(descriptor) => descriptors.push(descriptor),
@@ -114,8 +120,13 @@ impl Signature {
             let resource = request.job.resources.get(id.0)?;
             Some((resource.bytes.len(), resource.texel, resource.image))
         });
-        let kinds = kinds.collect();
-        (Self { dispatch, kinds }, resources)
+        let signature = Self {
+            shader: request.shader.clone(),
+            surroundings: request.surroundings,
+            arguments,
+            kinds: kinds.collect(),
+        };
+        (signature, resources)
     }
 }
 
@@ -164,7 +175,7 @@ impl Lowered {
             }
         }
         for id in &program.push_constants {
-            let initial = Initial::from_bytes(&request.dispatch.push_constants);
+            let initial = Initial::from_bytes(&request.arguments.push_constants);
             objects[id.index()].storage = Storage::Global(initial);
         }
         Ok(Launch {

@@ -4,9 +4,10 @@ use std::collections::BTreeSet;
 
 use pipeline::device::Options;
 use pipeline::finding::FindingKind;
-use pipeline::job::{Dispatch, Job, Step};
+use pipeline::job::{Job, Step};
 use pipeline::variation::Variation;
 
+use crate::draw;
 use crate::ir::{Atomic, Program};
 use crate::lower::{Request, Source, volume};
 use crate::optimize::{self, Effort};
@@ -15,31 +16,35 @@ use crate::optimize::{self, Effort};
 pub(crate) fn felt_by(job: &Job, options: &Options) -> Vec<Variation> {
     let sources: Vec<_> = job.modules.iter().map(Source::parse).collect();
     let mut felt = BTreeSet::new();
+    let mut add = |request: Request| {
+        if let Some(Ok(source)) = sources.get(request.shader.module.0) {
+            felt.extend(Launched { request, source }.variations());
+        }
+    };
+    let mut of_draws = Vec::new();
     for step in &job.steps {
-        if let Step::Dispatch(dispatch) = step
-            && let Some(Ok(source)) = sources.get(dispatch.module.0)
-        {
-            let one = JobDispatch {
-                job,
-                dispatch,
-                options,
-                source,
-            };
-            felt.extend(one.variations());
+        match step {
+            Step::Dispatch(dispatch) => add(Request::of_dispatch(job, dispatch, options)),
+            Step::Draw(draw) => {
+                of_draws.extend(draw::variations(job, draw));
+                // Any draw may have several groups.
+                let request = |shader| Request::of_draw(job, (draw, shader), 2, options);
+                draw.shaders.iter().map(request).for_each(&mut add);
+            }
+            Step::Clear(_) | Step::Copy { .. } | Step::Read(_) => {}
         }
     }
+    felt.extend(of_draws);
     felt.into_iter().collect()
 }
 
-/// One dispatch of a job.
-struct JobDispatch<'a> {
-    job: &'a Job,
-    dispatch: &'a Dispatch,
-    options: &'a Options,
+/// One shader of a step.
+struct Launched<'a> {
+    request: Request<'a>,
     source: &'a Source,
 }
 
-impl JobDispatch<'_> {
+impl Launched<'_> {
     fn variations(&self) -> Vec<Variation> {
         let Some(program) = self.program(None) else {
             return Vec::new();
@@ -54,12 +59,11 @@ impl JobDispatch<'_> {
     fn program(&self, variation: Option<Variation>) -> Option<Program> {
         let options = Options {
             variation,
-            ..self.options.clone()
+            ..self.request.options.clone()
         };
         let request = Request {
-            job: self.job,
-            dispatch: self.dispatch,
             options: &options,
+            ..self.request
         };
         let program = self.source.lower(request).ok()?;
         request.groups(&program.shape).ok()?;
@@ -91,8 +95,8 @@ impl JobDispatch<'_> {
 
     /// Without a race, only atomics let one invocation see how far another has come.
     fn orders(&self, program: &Program) -> Vec<Variation> {
-        let (shape, has_groups) = (program.shape, volume(self.dispatch.groups) > 1);
-        let mut allowed = self.options.allow.iter();
+        let (shape, has_groups) = (program.shape, volume(self.request.groups) > 1);
+        let mut allowed = self.request.options.allow.iter();
         let may_race = allowed.any(|allowed| allowed.kind == FindingKind::DataRace);
         let mut felt = Vec::new();
         if has_groups || shape.group_invocations() > 1 {

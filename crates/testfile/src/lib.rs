@@ -19,8 +19,9 @@ use script::{Directives, Features};
 
 pub use compose::{ShortForm, check_lines, flag_word, without_directives};
 pub use keywords::LEVELS;
+pub use pipeline::shader::{Entry, ShaderStage};
 pub use short::Checks;
-pub use source::{Entry, Language, ShaderStage, Source};
+pub use source::{Language, Source};
 pub use unread::TargetCheck;
 
 #[derive(Debug)]
@@ -81,6 +82,27 @@ impl Program {
         own.map(|(_, source)| source).or(self.pipeline.as_ref())
     }
 
+    /// `folder` is the one that holds the test's data files.
+    pub fn load_pipeline(
+        &self,
+        variant: &Variant,
+        file: &str,
+        folder: &Path,
+    ) -> Option<Result<Pipeline, ParseError>> {
+        Some(match self.pipeline_of(variant)? {
+            PipelineSource::Built(pipeline) => Ok((**pipeline).clone()),
+            PipelineSource::Yaml(section) => {
+                let first_line = section.first_line;
+                Pipeline::parse_in(
+                    folder,
+                    &variant.entries(),
+                    &section.text,
+                    Origin { file, first_line },
+                )
+            }
+        })
+    }
+
     /// The fault of a shared pipeline that every language has replaced with its own.
     pub fn unused_pipeline(&self) -> Option<TestError> {
         let Some(shared @ PipelineSource::Yaml(section)) = &self.pipeline else {
@@ -98,7 +120,8 @@ pub struct Variant {
     pub language: Language,
     /// The one target that the variant is for. It then overrides one that is for any.
     pub target: Option<String>,
-    /// One source that has every entry point, or one for each module of the pipeline. Each is in
+    /// One source that has every entry point, or one for each stage of GLSL, or one for each module of
+    /// the pipeline. Each is in
     /// `language` or in SPIR-V assembly.
     pub sources: Vec<Source>,
 }
@@ -120,12 +143,17 @@ impl Variant {
         }
     }
 
-    /// Whether it has an entry point that a pipeline could execute.
-    pub fn computes(&self) -> bool {
-        self.sources.iter().any(|source| {
-            let mut stages = source.entries.iter().map(|entry| entry.stage);
-            source.entries.is_empty() || stages.any(|stage| stage == ShaderStage::Compute)
-        })
+    /// Those that its sources name. Of several sources, one that names none has `main compute`.
+    pub fn entries(&self) -> Vec<Entry> {
+        let unnamed = self
+            .sources
+            .iter()
+            .filter(|it| it.entries.is_empty() && self.sources.len() > 1);
+        let named = self
+            .sources
+            .iter()
+            .flat_map(|it| it.entries.iter().cloned());
+        named.chain(unnamed.map(|_| Entry::default())).collect()
     }
 }
 
@@ -142,19 +170,6 @@ pub enum PipelineSource {
     /// Left unparsed until the test runs, so that listing a suite is quick.
     Yaml(Section),
     Built(Box<Pipeline>),
-}
-
-impl PipelineSource {
-    /// `folder` is the one that holds the test's data files.
-    pub fn load(&self, file: &str, folder: &Path) -> Result<Pipeline, ParseError> {
-        match self {
-            Self::Built(pipeline) => Ok((**pipeline).clone()),
-            Self::Yaml(section) => {
-                let first_line = section.first_line;
-                Pipeline::parse_in(folder, &section.text, Origin { file, first_line })
-            }
-        }
-    }
 }
 
 /// What is wrong with a test. Displays without the place.

@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use crate::limits::{SECTIONS, at_most};
 use crate::{
-    Entry, Language, PipelineSource, Program, Section, Source, TestError, Variant, keywords,
-    sections, unread,
+    Entry, Language, PipelineSource, Program, Section, ShaderStage, Source, TestError, Variant,
+    keywords, sections, unread,
 };
 
 const PIPELINE: &str = "pipeline.yaml";
@@ -111,10 +111,19 @@ pub(crate) fn parse(text: &str) -> Result<Program, TestError> {
         let first_line = section.first_line;
         let new = variant(section, own_entries, checks)?;
         let is_alike = |it: &Variant| (&it.language, &it.target) == (&new.language, &new.target);
-        if program.variants.iter().any(is_alike) {
-            return Err(doubled(first_line));
+        match program.variants.iter().position(is_alike) {
+            None => program.variants.push(new),
+            Some(index) => {
+                let sources = &mut program.variants[index].sources;
+                if sources
+                    .iter()
+                    .any(|it| stage_of(&it.file_name) == stage_of(&new.sources[0].file_name))
+                {
+                    return Err(doubled(first_line));
+                }
+                sources.extend(new.sources);
+            }
         }
-        program.variants.push(new);
     }
     for (language, pipeline) in &program.language_pipelines {
         if let PipelineSource::Yaml(section) = pipeline
@@ -150,6 +159,12 @@ fn check_separators(text: &str) -> Result<(), TestError> {
     })
 }
 
+/// The stage that the name of a section gives, as `source.frag` does. `source.comp` may have any.
+fn stage_of(name: &str) -> Option<ShaderStage> {
+    let stage = ShaderStage::of_extension(name.rsplit('.').next()?);
+    stage.filter(|stage| *stage != ShaderStage::Compute)
+}
+
 /// One language has two names, as `glsl` and `comp` are.
 fn doubled(first_line: usize) -> TestError {
     TestError::new(
@@ -176,7 +191,7 @@ fn with_yaml_comments(mut section: Section) -> Section {
 
 fn variant(
     section: Section,
-    entries: Vec<Entry>,
+    mut entries: Vec<Entry>,
     checks: Option<Checks>,
 ) -> Result<Variant, TestError> {
     let is_word = |word: &&str| {
@@ -193,6 +208,15 @@ fn variant(
             ));
         }
     };
+    if let Some(stage) = stage_of(&section.name) {
+        entries.retain(|entry| entry.stage == stage);
+        if entries.is_empty() {
+            entries.push(Entry {
+                stage,
+                ..Entry::default()
+            });
+        }
+    }
     let language = Language::new(extension);
     Ok(Variant {
         language: language.clone(),
@@ -282,15 +306,8 @@ mod tests {
         let text = "//--- source.cl\n//--- pipeline.cl.yaml\n// CHECK: a: b\n\
                     Buffers: [{ Name: r, Format: Int32, Expect: [1] }]\n";
         let program = parse(text).unwrap();
-        let pipeline = program.pipeline_of(&program.variants[0]).unwrap();
-        assert_eq!(
-            pipeline
-                .load("a.test", ".".as_ref())
-                .unwrap()
-                .expectations()
-                .len(),
-            1
-        );
+        let pipeline = program.load_pipeline(&program.variants[0], "a.test", ".".as_ref());
+        assert_eq!(pipeline.unwrap().unwrap().expectations().len(), 1);
     }
 
     #[test]

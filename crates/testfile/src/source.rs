@@ -2,9 +2,8 @@
 
 use std::borrow::Cow;
 use std::fmt;
-use std::str::FromStr;
 
-use serde::{Deserialize, Serialize};
+use pipeline::shader::Entry;
 use spirv::Version;
 
 #[derive(Clone, Debug)]
@@ -68,6 +67,7 @@ impl Language {
     pub fn new(extension: &str) -> Self {
         match extension {
             "glsl" => Self::GLSL,
+            _ if crate::ShaderStage::of_extension(extension).is_some() => Self::GLSL,
             _ => Self(extension.to_owned().into()),
         }
     }
@@ -76,79 +76,5 @@ impl Language {
 impl fmt::Display for Language {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(&self.0)
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Entry {
-    pub name: String,
-    pub stage: ShaderStage,
-}
-
-impl Default for Entry {
-    fn default() -> Self {
-        Self {
-            name: "main".into(),
-            stage: ShaderStage::Compute,
-        }
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum ShaderStage {
-    Compute,
-    Vertex,
-    Fragment,
-    Geometry,
-    Hull,
-    Domain,
-    Mesh,
-    Task,
-}
-
-impl ShaderStage {
-    pub const ALL: [Self; 8] = [
-        Self::Compute,
-        Self::Vertex,
-        Self::Fragment,
-        Self::Geometry,
-        Self::Hull,
-        Self::Domain,
-        Self::Mesh,
-        Self::Task,
-    ];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Compute => "compute",
-            Self::Vertex => "vertex",
-            Self::Fragment => "fragment",
-            Self::Geometry => "geometry",
-            Self::Hull => "hull",
-            Self::Domain => "domain",
-            Self::Mesh => "mesh",
-            Self::Task => "task",
-        }
-    }
-}
-
-#[derive(Debug, thiserror::Error)]
-#[error(
-    "unknown shader stage `{0}`; the stages are {all}",
-    all = ShaderStage::ALL.map(ShaderStage::name).join(", ")
-)]
-pub struct UnknownShaderStage(String);
-
-impl FromStr for ShaderStage {
-    type Err = UnknownShaderStage;
-
-    fn from_str(name: &str) -> Result<Self, Self::Err> {
-        match name {
-            "pixel" => Ok(Self::Fragment),
-            "amplification" => Ok(Self::Task),
-            _ => (Self::ALL.into_iter())
-                .find(|stage| stage.name() == name)
-                .ok_or_else(|| UnknownShaderStage(name.into())),
-        }
     }
 }

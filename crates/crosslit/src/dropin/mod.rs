@@ -1,6 +1,7 @@
 //! Stand-ins for LLVM's testing tools. Each reads its own command line, as the original does.
 
 mod filecheck;
+mod imgdiff;
 mod lit;
 
 use std::path::Path;
@@ -12,6 +13,8 @@ pub(crate) enum Command {
     Lit(Verbatim),
     /// Stand in for LLVM's FileCheck
     Filecheck(Verbatim),
+    /// Stand in for the offload test suite's imgdiff
+    Imgdiff(Verbatim),
 }
 
 /// Arguments that are passed on untouched, `--help` included.
@@ -27,6 +30,7 @@ impl Command {
         match self {
             Self::Lit(Verbatim { arguments }) => lit::run(arguments),
             Self::Filecheck(Verbatim { arguments }) => Ok(filecheck::run(arguments)),
+            Self::Imgdiff(Verbatim { arguments }) => imgdiff::run(&arguments),
         }
     }
 }
@@ -38,6 +42,7 @@ pub(crate) fn from_program_name() -> Option<Command> {
     let command = match Path::new(&program).file_stem()?.to_str()? {
         "lit" | "llvm-lit" => Command::Lit,
         "FileCheck" => Command::Filecheck,
+        "imgdiff" => Command::Imgdiff,
         // Building the parser for every other command takes longer than most checks do.
         _ if words.next()? == "filecheck" => Command::Filecheck,
         _ => return None,

@@ -102,6 +102,17 @@ impl Exec {
             printable(&trace.unwrap_or_else(PoisonError::into_inner).text)
         );
         match result {
+            Ok(execution) if let (Some(buffer), Some(file)) = (&self.offloader.image, output) => {
+                match inputs.pipeline.bitmap(buffer, &execution, &options.allow) {
+                    Ok(bitmap) => {
+                        files::write(file.as_ref(), |out| out.write_all(&bitmap.to_png()?))?
+                    }
+                    Err(error) => {
+                        eprintln!("gpu-exec: error: {}", printable(&error.to_string()));
+                        return Ok(ExitCode::from(Status::Unexpected as u8));
+                    }
+                }
+            }
             Ok(_) if self.offloader.quiet => {}
             Ok(execution) => {
                 let file = self.offloader.output.as_deref().unwrap_or("-");
@@ -146,6 +157,7 @@ fn execute(
     let on = |device: &dyn Device, pipeline: &pipeline::Pipeline| {
         let job = pipeline.job(inputs.api, inputs.modules.clone())?;
         let execution = device.execute(&job, options)?;
+        pipeline.check_digits(&execution, inputs.api)?;
         let comparison = pipeline.compare(&execution, &options.allow);
         let undefined = comparison.undefined.iter().map(ToString::to_string);
         let mut faults: Vec<_> = undefined

@@ -132,9 +132,6 @@ fn results_may_come_in_a_file_with_any_line_ends() {
 #[test]
 fn what_the_yaml_cannot_say_is_unsupported() {
     let sandbox = vulkan("run");
-    let image = "//--- source.wgsl\n@group(0) @binding(0) var t: texture_storage_2d<r32float, write>;\n\
-                 @compute @workgroup_size(1) fn main() { textureStore(t, vec2(0), vec4(1.0)); }\n\
-                 //--- pipeline.yaml\nBuffers: [{ Name: t, Format: Float32, Expect: [1], OutputProps: { Width: 1 } }]";
     let with = |keys: &str| format!("{DOUBLE}{}{keys}", expecting("[6, 8]"));
     let part = "DescriptorSets: [{ Resources: [{ Name: a, Range: 4, VulkanBinding: { Binding: 0 } }, \
                 { Name: r, VulkanBinding: { Binding: 1 } }] }]";
@@ -152,7 +149,6 @@ fn what_the_yaml_cannot_say_is_unsupported() {
             "a size of subgroups",
         ),
         (with(part), "a part of a resource"),
-        (image.into(), "six digits"),
     ] {
         let run = sandbox.file("a.test", test).run(ON_IT);
         run.gives(&["a.test naga-spirv/far UNSUPPORTED"]);

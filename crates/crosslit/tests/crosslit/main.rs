@@ -16,6 +16,7 @@ mod faults;
 mod fork_servers;
 mod fuzz;
 mod goldens;
+mod graphics;
 mod hostile;
 mod installed;
 mod keeping;

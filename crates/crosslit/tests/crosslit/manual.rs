@@ -23,6 +23,7 @@ fn pages_that_need_no_tool() {
         "lint",
         "external",
         "new",
+        "graphics",
     ] {
         follow(page, &Sandbox::new());
     }

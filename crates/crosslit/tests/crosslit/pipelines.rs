@@ -119,7 +119,30 @@ fn the_schema_has_the_keys_and_names_that_are_read() {
     };
     let sampler = |keys| beside(&format!("Samplers: [{{ Name: s, {keys} }}]"));
     let step = |text| beside(&format!("Steps: [{{ {text} }}]"));
+    let pixel = "Shaders: [{ Stage: Vertex }, { Stage: Pixel }]";
+    let drawing = |key, text| beside(&format!("{pixel}\n{key}: {{ {text} }}"));
     for (definition, yaml) in [
+        ("stage", beside("Shaders: [{ Stage: zz }]")),
+        ("draw", step("Draw: { zz: 1 }")),
+        ("clear", step("Clear: { zz: 1 }")),
+        ("bindings", drawing("Bindings", "zz: 1")),
+        ("topology", drawing("Bindings", "Topology: zz")),
+        (
+            "attribute",
+            drawing("Bindings", "VertexAttributes: [{ zz: 1 }]"),
+        ),
+        ("drawState", drawing("DrawState", "zz: 1")),
+        ("viewport", drawing("DrawState", "Viewport: { zz: 1 }")),
+        ("depthBias", drawing("DrawState", "DepthBias: { zz: 1 }")),
+        ("comparison", drawing("DrawState", "DepthCompare: zz")),
+        ("stencil", drawing("DrawState", "Stencil: { zz: 1 }")),
+        ("stencilOp", drawing("DrawState", "Stencil: { Pass: zz }")),
+        ("blend", drawing("DrawState", "Blend: { zz: 1 }")),
+        (
+            "equation",
+            drawing("DrawState", "Blend: { Alpha: { zz: 1 } }"),
+        ),
+        ("factor", drawing("DrawState", "Blend: { Src: zz }")),
         ("", beside("zz: 1")),
         ("buffer", buffer("zz: 1")),
         ("format", "Buffers: [{ Name: r, Format: zz }]".into()),

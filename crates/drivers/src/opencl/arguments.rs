@@ -73,7 +73,7 @@ impl<'a> Arguments<'a> {
                 ))
             };
             let binding = entry
-                .dispatch
+                .arguments
                 .bindings
                 .iter()
                 .find(|binding| binding.kernel_argument == Some(index));

@@ -7,6 +7,7 @@ use std::ptr;
 
 use cl3::{command_queue, device, event, kernel, program};
 use pipeline::device::DeviceError;
+use pipeline::draw::{Clear, Draw};
 use pipeline::job::{Dispatch, ModuleId, Specialization};
 use spirv::{ExecutionModel, Instruction, Module, Op};
 
@@ -39,7 +40,7 @@ impl<'a> Session<'a> {
     }
 
     fn kernel(&mut self, entry: &Entry) -> Result<Owned> {
-        let module = self.arena.job.original(entry.dispatch.module);
+        let module = self.arena.job.original(entry.shader.module);
         let program = match self.programs.entry((module, constants(entry))) {
             Occupied(built) => built.into_mut(),
             Vacant(place) => {
@@ -114,10 +115,25 @@ impl Memory for Session<'_> {
         &mut self.bytes
     }
 
+    fn draw(&mut self, _: &Draw) -> Result<()> {
+        Err(DeviceError::Unsupported("OpenCL does not draw".into()))
+    }
+
+    fn clear(&mut self, _: &Clear) -> Result<()> {
+        Err(DeviceError::Unsupported(
+            "an OpenCL driver takes no Clear step".into(),
+        ))
+    }
+
     fn dispatch(&mut self, dispatch: &Dispatch) -> Result<()> {
-        let entry = Entry::find(self.modules, dispatch, ExecutionModel::Kernel)?;
+        let entry = Entry::find(
+            self.modules,
+            &dispatch.shader,
+            &dispatch.arguments,
+            ExecutionModel::Kernel,
+        )?;
         let local = entry
-            .group_size()?
+            .group_size(dispatch.group_size)?
             .unwrap_or([1; 3])
             .map(|size| size as usize);
         let global: [usize; 3] =

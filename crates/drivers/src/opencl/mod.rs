@@ -280,7 +280,7 @@ impl OpenCl {
             }],
             steps: vec![
                 Step::Dispatch(Box::new(Dispatch {
-                    bindings,
+                    arguments: bindings.into(),
                     ..Dispatch::default()
                 })),
                 Step::Read(ResourceId(0)),

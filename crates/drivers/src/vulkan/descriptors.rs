@@ -1,4 +1,4 @@
-//! From a dispatch's descriptors to Vulkan's descriptor sets.
+//! From a step's descriptors to Vulkan's descriptor sets.
 
 use std::collections::BTreeMap;
 
@@ -9,12 +9,12 @@ use pipeline::job::{Descriptor, ResourceId};
 use spirv::Dim;
 
 use super::device::Scope;
-use super::dispatch::Session;
 use super::failed;
 use super::format::format;
 use super::image::{Blueprint, Image};
 use super::interface::{Place, Slot, Slots, partners};
 use super::sampler::{self, Texels};
+use super::session::Session;
 use crate::reflect::check_shape;
 use crate::{Result, within};
 
@@ -31,7 +31,25 @@ pub(super) type Placed = (Place, DescriptorType, Write);
 /// Descriptor sets that are ready to be bound, from set 0 on.
 pub(super) struct Bound {
     pub layout: vk::PipelineLayout,
-    pub sets: Vec<vk::DescriptorSet>,
+    sets: Vec<vk::DescriptorSet>,
+    stages: vk::ShaderStageFlags,
+}
+
+/// What a layout has beside its descriptors.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Visibility {
+    /// Each of them sees everything.
+    pub stages: vk::ShaderStageFlags,
+    pub push_constant_bytes: u32,
+}
+
+impl Visibility {
+    pub(super) fn compute(push_constant_bytes: u32) -> Self {
+        Self {
+            stages: vk::ShaderStageFlags::COMPUTE,
+            push_constant_bytes,
+        }
+    }
 }
 
 impl Write {
@@ -48,9 +66,10 @@ impl Write {
 pub(super) fn layouts(
     scope: &Scope,
     writes: &[Placed],
-    push_constant_bytes: u32,
+    visibility: Visibility,
 ) -> Result<(vk::PipelineLayout, Vec<vk::DescriptorSetLayout>)> {
-    let (device, stage) = (scope.device, vk::ShaderStageFlags::COMPUTE);
+    let (device, stage) = (scope.device, visibility.stages);
+    let push_constant_bytes = visibility.push_constant_bytes;
     let set_count = writes
         .iter()
         .map(|((set, _), ..)| set + 1)
@@ -100,9 +119,9 @@ pub(super) fn layouts(
 }
 
 impl Bound {
-    pub(super) fn new(scope: &Scope, writes: &[Placed], push_constant_bytes: u32) -> Result<Self> {
+    pub(super) fn new(scope: &Scope, writes: &[Placed], visibility: Visibility) -> Result<Self> {
         let device = scope.device;
-        let (layout, set_layouts) = layouts(scope, writes, push_constant_bytes)?;
+        let (layout, set_layouts) = layouts(scope, writes, visibility)?;
         let sizes: Vec<_> = writes
             .iter()
             .map(|(_, ty, write)| vk::DescriptorPoolSize {
@@ -138,12 +157,35 @@ impl Bound {
                 };
                 device.update_descriptor_sets(&[write], &[]);
             }
-            Ok(Self { layout, sets })
+            let stages = visibility.stages;
+            Ok(Self {
+                layout,
+                sets,
+                stages,
+            })
+        }
+    }
+
+    pub(super) fn bind(
+        &self,
+        scope: &Scope,
+        commands: vk::CommandBuffer,
+        (point, pipeline): (vk::PipelineBindPoint, vk::Pipeline),
+        push_constants: &[u8],
+    ) {
+        let device = scope.device;
+        // SAFETY: the buffer is being recorded, and the pipeline was made with a layout like this one.
+        unsafe {
+            device.cmd_bind_pipeline(commands, point, pipeline);
+            device.cmd_bind_descriptor_sets(commands, point, self.layout, 0, &self.sets, &[]);
+            if !push_constants.is_empty() {
+                device.cmd_push_constants(commands, self.layout, self.stages, 0, push_constants);
+            }
         }
     }
 }
 
-/// Makes the objects that one dispatch's descriptors name.
+/// Makes the objects that one step's descriptors name.
 pub(super) struct Binder<'a> {
     session: &'a Session<'a>,
     scope: &'a Scope<'a>,
@@ -195,7 +237,13 @@ impl<'a> Binder<'a> {
         })
     }
 
-    pub(super) fn write(&self, place: Place, slot: &Slot) -> Result<Write> {
+    pub(super) fn writes(&self) -> Result<Vec<Placed>> {
+        let placed =
+            |(&place, slot): (&Place, &Slot)| Ok((place, slot.ty, self.write(place, slot)?));
+        self.slots.iter().map(placed).collect()
+    }
+
+    fn write(&self, place: Place, slot: &Slot) -> Result<Write> {
         let elements = slot.elements.iter();
         match slot.ty {
             DescriptorType::UNIFORM_BUFFER | DescriptorType::STORAGE_BUFFER => elements
@@ -203,7 +251,7 @@ impl<'a> Binder<'a> {
                 .collect::<Result<_>>()
                 .map(Write::Buffers),
             DescriptorType::UNIFORM_TEXEL_BUFFER | DescriptorType::STORAGE_TEXEL_BUFFER => elements
-                .map(|descriptor| self.texel_buffer(descriptor))
+                .map(|descriptor| self.texel_buffer(slot.ty, descriptor))
                 .collect::<Result<_>>()
                 .map(Write::TexelBuffers),
             _ => elements
@@ -236,7 +284,7 @@ impl<'a> Binder<'a> {
         Ok(self.session.buffer_info(bytes))
     }
 
-    fn texel_buffer(&self, descriptor: &Descriptor) -> Result<vk::BufferView> {
+    fn texel_buffer(&self, ty: DescriptorType, descriptor: &Descriptor) -> Result<vk::BufferView> {
         let (arena, limits) = (self.session.arena, &self.session.physical.limits);
         let (_, resource) = arena.resource(descriptor, "a texel buffer")?;
         let bytes = arena.bound(descriptor, limits.min_texel_buffer_offset_alignment)?;
@@ -253,8 +301,22 @@ impl<'a> Binder<'a> {
             texels as u64,
             limits.max_texel_buffer_elements,
         )?;
+        // A view's format must serve every use of its buffer, and few formats can be written.
+        let buffer = match ty {
+            DescriptorType::STORAGE_TEXEL_BUFFER => self.session.buffer,
+            _ => {
+                let (size, usage) = (
+                    arena.size as u64,
+                    vk::BufferUsageFlags::UNIFORM_TEXEL_BUFFER,
+                );
+                (self
+                    .scope
+                    .buffer_in(size, usage, |_| Ok(self.session.memory))?)
+                .0
+            }
+        };
         let info = vk::BufferViewCreateInfo::default()
-            .buffer(self.session.buffer)
+            .buffer(buffer)
             .format(format(texel)?)
             .offset(bytes.start as u64)
             .range((texels * texel.size()) as u64);

@@ -148,15 +148,25 @@ impl<'a> Scope<'a> {
         usage: vk::BufferUsageFlags,
         choices: &[vk::MemoryPropertyFlags],
     ) -> Result<(vk::Buffer, vk::DeviceMemory)> {
+        self.buffer_in(size, usage, |needs| self.allocate(needs, choices))
+    }
+
+    /// A buffer at the start of the memory that `memory` gives.
+    pub(super) fn buffer_in(
+        &self,
+        size: u64,
+        usage: vk::BufferUsageFlags,
+        memory: impl FnOnce(vk::MemoryRequirements) -> Result<vk::DeviceMemory>,
+    ) -> Result<(vk::Buffer, vk::DeviceMemory)> {
         let (device, info) = (
             self.device,
             vk::BufferCreateInfo::default().size(size).usage(usage),
         );
-        // SAFETY: the memory is made for this buffer.
+        // SAFETY: the memory is made for this buffer, or for one as large with more uses.
         unsafe {
             let made = device.create_buffer(&info, None);
             let buffer = self.own("vkCreateBuffer", made, ash::Device::destroy_buffer)?;
-            let memory = self.allocate(device.get_buffer_memory_requirements(buffer), choices)?;
+            let memory = memory(device.get_buffer_memory_requirements(buffer))?;
             let bound = device.bind_buffer_memory(buffer, memory, 0);
             bound.map_err(failed("vkBindBufferMemory"))?;
             Ok((buffer, memory))

@@ -9,11 +9,13 @@ use std::ffi::c_void;
 use ash::vk;
 use numerics::texel::Layout;
 use pipeline::device::DeviceError;
+use pipeline::draw::Topology;
 use pipeline::job::{Job, Step, SubgroupChoice};
 use pipeline::resource::{AddressMode, Sampler};
 use spirv::Environment;
 use spirv::capabilities::{Support, analyse};
 
+use super::draw;
 use crate::Result;
 use crate::worker::Bounds;
 
@@ -41,6 +43,11 @@ const COMPANIONS: &[(&str, &str)] = &[
         "VK_KHR_shader_maximal_reconvergence",
     ),
     ("VK_KHR_cooperative_matrix", "vulkanMemoryModel"),
+    (
+        "VK_EXT_primitive_topology_list_restart",
+        "primitiveTopologyListRestart",
+    ),
+    ("VK_EXT_mesh_shader", "VK_KHR_spirv_1_4"),
     ("robustBufferAccess2", "robustBufferAccess"),
     ("variablePointers", "variablePointersStorageBuffer"),
     ("vulkanMemoryModelDeviceScope", "vulkanMemoryModel"),
@@ -247,6 +254,9 @@ impl Features {
             });
         }
         let mut wanted = vec![PORTABILITY];
+        if job.steps.iter().any(|step| matches!(step, Step::Draw(_))) {
+            wanted.extend(draw::USUAL_FEATURES);
+        }
         if bounds == Bounds::Robust {
             wanted.extend([
                 "robustBufferAccess",
@@ -288,20 +298,29 @@ impl Features {
     }
 }
 
-/// The features that the dispatches need, whatever their modules are.
+/// The features that the steps need, whatever their modules are.
 fn needs_of_steps(job: &Job, is_subset: bool) -> BTreeSet<&'static str> {
     let mut needs = BTreeSet::new();
     for step in &job.steps {
-        let Step::Dispatch(dispatch) = step else {
-            continue;
-        };
-        if dispatch.subgroup_size.is_some() || dispatch.subgroup_choice != SubgroupChoice::Default {
-            needs.insert("subgroupSizeControl");
+        match step {
+            Step::Dispatch(dispatch) => {
+                let has_size = dispatch.subgroup_size.is_some()
+                    || dispatch.subgroup_choice != SubgroupChoice::Default;
+                needs.extend(has_size.then_some("subgroupSizeControl"));
+                needs.extend(dispatch.full_subgroups.then_some("computeFullSubgroups"));
+            }
+            Step::Draw(it) => {
+                needs.extend(draw::needs(it));
+                let is_multisampled = it.targets.samples(&job.resources) > 1;
+                needs.extend(is_multisampled.then_some("shaderStorageImageMultisample"));
+                let is_fan = it
+                    .vertices()
+                    .is_some_and(|it| it.topology == Topology::TriangleFan);
+                needs.extend((is_subset && is_fan).then_some("triangleFans"));
+            }
+            Step::Clear(_) | Step::Copy { .. } | Step::Read(_) => {}
         }
-        if dispatch.full_subgroups {
-            needs.insert("computeFullSubgroups");
-        }
-        for descriptor in dispatch.descriptors() {
+        for descriptor in step.shading().iter().flat_map(|it| it.1.descriptors()) {
             if descriptor
                 .sampler
                 .is_some_and(|sampler| sampler.address.contains(&AddressMode::MirrorOnce))

@@ -50,10 +50,12 @@ pub(super) fn format(texel: TexelFormat) -> Result<Format> {
             channels: channels @ 1..=4,
             bits: 64,
         } => in_run(Format::R64_UINT, channels - 1, &wide),
+        Layout::Bgr8 => in_run(Format::B8G8R8_UNORM, 0, &narrow(Some(Srgb))),
         Layout::Bgra8 => in_run(Format::B8G8R8A8_UNORM, 0, &narrow(Some(Srgb))),
         Layout::Rgb10A2 => in_run(Format::A2B10G10R10_UNORM_PACK32, 0, &narrow(None)),
         Layout::Rg11B10 => Some(Format::B10G11R11_UFLOAT_PACK32),
         Layout::Depth { bits: 16 } => Some(Format::D16_UNORM),
+        Layout::Depth { bits: 24 } => Some(Format::X8_D24_UNORM_PACK32),
         Layout::Depth { bits: 32 } => Some(Format::D32_SFLOAT),
         _ => None,
     };

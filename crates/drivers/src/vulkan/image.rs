@@ -1,4 +1,4 @@
-//! Images. One lives for a dispatch: its texels come from the arena, and go back there if it can be written.
+//! Images. One lives for a step: its texels come from the arena, and go back there if it can be written.
 
 use ash::vk;
 use numerics::texel::{Layout, TexelFormat};
@@ -8,12 +8,12 @@ use pipeline::resource::ImageShape;
 use spirv::{Dim, ImageType};
 
 use super::device::Scope;
-use super::dispatch::Session;
 use super::format::format;
+use super::session::Session;
 use super::{failed, multisample};
 use crate::Result;
 
-/// Everything that the descriptors of one dispatch ask of an image.
+/// Everything that one step asks of an image.
 #[derive(Clone, Copy)]
 pub(super) struct Blueprint {
     pub resource: ResourceId,
@@ -22,6 +22,17 @@ pub(super) struct Blueprint {
     pub ty: vk::ImageType,
     pub usage: vk::ImageUsageFlags,
     pub flags: vk::ImageCreateFlags,
+    pub stencil: Stencil,
+}
+
+/// Whether an image has a stencil aspect.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Stencil {
+    None,
+    /// Its resource is that.
+    Alone,
+    /// Its resource is the depth, and this one the stencil.
+    Beside(ResourceId),
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -30,6 +41,7 @@ pub(super) enum Direction {
     ToArena,
 }
 
+#[derive(Clone, Copy)]
 pub(super) struct Image {
     pub blueprint: Blueprint,
     handle: vk::Image,
@@ -69,11 +81,62 @@ impl Blueprint {
             ty,
             usage,
             flags,
+            stencil: Stencil::None,
         }
     }
 
-    fn aspect(self) -> vk::ImageAspectFlags {
+    /// For an image that is drawn to or cleared.
+    pub(super) fn of_target(
+        resource: ResourceId,
+        shape: ImageShape,
+        texel: TexelFormat,
+        mut usage: vk::ImageUsageFlags,
+    ) -> Self {
+        let mut flags = vk::ImageCreateFlags::empty();
+        if shape.samples > 1 && !usage.contains(vk::ImageUsageFlags::DEPTH_STENCIL_ATTACHMENT) {
+            flags |= vk::ImageCreateFlags::MUTABLE_FORMAT | vk::ImageCreateFlags::EXTENDED_USAGE;
+            usage |= vk::ImageUsageFlags::STORAGE;
+        }
+        Self {
+            resource,
+            shape,
+            texel,
+            ty: vk::ImageType::TYPE_2D,
+            usage: usage | vk::ImageUsageFlags::TRANSFER_SRC | vk::ImageUsageFlags::TRANSFER_DST,
+            flags,
+            stencil: Stencil::None,
+        }
+    }
+
+    pub(super) fn is_written(self) -> bool {
+        use vk::ImageUsageFlags as Usage;
+        (self.usage)
+            .intersects(Usage::STORAGE | Usage::COLOR_ATTACHMENT | Usage::DEPTH_STENCIL_ATTACHMENT)
+    }
+
+    pub(super) fn format(self) -> Result<vk::Format> {
+        Ok(match (self.stencil, self.texel.layout) {
+            (Stencil::None, _) => format(self.texel)?,
+            (Stencil::Alone, _) => vk::Format::S8_UINT,
+            (Stencil::Beside(_), Layout::Depth { bits: 16 }) => vk::Format::D16_UNORM_S8_UINT,
+            (Stencil::Beside(_), Layout::Depth { bits: 24 }) => vk::Format::D24_UNORM_S8_UINT,
+            (Stencil::Beside(_), _) => vk::Format::D32_SFLOAT_S8_UINT,
+        })
+    }
+
+    /// Its resources, each with the aspect that it is.
+    pub(super) fn parts(self) -> impl Iterator<Item = (ResourceId, vk::ImageAspectFlags)> {
+        let stencil = match self.stencil {
+            Stencil::Beside(id) => Some((id, vk::ImageAspectFlags::STENCIL)),
+            Stencil::None | Stencil::Alone => None,
+        };
+        [(self.resource, self.aspect())].into_iter().chain(stencil)
+    }
+
+    /// That of its own resource.
+    pub(super) fn aspect(self) -> vk::ImageAspectFlags {
         match self.texel.layout {
+            _ if self.stencil == Stencil::Alone => vk::ImageAspectFlags::STENCIL,
             Layout::Depth { .. } => vk::ImageAspectFlags::DEPTH,
             _ => vk::ImageAspectFlags::COLOR,
         }
@@ -81,7 +144,7 @@ impl Blueprint {
 
     fn whole(self) -> vk::ImageSubresourceRange {
         vk::ImageSubresourceRange::default()
-            .aspect_mask(self.aspect())
+            .aspect_mask(self.parts().fold(self.aspect(), |all, it| all | it.1))
             .level_count(self.shape.mip_levels)
             .layer_count(self.shape.layers)
     }
@@ -104,7 +167,7 @@ impl Image {
             flags,
             ..
         } = blueprint;
-        let (format, physical, device) = (format(blueprint.texel)?, session.physical, scope.device);
+        let (format, physical, device) = (blueprint.format()?, session.physical, scope.device);
         let samples = vk::SampleCountFlags::from_raw(shape.samples);
         // SAFETY: this only queries the device.
         let most = unsafe {
@@ -209,6 +272,74 @@ impl Image {
         scope.own("vkCreateImageView", made, ash::Device::destroy_image_view)
     }
 
+    /// A view of the first layer of a level, for drawing to.
+    pub(super) fn attachment_view(&self, scope: &Scope, level: u32) -> Result<vk::ImageView> {
+        let range = self
+            .blueprint
+            .whole()
+            .base_mip_level(level)
+            .level_count(1)
+            .layer_count(1);
+        // The image's own format need not allow the storage through which its samples are copied.
+        let mut usage = vk::ImageViewUsageCreateInfo::default()
+            .usage(self.blueprint.usage & !vk::ImageUsageFlags::STORAGE);
+        let info = vk::ImageViewCreateInfo::default()
+            .image(self.handle)
+            .view_type(vk::ImageViewType::TYPE_2D)
+            .format(self.blueprint.format()?)
+            .subresource_range(range)
+            .push_next(&mut usage);
+        // SAFETY: the image is alive, and has that level.
+        let made = unsafe { scope.device.create_image_view(&info, None) };
+        scope.own("vkCreateImageView", made, ash::Device::destroy_image_view)
+    }
+
+    /// Clears one aspect of the first layer of a level.
+    pub(super) fn clear(
+        &self,
+        scope: &Scope,
+        commands: vk::CommandBuffer,
+        (aspect, level): (vk::ImageAspectFlags, u32),
+        value: [u32; 4],
+    ) {
+        let range = self
+            .blueprint
+            .whole()
+            .aspect_mask(aspect)
+            .base_mip_level(level);
+        let (ranges, layout) = (
+            [range.level_count(1).layer_count(1)],
+            vk::ImageLayout::GENERAL,
+        );
+        let tested = match aspect {
+            vk::ImageAspectFlags::DEPTH => {
+                vk::ClearDepthStencilValue::default().depth(f32::from_bits(value[0]))
+            }
+            _ => vk::ClearDepthStencilValue::default().stencil(value[0]),
+        };
+        // SAFETY: the buffer is being recorded, and the image has that aspect and that level.
+        unsafe {
+            if aspect == vk::ImageAspectFlags::COLOR {
+                let colour = vk::ClearColorValue { uint32: value };
+                (scope.device).cmd_clear_color_image(
+                    commands,
+                    self.handle,
+                    layout,
+                    &colour,
+                    &ranges,
+                );
+            } else {
+                (scope.device).cmd_clear_depth_stencil_image(
+                    commands,
+                    self.handle,
+                    layout,
+                    &tested,
+                    &ranges,
+                );
+            }
+        }
+    }
+
     /// Takes a new image to the general layout, in which it stays.
     pub(super) fn first_barrier(&self) -> vk::ImageMemoryBarrier<'static> {
         vk::ImageMemoryBarrier::default()
@@ -225,21 +356,46 @@ impl Image {
         commands: vk::CommandBuffer,
         direction: Direction,
     ) -> Result<()> {
-        let Blueprint {
-            resource,
-            shape,
-            texel,
-            ..
-        } = self.blueprint;
-        if shape.samples > 1 {
+        if self.blueprint.shape.samples > 1 {
             return multisample::copy(session, scope, commands, self, direction);
         }
+        self.blueprint.parts().try_for_each(|part| {
+            self.copy_part(session, scope, commands, part, direction)?;
+            if self.blueprint.stencil != Stencil::None {
+                // The aspects of one image may share their memory.
+                scope.barrier(commands, &[]);
+            }
+            Ok(())
+        })
+    }
+
+    fn copy_part(
+        &self,
+        session: &Session,
+        scope: &Scope,
+        commands: vk::CommandBuffer,
+        (resource, aspect): (ResourceId, vk::ImageAspectFlags),
+        direction: Direction,
+    ) -> Result<()> {
+        let Blueprint { shape, texel, .. } = self.blueprint;
+        let size = if aspect == vk::ImageAspectFlags::STENCIL {
+            1
+        } else {
+            texel.size()
+        };
         let start = session.arena.place(resource).start as u64;
-        let end_of = |levels| start + shape.texels_before(levels) * texel.size() as u64;
+        let end_of = |levels| start + shape.texels_before(levels) * size as u64;
         let starts = Vec::from_iter((0..shape.mip_levels).map(end_of));
-        let is_depth = self.blueprint.aspect() == vk::ImageAspectFlags::DEPTH;
-        if !is_depth || starts.iter().all(|start| start.is_multiple_of(4)) {
-            self.transfer(scope, commands, session.buffer, &starts, direction);
+        if aspect == vk::ImageAspectFlags::COLOR
+            || starts.iter().all(|start| start.is_multiple_of(4))
+        {
+            self.transfer(
+                scope,
+                commands,
+                (session.buffer, aspect),
+                &starts,
+                direction,
+            );
             return Ok(());
         }
         // A level of a depth image must start at a multiple of 4 in its buffer
@@ -269,7 +425,7 @@ impl Image {
             copy(session.buffer, spaced);
             scope.barrier(commands, &[]);
         }
-        self.transfer(scope, commands, spaced, &starts, direction);
+        self.transfer(scope, commands, (spaced, aspect), &starts, direction);
         if direction == Direction::ToArena {
             scope.barrier(commands, &[]);
             copy(spaced, session.buffer);
@@ -282,14 +438,14 @@ impl Image {
         &self,
         scope: &Scope,
         commands: vk::CommandBuffer,
-        buffer: vk::Buffer,
+        (buffer, aspect): (vk::Buffer, vk::ImageAspectFlags),
         starts: &[u64],
         direction: Direction,
     ) {
         let shape = self.blueprint.shape;
         let region = |(level, &start)| {
             let layers = vk::ImageSubresourceLayers::default()
-                .aspect_mask(self.blueprint.aspect())
+                .aspect_mask(aspect)
                 .mip_level(level)
                 .layer_count(shape.layers);
             vk::BufferImageCopy::default()

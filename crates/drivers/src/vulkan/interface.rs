@@ -16,7 +16,7 @@ pub(super) type Place = (u32, u32);
 
 pub(super) type Slots<'a> = BTreeMap<Place, Slot<'a>>;
 
-/// A binding that the shader uses, with the dispatch's descriptors for it.
+/// A binding that the shader uses, with the step's descriptors for it.
 pub(super) struct Slot<'a> {
     pub ty: DescriptorType,
     pub image: Option<ImageType>,
@@ -49,13 +49,22 @@ pub(super) struct Access {
 }
 
 /// The shader decides each descriptor's type. Whatever it does not use is left unbound.
-pub(super) fn slots<'a>(entry: &Entry<'a>, limits: &vk::PhysicalDeviceLimits) -> Result<Slots<'a>> {
-    let bindings = entry.dispatch.bindings.iter();
+pub(super) fn slots<'a>(
+    entries: &[Entry<'a>],
+    limits: &vk::PhysicalDeviceLimits,
+) -> Result<Slots<'a>> {
+    let mut slots = Slots::new();
+    entries
+        .iter()
+        .try_for_each(|entry| add_slots(entry, &mut slots))?;
+    check_limits(&slots, limits).map(|()| slots)
+}
+
+fn add_slots<'a>(entry: &Entry<'a>, slots: &mut Slots<'a>) -> Result<()> {
+    let bindings = entry.arguments.bindings.iter();
     let bindings: HashMap<_, _> = bindings
         .filter_map(|binding| Some(((binding.set, binding.vulkan_binding?), &binding.elements)))
         .collect();
-    let mut slots = Slots::new();
-    let mut shared = Vec::new();
     let mut handles = HashMap::new();
     for variable in entry.variables() {
         let class = StorageClass(variable.operands[0]);
@@ -63,14 +72,10 @@ pub(super) fn slots<'a>(entry: &Entry<'a>, limits: &vk::PhysicalDeviceLimits) ->
         match class {
             StorageClass::UniformConstant | StorageClass::Uniform | StorageClass::StorageBuffer => {
             }
-            StorageClass::PushConstant if entry.dispatch.push_constants.is_empty() => {
+            StorageClass::PushConstant if entry.arguments.push_constants.is_empty() => {
                 return Err(DeviceError::InvalidJob(
                     "the module uses push constants, and the pipeline has none".to_owned(),
                 ));
-            }
-            StorageClass::Workgroup => {
-                shared.push(contents(entry, variable)?);
-                continue;
             }
             _ => continue,
         }
@@ -130,11 +135,10 @@ pub(super) fn slots<'a>(entry: &Entry<'a>, limits: &vk::PhysicalDeviceLimits) ->
             (slot.ty, slot.image) = (DescriptorType::COMBINED_IMAGE_SAMPLER, slot.image.or(image));
         }
     }
-    check_limits(entry, &slots, &shared, limits)?;
     if !handles.is_empty() {
-        add_accesses(entry, &handles, &mut slots);
+        add_accesses(entry, &handles, slots);
     }
-    Ok(slots)
+    Ok(())
 }
 
 /// `handles` has the variables of images, each with its type, and of samplers.
@@ -227,12 +231,7 @@ fn descriptor_type(
     Ok((descriptor, image))
 }
 
-fn check_limits(
-    entry: &Entry,
-    slots: &Slots,
-    shared: &[Instruction],
-    limits: &vk::PhysicalDeviceLimits,
-) -> Result<()> {
+fn check_limits(slots: &Slots, limits: &vk::PhysicalDeviceLimits) -> Result<()> {
     use DescriptorType as D;
     let count = |types: &[D]| {
         slots
@@ -241,8 +240,7 @@ fn check_limits(
             .map(|slot| slot.elements.len() as u64)
             .sum()
     };
-    let size = entry.group_size()?.unwrap_or([1; 3]).map(u64::from);
-    let mut uses = vec![
+    let uses = [
         (
             "maxBoundDescriptorSets",
             slots
@@ -292,6 +290,23 @@ fn check_limits(
                 .sum(),
             limits.max_per_stage_resources,
         ),
+    ];
+    (uses.into_iter()).try_for_each(|(name, used, limit)| within(name, used, limit))
+}
+
+/// Checks a dispatch of `groups` groups, each of this size.
+pub(super) fn check_groups(
+    entry: &Entry,
+    size: [u32; 3],
+    groups: [u32; 3],
+    limits: &vk::PhysicalDeviceLimits,
+) -> Result<()> {
+    let (size, variables) = (size.map(u64::from), entry.variables().into_iter());
+    let shared = variables.filter(|it| StorageClass(it.operands[0]) == StorageClass::Workgroup);
+    let shared = shared
+        .map(|it| contents(entry, it))
+        .collect::<Result<Vec<_>>>()?;
+    let mut uses = vec![
         (
             "maxComputeWorkGroupInvocations",
             size.into_iter().fold(1, u64::saturating_mul),
@@ -299,7 +314,7 @@ fn check_limits(
         ),
         (
             "maxComputeSharedMemorySize",
-            shared_bytes(entry, shared),
+            shared_bytes(entry, &shared),
             limits.max_compute_shared_memory_size,
         ),
     ];
@@ -311,7 +326,7 @@ fn check_limits(
         ));
         uses.push((
             "maxComputeWorkGroupCount",
-            entry.dispatch.groups[axis].into(),
+            groups[axis].into(),
             limits.max_compute_work_group_count[axis],
         ));
     }

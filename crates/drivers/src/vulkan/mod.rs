@@ -8,9 +8,11 @@ mod access;
 mod descriptors;
 mod device;
 mod dispatch;
+mod draw;
 mod features;
 mod floats;
 mod format;
+mod graphics_pipeline;
 mod image;
 mod interface;
 mod multisample;
@@ -19,6 +21,8 @@ pub(crate) mod physical;
 mod push_constants;
 mod reconvergence;
 mod sampler;
+mod session;
+mod targets;
 mod texels;
 mod validation;
 
@@ -34,9 +38,9 @@ use crate::driver::Description;
 use crate::memory::Arena;
 use crate::worker::{Bounds, Loaded};
 use device::Device;
-use dispatch::Session;
 use features::Enabled;
 use physical::Physical;
+use session::Session;
 
 /// How many logical devices are kept, each for another set of features.
 const KEPT_DEVICES: usize = 8;

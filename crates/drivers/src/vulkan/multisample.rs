@@ -4,10 +4,11 @@ use ash::vk;
 use pipeline::device::DeviceError;
 use spirv::{AssembleOptions, Dim, ImageFormat, ImageType, Version};
 
-use super::descriptors::{Bound, Write};
+use super::descriptors::{Bound, Visibility, Write};
 use super::device::Scope;
-use super::dispatch::{Session, compute_pipeline, record_dispatch};
+use super::dispatch::{compute_pipeline, record_dispatch};
 use super::image::{Direction, Image};
+use super::session::Session;
 use crate::Result;
 
 pub(super) fn copy(
@@ -60,7 +61,7 @@ pub(super) fn copy(
             ]),
         ),
     ];
-    let bound = Bound::new(scope, &writes, 0)?;
+    let bound = Bound::new(scope, &writes, Visibility::compute(0))?;
     let pipeline = compute_pipeline(
         scope,
         &module,

@@ -4,19 +4,24 @@ use std::collections::BTreeSet;
 use std::ffi::{CStr, FromBytesUntilNulError};
 
 use ash::vk;
+use pipeline::device::DeviceError;
+use pipeline::shader::ShaderStage;
 
 use super::features::Features;
 use super::floats::FloatControls;
+use super::graphics_pipeline::stage_flag;
 use super::names::{self, Identity};
 use super::validation;
 use crate::config::{DeviceConfig, Offered};
 use crate::driver::Description;
+use crate::reflect::Entry;
 
 /// The newest version whose features `features.txt` has.
 const NEWEST: u32 = vk::make_api_version(0, 1, 4, 0);
 
 /// offload-test-suite's names for features.
-const SUITE_FEATURES: [(&str, &str); 8] = [
+const SUITE_FEATURES: [(&str, &str); 9] = [
+    ("MeshShader", "meshShader"),
     ("Int16", "shaderInt16"),
     ("Half", "shaderFloat16"),
     ("Double", "shaderFloat64"),
@@ -62,6 +67,34 @@ pub(super) struct Subgroups {
     pub is_selectable: bool,
     /// The most subgroups in a group, when it does.
     pub per_group: u32,
+    stages: vk::ShaderStageFlags,
+    has_quads_in_all_stages: bool,
+}
+
+impl Subgroups {
+    /// VUID-RuntimeSpirv-None-06342 and 06343.
+    pub(super) fn check_stage(&self, entry: &Entry) -> crate::Result<()> {
+        let stage = entry.shader.stage;
+        let lacks = |name: &&str| match name
+            .strip_prefix("OpGroupNonUniform")
+            .or(name.strip_prefix("OpSubgroup"))
+        {
+            Some(_) if !self.stages.contains(stage_flag(stage)) => true,
+            Some(rest) => {
+                rest.starts_with("Quad")
+                    && stage != ShaderStage::Fragment
+                    && !self.has_quads_in_all_stages
+            }
+            None => false,
+        };
+        let code = entry.functions.iter().flat_map(|it| entry.body(*it));
+        match code.filter_map(|it| it.opcode.name()).find(lacks) {
+            Some(name) => Err(DeviceError::Unsupported(format!(
+                "the device lacks {name} in {stage} shaders"
+            ))),
+            None => Ok(()),
+        }
+    }
 }
 
 fn text(name: Result<&CStr, FromBytesUntilNulError>) -> String {
@@ -131,7 +164,11 @@ impl Physical {
         // SAFETY: the device knows each structure in the chain.
         unsafe { instance.get_physical_device_properties2(handle, &mut all) };
 
+        let can_draw = families[queue_family]
+            .queue_flags
+            .contains(vk::QueueFlags::GRAPHICS);
         let given = property_names(&subgroup, &floats)
+            .chain(can_draw.then(|| super::draw::QUEUE.to_owned()))
             .chain(instance_extensions)
             .collect();
         let or_usual = |size| {
@@ -163,6 +200,8 @@ impl Physical {
                     .required_subgroup_size_stages
                     .contains(vk::ShaderStageFlags::COMPUTE),
                 per_group: control.max_compute_workgroup_subgroups,
+                stages: subgroup.supported_stages,
+                has_quads_in_all_stages: subgroup.quad_operations_in_all_stages == vk::TRUE,
             },
             floats: FloatControls::of(&floats),
             is_cpu: properties.device_type == vk::PhysicalDeviceType::CPU,
@@ -246,12 +285,18 @@ fn create_instance(
     if validation_layers {
         layers.push(validation::LAYER.as_ptr());
         extensions.push(ash::ext::debug_utils::NAME.as_ptr());
+        extensions.push(ash::ext::validation_features::NAME.as_ptr());
     }
-    let info = vk::InstanceCreateInfo::default()
+    let checks = [vk::ValidationFeatureEnableEXT::SYNCHRONIZATION_VALIDATION];
+    let mut checks = vk::ValidationFeaturesEXT::default().enabled_validation_features(&checks);
+    let mut info = vk::InstanceCreateInfo::default()
         .flags(flags)
         .application_info(&application)
         .enabled_layer_names(&layers)
         .enabled_extension_names(&extensions);
+    if validation_layers {
+        info = info.push_next(&mut checks);
+    }
     // SAFETY: the names are static strings.
     let instance = unsafe { entry.create_instance(&info, None) }.map_err(|error| match error {
         vk::Result::ERROR_LAYER_NOT_PRESENT => {

@@ -1,4 +1,4 @@
-//! The bytes of a dispatch's push constants.
+//! The bytes of a step's push constants.
 
 use std::collections::HashMap;
 
@@ -8,12 +8,18 @@ use super::interface::contents;
 use crate::reflect::Entry;
 use crate::{Result, within};
 
-/// The dispatch's bytes, and poison for the rest of the module's block. The range must cover all of
+/// The step's bytes, and poison for the rest of the module's block. The range must cover all of
 /// the block, even members that are never read (VUID-VkComputePipelineCreateInfo-layout-10069).
-pub(super) fn padded(entry: &Entry, limit: u32) -> Result<Vec<u8>> {
-    let mut bytes = entry.dispatch.push_constants.clone();
+pub(super) fn padded(entries: &[Entry], limit: u32) -> Result<Vec<u8>> {
+    let mut bytes = entries
+        .first()
+        .map(|it| it.arguments.push_constants.clone())
+        .unwrap_or_default();
     let mut size = bytes.len() as u64;
-    for variable in entry.variables() {
+    for (entry, variable) in entries
+        .iter()
+        .flat_map(|it| it.variables().into_iter().map(move |own| (it, own)))
+    {
         if StorageClass(variable.operands[0]) == StorageClass::PushConstant {
             let block = contents(entry, variable)?.result.unwrap_or_default();
             size = size.max(size_of_type(entry, block));

@@ -40,16 +40,24 @@ pub(super) fn check(physical: &Physical, arena: &Arena, slots: &Slots) -> Result
                 }
                 needed |= needs(access, &samplers);
             }
-            let format = format(texel)?;
-            let missing = missing(physical, format, is_buffer, needed);
-            if !missing.is_empty() {
-                return Err(DeviceError::Unsupported(format!(
-                    "the device lacks {missing:?} for the format {format:?}"
-                )));
-            }
+            require_features(physical, format(texel)?, is_buffer, needed)?;
         }
     }
     Ok(())
+}
+
+pub(super) fn require_features(
+    physical: &Physical,
+    format: vk::Format,
+    is_buffer: bool,
+    needed: Feature,
+) -> Result<()> {
+    match missing(physical, format, is_buffer, needed) {
+        missing if missing.is_empty() => Ok(()),
+        missing => Err(DeviceError::Unsupported(format!(
+            "the device lacks {missing:?} for the format {format:?}"
+        ))),
+    }
 }
 
 /// Those that `access` may use with the image of `descriptor`, which is bound at `place`.

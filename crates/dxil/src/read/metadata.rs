@@ -6,7 +6,8 @@ use super::bitstream::{Block, Operands};
 use super::unknown_value;
 use crate::module::{Module, SourceLine, ValueId, ValueKind};
 use crate::shader::{
-    ComponentType, EntryPoint, Resource, ResourceClass, ResourceKind, Shader, WaveSize,
+    ComponentType, Element, EntryPoint, InterpolationMode, Resource, ResourceClass, ResourceKind,
+    SemanticKind, Shader, WaveSize,
 };
 use crate::{Result, invalid};
 
@@ -307,7 +308,29 @@ fn entry_point(entry: Field, module_kind: &str, shared_flags: u64) -> Option<Ent
             .or(properties.tagged(WAVE_SIZE_TAG))
             .and_then(wave_size),
         flags: flags(properties) | shared_flags,
+        inputs: signature(entry.at(2).at(0))?,
+        outputs: signature(entry.at(2).at(1))?,
     })
+}
+
+/// A signature has 32 rows of four columns, so no more elements than that.
+fn signature(elements: Field) -> Option<Vec<Element>> {
+    let element = |record: Field| {
+        let number = |index| record.at(index).number();
+        let rows = number(6).filter(|rows| (1..=32).contains(rows))?;
+        let index = |row| record.at(4).at(row as usize).number();
+        Some(Element {
+            id: number(0)?,
+            name: record.at(1).text()?,
+            component_type: ComponentType::from_code(number(2)?)?,
+            kind: SemanticKind::from_code(number(3)?),
+            indices: (0..rows).map(index).collect::<Option<_>>()?,
+            interpolation: InterpolationMode::from_code(number(5)?)
+                .unwrap_or(InterpolationMode::Undefined),
+            columns: number(7).filter(|columns| *columns <= 4)?,
+        })
+    };
+    elements.items().take(4 * 128).map(element).collect()
 }
 
 fn resource(class: ResourceClass, record: Field) -> Option<Resource> {
@@ -335,5 +358,6 @@ fn resource(class: ResourceClass, record: Field) -> Option<Resource> {
         constant_bytes: number(6)
             .filter(|_| kind == ResourceKind::CBuffer)
             .unwrap_or(0),
+        is_rasterizer_ordered: class == ResourceClass::Uav && number(9).is_some_and(|it| it != 0),
     })
 }

@@ -79,6 +79,7 @@ impl Executor<'_> {
                     .map_err(|error| with_all_unbound(error, &job))?
                     .into(),
             };
+            standard.pipeline.check_digits(&execution, self.api)?;
             self.compare(&standard, &execution, &mut executed, &mut outcome);
             // Only the reference device is given changed inputs, which may be anything at all.
             if self.context.backend.is_reference() {
@@ -210,6 +211,11 @@ impl Executor<'_> {
                 .filter_map(|it| pipeline.difference(it, execution));
             executed.differences = all.take(MOST_DIFFERENCES).collect();
         }
+        if self.context.settings.retain.artifacts {
+            let named = |it: &Mismatch| Some((it.buffer.clone(), pipeline.picture(it, execution)?));
+            let all = mismatches.iter().filter_map(named);
+            executed.pictures = all.take(MOST_DIFFERENCES).collect();
+        }
     }
 
     fn stopped(&self, error: DeviceError, validity: Validity) -> Outcome {
@@ -320,7 +326,7 @@ pub(crate) fn cannot_start(device: &str, why: impl Display) -> String {
     format!("the device `{device}` cannot be started: {why}")
 }
 
-fn found(finding: &Finding) -> Failure {
+pub(super) fn found(finding: &Finding) -> Failure {
     let failure = Failure::new(
         Stage::Execute,
         Cause::Finding(finding.kind),

@@ -1,4 +1,4 @@
-//! Which modules a test's sources become, and which of them each dispatch runs.
+//! Which modules a test's sources become, and which of them each step runs.
 
 use std::borrow::Cow;
 use std::collections::HashSet;
@@ -8,6 +8,7 @@ use compilers::{Compiled, Compiler};
 use pipeline::Pipeline;
 use pipeline::device::{Api, DeviceError};
 use pipeline::job::{self, Job, ModuleId, Specialization, Step};
+use pipeline::shader::WantedEntry;
 use testfile::{Entry, ShaderStage, Source};
 
 use super::inspect::Validity;
@@ -46,11 +47,15 @@ pub(super) fn needed(
         let mut entries = source.entries.clone();
         if entries.is_empty() && sources.len() == 1 {
             // With no ENTRY line, the pipeline may say what it needs.
-            for name in pipeline.iter().flat_map(|it| it.entries()).flatten() {
-                let (name, stage) = (name.clone(), ShaderStage::Compute);
-                if !entries.iter().any(|known| known.name == name) {
-                    entries.push(Entry { name, stage });
-                }
+            for WantedEntry { name, stage } in pipeline.iter().flat_map(|it| it.entries()) {
+                let name = name
+                    .clone()
+                    .or((*stage != ShaderStage::Compute).then(|| "main".into()));
+                let entry = name.map(|name| Entry {
+                    name,
+                    stage: *stage,
+                });
+                entries.extend(entry.filter(|it| !entries.contains(it)));
             }
         }
         let splits = compiler.definition.takes_an_entry(&source.language);
@@ -76,15 +81,15 @@ pub(super) fn needed(
     modules
 }
 
-/// Each different set of constants with which an entry point is dispatched. There is at least one.
+/// Each different set of constants with which an entry point is run. There is at least one.
 fn constant_sets<'a>(
     pipeline: Option<&'a Pipeline>,
     entry: Option<&Entry>,
 ) -> Vec<&'a [Specialization]> {
-    let dispatches = pipeline.into_iter().flat_map(Pipeline::dispatches);
-    let own = dispatches.filter(|dispatch| {
-        let named = dispatch.entry.as_ref().zip(entry);
-        named.is_none_or(|(name, entry)| *name == entry.name)
+    let shaders = pipeline.into_iter().flat_map(Pipeline::shaders);
+    let own = shaders.filter(|shader| {
+        let is_named = |entry: &Entry| shader.entry.as_ref().is_none_or(|name| *name == entry.name);
+        entry.is_none_or(|entry| entry.stage == shader.stage && is_named(entry))
     });
     let mut seen = HashSet::new();
     let mut sets = Vec::from_iter(
@@ -103,42 +108,75 @@ type Choice<'a> = (&'a [Module], Option<&'a str>);
 /// One execution of a pipeline: a choice for each of its modules.
 pub(super) struct Assignment<'a>(Vec<Choice<'a>>);
 
-/// A pipeline that names no entry point runs once for each compute entry point.
+/// A pipeline that names no compute entry point runs once for each.
 pub(super) fn assignments<'a>(
     modules: &'a [Module],
     pipeline: &'a Pipeline,
 ) -> Result<Vec<Assignment<'a>>, String> {
     let wanted = pipeline.entries();
     let families = modules.chunk_by(|_, next| next.is_sibling);
-    if modules.iter().any(|module| module.source > 0) {
-        let names = wanted.iter().map(Option::as_deref);
-        return Ok(vec![Assignment(families.zip(names).collect())]);
-    }
-    let mut computes: Vec<Choice<'_>> = Vec::new();
+    let mut offered: Vec<(ShaderStage, Choice<'_>)> = Vec::new();
     for family in families {
         let entries = &family[0].entries;
-        let names = (entries.iter()).filter(|entry| entry.stage == ShaderStage::Compute);
-        computes.extend(names.map(|entry| (family, Some(entry.name.as_str()))));
-        computes.extend(entries.is_empty().then_some((family, None)));
+        offered.extend(
+            entries
+                .iter()
+                .map(|it| (it.stage, (family, Some(it.name.as_str())))),
+        );
+        offered.extend(
+            entries
+                .is_empty()
+                .then_some((ShaderStage::Compute, (family, None))),
+        );
     }
-    let find = |name: &'a Option<String>, default| match name {
-        None => Ok(default),
-        Some(name) => (computes.iter().copied())
-            .find(|(_, own)| *own == Some(name))
-            .ok_or(format!(
-                "the pipeline runs `{name}`, which no ENTRY line names"
-            )),
+    let fits = |(stage, (_, name)): &(ShaderStage, Choice<'_>), wanted: &WantedEntry| {
+        let is_it = |own: &str| own == name.unwrap_or("main");
+        *stage == wanted.stage && wanted.name.as_deref().is_none_or(is_it)
     };
-    let runs = if wanted.contains(&None) {
-        computes.len()
-    } else {
-        1
+    // The shaders of an Amber script may have one name, and come in the pipeline's order.
+    let is_in_order = offered.len() == wanted.len()
+        && offered
+            .iter()
+            .zip(wanted)
+            .all(|(it, wanted)| fits(it, wanted));
+    if is_in_order {
+        return Ok(vec![Assignment(
+            offered.into_iter().map(|it| it.1).collect(),
+        )]);
+    }
+    let is_open = |it: &WantedEntry| it.stage == ShaderStage::Compute && it.name.is_none();
+    let runs = match wanted.iter().any(is_open) {
+        true => offered
+            .iter()
+            .filter(|it| it.0 == ShaderStage::Compute)
+            .count()
+            .max(1),
+        false => 1,
     };
-    let assign = |&default| {
-        let choices = wanted.iter().map(|name| find(name, default));
-        choices.collect::<Result<_, _>>().map(Assignment)
+    let find = |wanted: &WantedEntry, run: usize| {
+        let mut fitting = offered.iter().filter(|it| fits(it, wanted));
+        let found = fitting
+            .nth(if is_open(wanted) { run } else { 0 })
+            .map(|it| it.1);
+        found.ok_or_else(|| match &wanted.name {
+            Some(name) => format!(
+                "the pipeline runs `{name}`, which no ENTRY line names as a {} shader",
+                wanted.stage
+            ),
+            None => format!(
+                "the pipeline runs a {} shader, and no ENTRY line names one",
+                wanted.stage
+            ),
+        })
     };
-    computes.iter().take(runs).map(assign).collect()
+    let assign = |run| {
+        wanted
+            .iter()
+            .map(|it| find(it, run))
+            .collect::<Result<_, _>>()
+            .map(Assignment)
+    };
+    (0..runs).map(assign).collect()
 }
 
 impl<'a> Assignment<'a> {
@@ -166,13 +204,10 @@ impl<'a> Assignment<'a> {
         let api = outputs.first().map_or(api, |it| it.binding_api(api));
         let mut job = pipeline.job(api, modules.by_ref().take(self.0.len()).collect())?;
         job.modules.extend(modules);
-        for step in &mut job.steps {
-            let Step::Dispatch(dispatch) = step else {
-                continue;
-            };
-            let (family, name) = self.0[dispatch.module.0];
-            let name = name.or(dispatch.entry.as_deref());
-            let declared: Vec<_> = match &outputs[dispatch.module.0].spirv {
+        for shader in (job.steps.iter_mut().filter_map(Step::shading_mut)).flat_map(|it| it.0) {
+            let (family, name) = self.0[shader.module.0];
+            let name = name.or(shader.entry.as_deref());
+            let declared: Vec<_> = match &outputs[shader.module.0].spirv {
                 Some(Ok(module)) => module.entry_points().map(|entry| entry.name).collect(),
                 _ => Vec::new(),
             };
@@ -182,16 +217,16 @@ impl<'a> Assignment<'a> {
                     && !declared.iter().any(|own| own == name)
                     && (family[0].is_for_one_entry || *name == "main")
             };
-            dispatch.entry = name.filter(|name| !is_renamed(name)).map(String::from);
+            shader.entry = name.filter(|name| !is_renamed(name)).map(String::from);
             if let Some(own) = family
                 .iter()
-                .find(|it| it.constants == dispatch.specialization)
+                .find(|it| it.constants == shader.specialization)
             {
                 // The values are in the module, and no device need take them.
-                dispatch.specialization.clear();
+                shader.specialization.clear();
                 if own.is_sibling {
                     let place = self.modules().position(|it| std::ptr::eq(it, own));
-                    dispatch.module = place.map_or(dispatch.module, ModuleId);
+                    shader.module = place.map_or(shader.module, ModuleId);
                 }
             }
         }

@@ -37,7 +37,7 @@ pub(super) fn run(
         let (place, name) = (context.place(source.first_line - 1), &source.file_name);
         return Outcome::from(End::Unresolved(format!(
             "{place}: no known compiler takes `{name}`; the presets take source.hlsl, .wgsl, \
-             .comp, .slang, .cl, .ll and .spvasm"
+             .comp, .vert, .frag, .slang, .cl, .ll and .spvasm"
         )))
         .into();
     };
@@ -74,7 +74,7 @@ pub(super) fn run(
         }
         (Some(Ok(pipeline)), ..) if asks_for_execution(pipeline, compiler) => {
             let why = match backend.api {
-                Some(_) => "only compute shaders and kernels are executed".into(),
+                Some(_) => "this backend has no device".into(),
                 None => format!(
                     "`{}` is not executed; with `execute = false` in the table of {}, the other \
                      stages give the verdict",
@@ -160,8 +160,9 @@ impl<'a> Builder<'a> {
     fn build(mut self) -> Built {
         let variant = &self.program.variants[self.context.backend.variant];
         let subject = self.context.subject;
-        let pipeline =
-            (self.program.pipeline_of(variant)).map(|it| it.load(subject.name, subject.folder));
+        let pipeline = self
+            .program
+            .load_pipeline(variant, subject.name, subject.folder);
         let sources = self.sources();
         let parsed = pipeline.as_ref().and_then(|it| it.as_ref().ok());
         let mut modules = modules::needed(self.compiler, &sources, parsed);
@@ -359,5 +360,6 @@ impl Built {
             executions.push(executed);
             outcome.absorb(&part);
         }
+        artifacts.add_pictures(executions);
     }
 }

@@ -89,9 +89,12 @@ fn by_position(items: Vec<Vec<Descriptor>>) -> Vec<Binding> {
 }
 
 impl<'a> Parser<'a> {
-    /// The buffers in order, and then the samplers that do not share a buffer's name.
+    /// The buffers in order, and then the samplers that do not share a buffer's name. The targets and
+    /// the vertices of draws are not among them.
     pub(super) fn default_bindings(&self) -> Vec<Binding> {
-        let buffers = (0..self.buffers.len()).map(|index| self.buffer_descriptors(index));
+        let drawn = self.names_in_draws();
+        let buffers = (0..self.buffers.len()).filter(|&it| !drawn.contains(self.buffers[it].name));
+        let buffers = buffers.map(|index| self.buffer_descriptors(index));
         let samplers = self
             .samplers
             .iter()

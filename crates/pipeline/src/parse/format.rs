@@ -57,6 +57,10 @@ const FORMATS: &[(&str, Format)] = {
             whole(C::Unsigned, 2, N::UNorm, Layout::Depth { bits: 16 }),
         ),
         (
+            "Depth24",
+            whole(C::Unsigned, 4, N::UNorm, Layout::Depth { bits: 24 }),
+        ),
+        (
             "Depth32",
             whole(C::Float, 4, N::Float, Layout::Depth { bits: 32 }),
         ),

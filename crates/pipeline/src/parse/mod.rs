@@ -3,6 +3,8 @@
 mod bindings;
 mod buffers;
 mod contents;
+mod draw_state;
+mod draws;
 mod expect;
 mod format;
 mod places;
@@ -15,8 +17,10 @@ mod steps;
 use std::collections::HashMap;
 use std::path::Path;
 
+use crate::job::ResourceId;
 use crate::print::Document;
 use crate::resource::Sampler;
+use crate::shader::Entry;
 use crate::yaml::{self, Fault, Fields, Mark, Node, Result, quote};
 use crate::{Builder, PastLimit, Pipeline};
 use buffers::Buffer;
@@ -33,11 +37,22 @@ pub struct Origin<'a> {
     pub first_line: usize,
 }
 
+impl Origin<'_> {
+    pub(crate) fn locate(self, Fault { mark, message }: Fault) -> ParseError {
+        ParseError::Invalid {
+            file: self.file.to_owned(),
+            line: self.first_line + mark.line as usize,
+            column: mark.column as usize + 1,
+            message,
+        }
+    }
+}
+
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum ParseError {
-    /// The pipeline may be right, but is for graphics or ray tracing. The test is UNSUPPORTED.
-    #[error("not a compute pipeline: {0}")]
-    NotCompute(String),
+    /// The pipeline may be right, but is for ray tracing. The test is UNSUPPORTED.
+    #[error("crosslit does not trace rays, and the pipeline has {0}")]
+    TracesRays(String),
     #[error("{file}:{line}:{column}: {message}")]
     Invalid {
         file: String,
@@ -51,7 +66,7 @@ impl ParseError {
     /// The error as `%offloader` writes it to standard error, where tests match it.
     pub fn offloader_text(&self) -> String {
         match self {
-            Self::NotCompute(_) => format!("gpu-exec: error: {self}\n"),
+            Self::TracesRays(_) => format!("gpu-exec: error: {self}\n"),
             Self::Invalid {
                 file,
                 line,
@@ -74,13 +89,14 @@ pub const KEYS: &[&str] = &[
     "RuntimeSettings",
     "DispatchParameters",
     "GroupSize",
+    "Bindings",
+    "DrawState",
     "Steps",
     "Results",
 ];
 
-/// The keys that only other kinds of pipeline have.
-const OTHER_PIPELINES: [&str; 5] = [
-    "Bindings",
+/// The keys that only pipelines that trace rays have.
+const RAY_KEYS: [&str; 4] = [
     "AccelerationStructures",
     "RayTracingPipelineConfig",
     "HitGroups",
@@ -91,41 +107,38 @@ impl Pipeline {
     /// Reads the long or the short form. A buffer's `File` is beside the file of `origin`.
     pub fn parse(text: &str, origin: Origin) -> std::result::Result<Self, ParseError> {
         let folder = Path::new(origin.file).parent().unwrap_or(Path::new(""));
-        Self::parse_in(folder, text, origin)
+        Self::parse_in(folder, &[], text, origin)
     }
 
-    /// The same, with each `File` relative to `folder`.
+    /// The same, with each `File` relative to `folder`. A pipeline with no `Shaders` draws
+    /// with `entries`, unless it runs a compute shader.
     pub fn parse_in(
         folder: &Path,
+        entries: &[Entry],
         text: &str,
         origin: Origin,
     ) -> std::result::Result<Self, ParseError> {
-        let invalid = |Fault { mark, message }| ParseError::Invalid {
-            file: origin.file.to_owned(),
-            line: origin.first_line + mark.line as usize,
-            column: mark.column as usize + 1,
-            message,
-        };
+        let invalid = |fault| origin.locate(fault);
         let root = yaml::read(text).map_err(invalid)?;
-        if let Some(reason) = not_compute(&root) {
-            return Err(ParseError::NotCompute(reason));
+        if let Some(reason) = part_for_rays(&root) {
+            return Err(ParseError::TracesRays(reason));
         }
-        let mut pipeline = Parser::pipeline(&root, origin, folder).map_err(invalid)?;
+        let mut pipeline = Parser::pipeline(&root, origin, folder, entries).map_err(invalid)?;
         pipeline.document.yaml = text.to_owned();
         Ok(pipeline)
     }
 }
 
-fn not_compute(root: &Node) -> Option<String> {
+fn part_for_rays(root: &Node) -> Option<String> {
     let entries = root.entries().ok()?;
     let shaders = entries.iter().find(|entry| entry.key == "Shaders");
-    if let Some(stage) = shaders.and_then(|entry| shaders::other_stage(&entry.value)) {
-        return Some(format!("it has a {stage} shader"));
+    if let Some(stage) = shaders.and_then(|entry| shaders::ray_stage(&entry.value)) {
+        return Some(format!("a {stage} shader"));
     }
     let other = entries
         .iter()
-        .find(|entry| OTHER_PIPELINES.contains(&entry.key.as_ref()))?;
-    Some(format!("it has {}", other.key))
+        .find(|entry| RAY_KEYS.contains(&entry.key.as_ref()))?;
+    Some(other.key.to_string())
 }
 
 struct Parser<'a> {
@@ -138,10 +151,17 @@ struct Parser<'a> {
     samplers: Vec<(&'a str, Vec<Sampler>)>,
     sampler_names: HashMap<&'a str, usize>,
     unbound: Unbound,
+    /// The depth buffer of the draws that name none, by size and number of samples.
+    own_depths: HashMap<([u32; 2], u32), ResourceId>,
 }
 
 impl<'a> Parser<'a> {
-    fn pipeline(root: &'a Node<'a>, origin: Origin, folder: &'a Path) -> Result<Pipeline> {
+    fn pipeline(
+        root: &'a Node<'a>,
+        origin: Origin,
+        folder: &'a Path,
+        entries: &'a [Entry],
+    ) -> Result<Pipeline> {
         let root = root.fields(KEYS)?;
         let mut parser = Self {
             root,
@@ -153,6 +173,7 @@ impl<'a> Parser<'a> {
             samplers: Vec::new(),
             sampler_names: HashMap::new(),
             unbound: Unbound::default(),
+            own_depths: HashMap::new(),
         };
         for buffer in root.require("Buffers")?.list()? {
             parser.add_buffer(buffer)?;
@@ -160,7 +181,7 @@ impl<'a> Parser<'a> {
         for sampler in root.list("Samplers")? {
             parser.add_sampler(sampler)?;
         }
-        let entries = parser.add_steps()?;
+        let entries = parser.add_steps(entries)?;
         for index in 0..parser.buffers.len() {
             parser.add_expect(index, parser.buffers[index].fields)?;
         }

@@ -37,17 +37,6 @@ const BORDERS: &[(&str, Border)] = &[
     ("OpaqueWhite", Border::OpaqueWhite),
 ];
 
-const COMPARISONS: &[(&str, Comparison)] = &[
-    ("Never", Comparison::Never),
-    ("Less", Comparison::Less),
-    ("Equal", Comparison::Equal),
-    ("LessEqual", Comparison::LessEqual),
-    ("Greater", Comparison::Greater),
-    ("NotEqual", Comparison::NotEqual),
-    ("GreaterEqual", Comparison::GreaterEqual),
-    ("Always", Comparison::Always),
-];
-
 impl<'a> Parser<'a> {
     pub(super) fn add_sampler(&mut self, node: &'a Node<'a>) -> Result<()> {
         let fields = node.fields(KEYS)?;
@@ -88,7 +77,7 @@ fn sampler(node: &Node, fields: Fields) -> Result<Sampler> {
     let compares = fields.optional("Kind", |kind| {
         kind.choice(&[("Sampler", false), ("SamplerComparison", true)])
     })?;
-    let comparison = fields.optional("ComparisonOp", |op| op.choice(COMPARISONS))?;
+    let comparison = fields.optional("ComparisonOp", Node::named)?;
     let compare = match (compares, comparison) {
         (Some(false) | None, None | Some(Comparison::Never)) => None,
         (Some(true), Some(_)) => comparison,

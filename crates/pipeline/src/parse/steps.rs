@@ -1,12 +1,12 @@
-//! `Steps`, and the one dispatch that stands for them where there are none.
+//! `Steps`, and the one dispatch or draw that stands for them where there are none.
 
-use std::collections::HashMap;
-
+use super::draws::{COUNT_KEYS, DRAW_KEYS};
 use super::places::inherit;
-use super::shaders::{self, Shader};
+use super::shaders::{self, Modules};
 use super::{Parser, at};
-use crate::job::{Dispatch, ModuleId};
-use crate::yaml::{Fields, Node, Result, quote};
+use crate::job::{Arguments, Dispatch};
+use crate::shader::{Entry, Shader, WantedEntry};
+use crate::yaml::{Fields, Node, Result};
 
 const PARAMETER_KEYS: &[&str] = &[
     "DispatchGroupCount",
@@ -15,107 +15,69 @@ const PARAMETER_KEYS: &[&str] = &[
     "FullSubgroups",
 ];
 const OVERRIDE_KEYS: &[&str] = &[
-    "Entry",
     "Arguments",
     "DescriptorSets",
     "PushConstants",
     "SpecializationConstants",
 ];
 
-/// The shaders, each of which is a module.
-struct Modules<'a> {
-    shaders: Vec<Shader<'a>>,
-    by_entry: HashMap<&'a str, usize>,
-    /// `Shaders` lists them all. Otherwise a dispatch adds the one that it names.
-    listed: bool,
-}
-
-impl<'a> Modules<'a> {
-    fn select(&mut self, step: Fields<'a>) -> Result<usize> {
-        let Some(node) = step.get("Entry") else {
-            if self.shaders.is_empty() {
-                self.shaders.push(Shader::default());
-            }
-            return match &self.shaders[..] {
-                [only] if self.listed || only.entry.is_none() => Ok(0),
-                _ => Err(step.mark.fault(
-                    "there are several entry points, so each Dispatch in Steps needs an Entry",
-                )),
-            };
-        };
-        let entry = node.text()?;
-        if !self.by_entry.contains_key(entry) {
-            if self.listed {
-                return Err(
-                    node.fault(format!("nothing in Shaders has the Entry {}", quote(entry)))
-                );
-            }
-            self.by_entry.insert(entry, self.shaders.len());
-            self.shaders.push(Shader {
-                entry: Some(entry),
-                ..Shader::default()
-            });
-        }
-        Ok(self.by_entry[entry])
-    }
-}
-
 impl<'a> Parser<'a> {
     /// Returns the entry point of each module.
-    pub(super) fn add_steps(&mut self) -> Result<Vec<Option<String>>> {
-        let shaders = self
-            .root
-            .list("Shaders")?
-            .iter()
-            .map(shaders::shader)
-            .collect::<Result<Vec<_>>>()?;
-        let by_entry = shaders
-            .iter()
-            .enumerate()
-            .filter_map(|(index, shader)| Some((shader.entry?, index)))
-            .collect();
-        let mut modules = Modules {
-            listed: !shaders.is_empty(),
-            by_entry,
-            shaders,
-        };
+    pub(super) fn add_steps(&mut self, declared: &[Entry]) -> Result<Vec<WantedEntry>> {
+        let mut modules = Modules::read(self.root, declared)?;
         let defaults = self.default_dispatch()?;
+        let keys_of_draw = ["Bindings", "DrawState"].map(|key| self.root.get(key));
+        let alone = Fields::at(self.root.mark);
+        let mut has_draw = false;
         match self.root.get("Steps") {
-            None => self.add_dispatch(Fields::default(), defaults, &mut modules)?,
+            None if modules.only_draw() || keys_of_draw.iter().any(Option::is_some) => {
+                has_draw = true;
+                self.add_draw(alone, &defaults, &mut modules)?;
+            }
+            None => self.add_dispatch(alone, defaults, &mut modules)?,
             Some(steps) => {
                 for step in steps.list()? {
+                    has_draw |= step
+                        .entries()
+                        .is_ok_and(|it| it.iter().any(|it| it.key == "Draw"));
                     self.add_step(step, &defaults, &mut modules)?;
                 }
-                if modules.shaders.is_empty() || steps.list()?.is_empty() {
-                    return Err(steps.fault("Steps needs at least one Dispatch"));
+                if modules.is_empty() || steps.list()?.is_empty() {
+                    return Err(steps.fault("Steps needs at least one Dispatch or Draw"));
                 }
             }
         }
-        Ok(modules
-            .shaders
-            .iter()
-            .map(|shader| shader.entry.map(str::to_owned))
-            .collect())
+        let parameters = self.parameters()?;
+        let counts = COUNT_KEYS.iter().map(|key| parameters.get(key));
+        match counts.chain(keys_of_draw).flatten().next() {
+            Some(unused) if !has_draw => {
+                Err(unused.fault("this is for a draw, and the pipeline has none"))
+            }
+            _ => Ok(modules.into_entries()),
+        }
+    }
+
+    pub(super) fn parameters(&self) -> Result<Fields<'a>> {
+        (self.root).fields("DispatchParameters", &[PARAMETER_KEYS, COUNT_KEYS].concat())
     }
 
     fn default_dispatch(&mut self) -> Result<Dispatch> {
         let root = self.root;
         let mut dispatch = Dispatch {
             group_size: root.optional("GroupSize", group_size)?,
-            push_constants: root
-                .optional("PushConstants", shaders::push_constants)?
-                .unwrap_or_default(),
-            bindings: match root.get("DescriptorSets") {
-                Some(sets) => self.descriptor_sets(sets)?,
-                None => self.default_bindings(),
+            arguments: Arguments {
+                push_constants: root
+                    .optional("PushConstants", shaders::push_constants)?
+                    .unwrap_or_default(),
+                bindings: match root.get("DescriptorSets") {
+                    Some(sets) => self.descriptor_sets(sets)?,
+                    None => self.default_bindings(),
+                },
+                root_arguments: self.root_arguments()?,
             },
-            root_arguments: self.root_arguments()?,
             ..Dispatch::default()
         };
-        set_parameters(
-            &mut dispatch,
-            root.fields("DispatchParameters", PARAMETER_KEYS)?,
-        )?;
+        set_parameters(&mut dispatch, self.parameters()?)?;
         Ok(dispatch)
     }
 
@@ -123,19 +85,24 @@ impl<'a> Parser<'a> {
         &mut self,
         node: &'a Node<'a>,
         defaults: &Dispatch,
-        modules: &mut Modules<'a>,
+        modules: &mut Modules,
     ) -> Result<()> {
-        node.fields(&["Dispatch", "Copy", "Check"])?;
+        node.fields(&["Dispatch", "Draw", "Clear", "Copy", "Check"])?;
         let [step] = node.entries()? else {
-            return Err(node.fault("a step is one of Dispatch, Copy and Check"));
+            return Err(node.fault("a step is one of Dispatch, Draw, Clear, Copy and Check"));
         };
         match step.key.as_ref() {
             "Dispatch" => {
                 let fields = step
                     .value
-                    .fields(&[PARAMETER_KEYS, OVERRIDE_KEYS].concat())?;
+                    .fields(&[PARAMETER_KEYS, &["Entry"], OVERRIDE_KEYS].concat())?;
                 self.add_dispatch(fields, defaults.clone(), modules)
             }
+            "Draw" => {
+                let keys = [DRAW_KEYS, COUNT_KEYS, OVERRIDE_KEYS].concat();
+                self.add_draw(step.value.fields(&keys)?, defaults, modules)
+            }
+            "Clear" => self.add_clear(step.value.fields(&["Name", "Value"])?),
             "Copy" => self.add_copy(step.value.fields(&["From", "To"])?),
             _ => {
                 let fields = step.value.fields(&[
@@ -156,34 +123,47 @@ impl<'a> Parser<'a> {
         &mut self,
         step: Fields<'a>,
         mut dispatch: Dispatch,
-        modules: &mut Modules<'a>,
+        modules: &mut Modules,
     ) -> Result<()> {
-        let module = modules.select(step)?;
-        let shader = &modules.shaders[module];
-        dispatch.module = ModuleId(module);
-        dispatch.entry = shader.entry.map(str::to_owned);
-        let specialization = step.optional("SpecializationConstants", shaders::specialization)?;
-        dispatch.specialization = specialization.unwrap_or_else(|| shader.specialization.clone());
+        dispatch.shader = modules.of_dispatch(step)?;
+        let shaders = std::slice::from_mut(&mut dispatch.shader);
+        self.override_arguments(step, shaders, &mut dispatch.arguments)?;
+        set_parameters(&mut dispatch, step)?;
+        self.builder.dispatch(dispatch).map_err(at(step.mark))
+    }
+
+    /// Applies what a step gives its shaders in place of what the pipeline does.
+    pub(super) fn override_arguments(
+        &mut self,
+        step: Fields<'a>,
+        shaders: &mut [Shader],
+        arguments: &mut Arguments,
+    ) -> Result<()> {
+        if let Some(constants) =
+            step.optional("SpecializationConstants", shaders::specialization)?
+        {
+            (shaders.iter_mut()).for_each(|it| it.specialization.clone_from(&constants));
+        }
         if let Some(blocks) = step.get("PushConstants") {
-            dispatch.push_constants = shaders::push_constants(blocks)?;
+            arguments.push_constants = shaders::push_constants(blocks)?;
         }
         match (step.get("Arguments"), step.get("DescriptorSets")) {
             (None, None) => {}
-            (Some(names), None) => dispatch.bindings = self.arguments(names)?,
+            (Some(names), None) => arguments.bindings = self.arguments(names)?,
             (None, Some(sets)) => {
-                let shared = std::mem::replace(&mut dispatch.bindings, self.descriptor_sets(sets)?);
+                let shared =
+                    std::mem::replace(&mut arguments.bindings, self.descriptor_sets(sets)?);
                 if self.root.get("DescriptorSets").is_some() {
-                    inherit(&mut dispatch.bindings, shared);
+                    inherit(&mut arguments.bindings, shared);
                 }
             }
             _ => {
                 return Err(step
                     .mark
-                    .fault("a Dispatch has Arguments or DescriptorSets, not both"));
+                    .fault("a step has Arguments or DescriptorSets, not both"));
             }
         }
-        set_parameters(&mut dispatch, step)?;
-        self.builder.dispatch(dispatch).map_err(at(step.mark))
+        Ok(())
     }
 
     fn add_copy(&mut self, fields: Fields) -> Result<()> {
@@ -226,7 +206,10 @@ fn group_size(node: &Node) -> Result<[u32; 3]> {
 }
 
 /// Up to three sizes. Those left out are 1.
-fn dimensions<'a>(node: &Node<'a>, read: impl Fn(&Node<'a>) -> Result<u32>) -> Result<[u32; 3]> {
+pub(super) fn dimensions<'a>(
+    node: &Node<'a>,
+    read: impl Fn(&Node<'a>) -> Result<u32>,
+) -> Result<[u32; 3]> {
     let items = node.list()?;
     if !(1..=3).contains(&items.len()) {
         return Err(node.fault("expected [x, y, z]"));

@@ -22,6 +22,7 @@ pub(super) fn document(pipeline: &Pipeline) -> Result<Yaml, String> {
                 Yaml::map([("From", writer.name(*from)), ("To", writer.name(*to))]),
             ),
             Step::Copy { .. } => return Err("it copies to the middle of a buffer".into()),
+            Step::Draw(_) | Step::Clear(_) => return Err("it draws".into()),
             Step::Read(id) => {
                 let read = reads.next();
                 if !pipeline
@@ -109,9 +110,10 @@ impl Writer<'_> {
     }
 
     fn dispatch(&self, dispatch: &Dispatch) -> Result<Yaml, String> {
-        let last_set = dispatch.bindings.iter().map(|it| it.set).max();
+        let last_set = dispatch.arguments.bindings.iter().map(|it| it.set).max();
         let sets = last_set.into_iter().flat_map(|last| 0..=last).map(|set| {
             let own = dispatch
+                .arguments
                 .bindings
                 .iter()
                 .filter(|it| it.set == set)
@@ -121,7 +123,7 @@ impl Writer<'_> {
                 Yaml::List(own.collect::<Result<_, String>>()?),
             )]))
         });
-        let constants = dispatch.specialization.iter().map(|it| {
+        let constants = dispatch.shader.specialization.iter().map(|it| {
             let scalar = Scalar::new(Class::Unsigned, it.bytes.len());
             let fields = [
                 it.id.to_string(),
@@ -136,14 +138,14 @@ impl Writer<'_> {
         });
         let pushed = [
             ("Format", Yaml::scalar("UInt8")),
-            ("Data", Yaml::scalars(&dispatch.push_constants)),
+            ("Data", Yaml::scalars(&dispatch.arguments.push_constants)),
         ];
         let pushed = Yaml::List(vec![Yaml::map([(
             "Values",
             Yaml::List(vec![Yaml::map(pushed)]),
         )])]);
         let keys = [
-            ("Entry", dispatch.entry.as_ref().map(Yaml::scalar)),
+            ("Entry", dispatch.shader.entry.as_ref().map(Yaml::scalar)),
             ("DispatchGroupCount", Some(Yaml::scalars(dispatch.groups))),
             ("GroupSize", dispatch.group_size.map(Yaml::scalars)),
             ("SubgroupSize", dispatch.subgroup_size.map(Yaml::scalar)),
@@ -157,7 +159,7 @@ impl Writer<'_> {
             ),
             (
                 "PushConstants",
-                Some(pushed).filter(|_| !dispatch.push_constants.is_empty()),
+                Some(pushed).filter(|_| !dispatch.arguments.push_constants.is_empty()),
             ),
             (
                 "DescriptorSets",

@@ -11,6 +11,8 @@ use std::borrow::Cow;
 pub use document::Yaml;
 pub(crate) use reader::read;
 
+use crate::draw::Named;
+
 /// A position in the text, counted from 0.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Mark {
@@ -128,6 +130,13 @@ impl<'a> Node<'a> {
         })
     }
 
+    pub(crate) fn named<T: Named>(&self) -> Result<T> {
+        let names = Vec::from_iter(T::ALL.iter().map(|it| it.name()));
+        self.choice(&Vec::from_iter(
+            names.iter().map(String::as_str).zip(T::ALL.iter().copied()),
+        ))
+    }
+
     pub(crate) fn flag(&self) -> Result<bool> {
         match self.text()?.to_ascii_lowercase().as_str() {
             "true" | "yes" | "y" | "on" => Ok(true),
@@ -163,6 +172,11 @@ pub(crate) struct Fields<'a> {
 }
 
 impl<'a> Fields<'a> {
+    /// It has no keys.
+    pub(crate) fn at(mark: Mark) -> Self {
+        Self { mark, entries: &[] }
+    }
+
     pub(crate) fn get(self, key: &str) -> Option<&'a Node<'a>> {
         let entry = self.entries.iter().find(|entry| entry.key == key)?;
         Some(&entry.value)

@@ -28,6 +28,7 @@ fn bound(shared: &str, keys: &str, api: Api) -> String {
         panic!("the first step is no dispatch");
     };
     let first = dispatch
+        .arguments
         .bindings
         .iter()
         .flat_map(|it| it.elements[0].resource);

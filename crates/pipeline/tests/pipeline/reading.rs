@@ -54,8 +54,8 @@ fn the_long_form_is_read_as_llvm_reads_it() {
         );
         assert_eq!(job.resources[1].bytes, [0xab, 0, 0xab, 0]);
         let dispatch = dispatches(&job).next().unwrap();
-        assert_eq!(dispatch.push_constants, [0, 0, 2, 1]);
-        assert_eq!(dispatch.specialization[0].bytes, [1, 0, 0, 0]);
+        assert_eq!(dispatch.arguments.push_constants, [0, 0, 2, 1]);
+        assert_eq!(dispatch.shader.specialization[0].bytes, [1, 0, 0, 0]);
         let lacking = Some("the pipeline has no VulkanBinding for In");
         assert_eq!(pipeline.unsupported(Api::Vulkan), lacking);
     }
@@ -67,8 +67,11 @@ fn the_short_form_binds_buffers_and_then_samplers_by_position() {
 Buffers: [{ Name: a, Format: Int8, Data: [1] }, { Name: b, Format: Int8, Expect: [1] }]";
     let job = job(&parse(yaml).unwrap(), Api::OpenCl);
     let dispatch = dispatches(&job).next().unwrap();
-    assert_eq!((dispatch.groups, dispatch.bindings.len()), ([1; 3], 3));
-    for (index, binding) in (0..).zip(&dispatch.bindings) {
+    assert_eq!(
+        (dispatch.groups, dispatch.arguments.bindings.len()),
+        ([1; 3], 3)
+    );
+    for (index, binding) in (0..).zip(&dispatch.arguments.bindings) {
         let register = binding.register.map(|register| register.index);
         let places = [binding.vulkan_binding, binding.kernel_argument, register];
         assert_eq!(places, [Some(index); 3]);
@@ -90,6 +93,7 @@ Steps:
         Step::Dispatch(dispatch) => format!("dispatch {:?}", dispatch.groups),
         Step::Copy { from, to, .. } => format!("copy {} to {}", from.0, to.0),
         Step::Read(buffer) => format!("read {}", buffer.0),
+        Step::Draw(_) | Step::Clear(_) => "graphics".into(),
     });
     let expected = ["dispatch [2, 1, 1]", "read 0", "copy 0 to 1", "read 1"];
     assert_eq!(Vec::from_iter(names), expected);
@@ -138,9 +142,9 @@ fn nesting_and_aliases_have_limits() {
 }
 
 #[test]
-fn a_graphics_pipeline_is_no_mistake() {
-    let parsed = parse("Shaders: [{ Stage: Pixel }]\nAnything: 1");
-    assert!(matches!(parsed, Err(ParseError::NotCompute(_))));
+fn a_pipeline_that_traces_rays_is_no_mistake() {
+    let parsed = parse("Shaders: [{ Stage: RayGeneration }]\nAnything: 1");
+    assert!(matches!(parsed, Err(ParseError::TracesRays(_))));
 }
 
 #[test]

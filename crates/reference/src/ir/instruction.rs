@@ -6,8 +6,8 @@ use pipeline::finding::FindingKind;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Block, Coherence, CopyStep, Exit, Fence, Locate, ObjectId, Objects, Origin, Register, Sample,
-    Scalar, Site, Texel,
+    Block, Coherence, CopyStep, Exit, Fence, Locate, ObjectId, Objects, Origin, Question, Register,
+    Sample, Scalar, Site, Texel,
 };
 use crate::arithmetic::{IntegerOp, Number, Operation};
 
@@ -95,6 +95,17 @@ pub(crate) enum Action {
     WriteTexel(Box<Texel>),
     Sample(Box<Sample>),
     Copy(Box<CopyStep>),
+    /// Gives one of the interface's outputs its final value.
+    Output {
+        port: u16,
+        from: Register,
+    },
+    /// The fragment becomes a helper.
+    Demote,
+    Ask {
+        to: Register,
+        question: Question,
+    },
     /// Counts a step, for an iteration of a loop that has been unrolled.
     Step,
     /// Adds the module's instruction, with these results, to the trace.
@@ -282,6 +293,8 @@ impl Action {
                 condition: value, ..
             }
             | Self::Require { value, .. } => walk.read([value]),
+            Self::Output { from, .. } => walk.read([from]),
+            Self::Ask { to, .. } => walk.write([to]),
             Self::Load { to, access } => walk.read(access.registers_mut()).write([to]),
             Self::Store { from, access } => walk.read([from]).read(access.registers_mut()),
             Self::Atomic(atomic) => {
@@ -336,6 +349,7 @@ impl Action {
             Self::Reset(_)
             | Self::Fence(_)
             | Self::SubgroupBarrier(_)
+            | Self::Demote
             | Self::Step
             | Self::Mark(_) => walk,
         };
@@ -394,7 +408,14 @@ impl Action {
     pub(crate) fn crosses_lanes(&self) -> bool {
         matches!(
             self,
-            Self::Shuffle { .. } | Self::Match { .. } | Self::Scan(_) | Self::SubgroupBarrier(_)
+            Self::Shuffle { .. }
+                | Self::Match { .. }
+                | Self::Scan(_)
+                | Self::SubgroupBarrier(_)
+                | Self::Ask {
+                    question: Question::IsQuadDivided,
+                    ..
+                }
         )
     }
 }

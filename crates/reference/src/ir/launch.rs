@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Object;
+use super::{FragmentInput, Object, VertexInput};
 
 /// A value that the machine gives each invocation before it starts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -13,6 +13,8 @@ pub(crate) enum Input {
     LocalId(usize),
     GroupId(usize),
     GroupCount(usize),
+    Vertex(VertexInput),
+    Fragment(FragmentInput),
 }
 
 /// How a group divides into invocations and subgroups.

@@ -7,6 +7,7 @@
 mod copy;
 mod image;
 mod instruction;
+mod interface;
 mod launch;
 mod object;
 mod ordering;
@@ -18,6 +19,7 @@ mod verify;
 pub(crate) use copy::{CopyStep, Strided};
 pub(crate) use image::*;
 pub(crate) use instruction::*;
+pub(crate) use interface::*;
 pub(crate) use launch::{Input, Launch, Shape};
 pub(crate) use object::*;
 pub(crate) use ordering::*;

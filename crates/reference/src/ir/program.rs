@@ -5,8 +5,8 @@ use pipeline::variation::Variation;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
-    Action, Atomic, Block, BlockId, Constant, Exit, Fence, Input, Object, ObjectId, Objects,
-    Origin, Register, Scope, Shape,
+    Action, Atomic, Block, BlockId, Constant, Exit, Fence, Input, Interface, Object, ObjectId,
+    Objects, Origin, Register, Scope, Shape,
 };
 
 /// Lanes always run the lowest block that any of them waits at, so the order of the blocks decides
@@ -19,6 +19,7 @@ pub(crate) struct Program {
     pub constants: Vec<Option<Constant>>,
     /// The registers that the machine sets. No instruction writes them.
     pub inputs: Vec<(Register, Input)>,
+    pub interface: Interface,
     pub objects: Vec<Object>,
     /// Why a result is undefined, for [`super::Cause::Reason`].
     pub reasons: Vec<&'static str>,

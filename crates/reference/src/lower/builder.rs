@@ -5,6 +5,7 @@
 use std::cell::{Cell, RefCell};
 
 use pipeline::job::ResourceId;
+use rustc_hash::FxHashSet;
 
 use super::{Error, Floats, Result};
 use crate::arithmetic::{IntegerOp, Operation, Partial, Width};
@@ -17,6 +18,8 @@ pub(crate) struct Builder {
     site: Cell<Site>,
     size: Cell<usize>,
     pub floats: Floats,
+    /// The values that are inputs of a Direct3D pixel shader, as they came.
+    unmodified_inputs: RefCell<FxHashSet<Register>>,
 }
 
 impl Builder {
@@ -30,6 +33,7 @@ impl Builder {
             site: Cell::default(),
             size: Cell::new(0),
             floats,
+            unmodified_inputs: RefCell::default(),
         }
     }
 
@@ -67,6 +71,22 @@ impl Builder {
 
     pub(crate) fn note_push_constants(&self, object: ObjectId) {
         self.program.borrow_mut().push_constants.push(object);
+    }
+
+    pub(crate) fn with_interface<T>(&self, read: impl FnOnce(&mut Interface) -> T) -> T {
+        read(&mut self.program.borrow_mut().interface)
+    }
+
+    /// It must have been computed in the prologue.
+    pub(crate) fn note_unmodified_input(&self, value: Scalar) {
+        self.unmodified_inputs.borrow_mut().insert(value.low);
+    }
+
+    /// Whether a derivative of it is defined wherever it is taken (Direct3D 11.3, 16.8.2).
+    pub(crate) fn is_unmodified_input(&self, value: Scalar) -> bool {
+        let is_constant =
+            self.floats.api == pipeline::device::Api::DirectX && self.known(value).is_some();
+        is_constant || self.unmodified_inputs.borrow().contains(&value.low)
     }
 
     pub(crate) fn input(&self, input: Input) -> Scalar {

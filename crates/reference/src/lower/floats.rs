@@ -80,9 +80,11 @@ impl Floats {
 
     /// Whether to make this choice at a place where the API allows it.
     pub(crate) fn varies(&self, variation: Variation) -> bool {
-        if self.latitude.get() == Latitude::None {
-            return false;
-        }
+        self.latitude.get() != Latitude::None && self.offers(variation)
+    }
+
+    /// The same, for a choice that no instruction's latitude decides.
+    pub(crate) fn offers(&self, variation: Variation) -> bool {
         let mut felt = self.felt.borrow_mut();
         if !felt.contains(&variation) {
             felt.push(variation);

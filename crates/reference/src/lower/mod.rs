@@ -13,8 +13,10 @@ mod spirv;
 use std::fmt::Display;
 
 use pipeline::device::{DeviceError, Options};
+use pipeline::draw::{Draw, Topology};
 use pipeline::finding::{Place, SourceLine};
-use pipeline::job::{Dispatch, Job, Module, SubgroupChoice, Target};
+use pipeline::job::{Arguments, Dispatch, Job, Module, SubgroupChoice, Target};
+use pipeline::shader::Shader;
 use pipeline::variation::Variation;
 
 use self::builder::Builder;
@@ -42,6 +44,8 @@ enum Problem {
     InvalidJob,
     /// A gap or a limit of the device.
     Unimplemented,
+    /// An optional feature that the device does not advertise.
+    Unsupported,
 }
 
 impl Error {
@@ -64,6 +68,13 @@ impl Error {
         Self {
             problem: Problem::Unimplemented,
             ..Self::invalid(format!("the reference device does not implement {what}"))
+        }
+    }
+
+    fn unsupported(what: impl Display) -> Self {
+        Self {
+            problem: Problem::Unsupported,
+            ..Self::invalid(format!("the reference device lacks {what}"))
         }
     }
 
@@ -103,6 +114,7 @@ impl Error {
             Problem::InvalidModule => DeviceError::InvalidModule(message),
             Problem::InvalidJob => DeviceError::InvalidJob(message),
             Problem::Unimplemented => DeviceError::Unresolved(message),
+            Problem::Unsupported => DeviceError::Unsupported(message),
         }
     }
 }
@@ -113,18 +125,95 @@ impl From<Exceeded> for Error {
     }
 }
 
-/// One dispatch to lower a module for.
+/// One shader of a step, to lower.
 #[derive(Clone, Copy)]
 pub(crate) struct Request<'a> {
     pub job: &'a Job,
-    pub dispatch: &'a Dispatch,
+    pub shader: &'a Shader,
+    pub arguments: &'a Arguments,
+    pub groups: [u32; 3],
+    pub surroundings: Surroundings,
     pub options: &'a Options,
 }
 
-impl Request<'_> {
+/// What else lowering sees of the step.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct Surroundings {
+    /// These four are those of a [`Dispatch`].
+    group_size: Option<[u32; 3]>,
+    subgroup_size: Option<u32>,
+    subgroup_choice: SubgroupChoice,
+    full_subgroups: bool,
+    samples: u32,
+    pub draws_points: bool,
+}
+
+impl Surroundings {
+    pub(crate) fn of_draw(job: &Job, draw: &Draw) -> Self {
+        let topology = draw
+            .vertices()
+            .map_or(Topology::TriangleList, |it| it.topology);
+        let corners = raster::assemble(topology, &[0; 6])
+            .next()
+            .map(|it| it.count);
+        Self {
+            group_size: Some([raster::LANES as u32, 1, 1]),
+            subgroup_size: None,
+            subgroup_choice: SubgroupChoice::Default,
+            full_subgroups: false,
+            samples: draw.targets.samples(&job.resources),
+            draws_points: corners == Some(1),
+        }
+    }
+}
+
+/// Whether the test turns on a Vulkan feature, whichever structure it names for it.
+pub(crate) fn enables(job: &Job, feature: &str) -> bool {
+    let mut members = job
+        .features
+        .iter()
+        .filter_map(|name| name.rsplit('.').next());
+    members.any(|name| name.starts_with(feature))
+}
+
+impl<'a> Request<'a> {
+    pub(crate) fn of_dispatch(job: &'a Job, dispatch: &'a Dispatch, options: &'a Options) -> Self {
+        Self {
+            job,
+            shader: &dispatch.shader,
+            arguments: &dispatch.arguments,
+            groups: dispatch.groups,
+            surroundings: Surroundings {
+                group_size: dispatch.group_size,
+                subgroup_size: dispatch.subgroup_size,
+                subgroup_choice: dispatch.subgroup_choice,
+                full_subgroups: dispatch.full_subgroups,
+                samples: 1,
+                draws_points: false,
+            },
+            options,
+        }
+    }
+
+    pub(crate) fn of_draw(
+        job: &'a Job,
+        (draw, shader): (&'a Draw, &'a Shader),
+        groups: u32,
+        options: &'a Options,
+    ) -> Self {
+        Self {
+            job,
+            shader,
+            arguments: &draw.arguments,
+            groups: [groups, 1, 1],
+            surroundings: Surroundings::of_draw(job, draw),
+            options,
+        }
+    }
+
     /// Settles the sizes of a group and a subgroup, given what the module declares.
     fn shape(&self, group_size: Option<[u32; 3]>, subgroup_size: Option<u32>) -> Result<Shape> {
-        let dispatch = self.dispatch;
+        let dispatch = self.surroundings;
         if let Some((declared, given)) = group_size
             .zip(dispatch.group_size)
             .filter(|(declared, given)| declared != given)
@@ -158,7 +247,7 @@ impl Request<'_> {
 
     /// The numbers of groups, which are all zero if one is.
     pub(crate) fn groups(&self, shape: &Shape) -> Result<[u32; 3]> {
-        let groups = self.dispatch.groups;
+        let groups = self.groups;
         match volume(groups).saturating_mul(shape.group_invocations().into()) {
             0 => Ok([0; 3]),
             1..=limits::DISPATCH_INVOCATIONS => Ok(groups),
@@ -171,10 +260,10 @@ impl Request<'_> {
 
     /// The subgroup size for a module that leaves it open.
     fn subgroup_size(&self, group_size: [u32; 3]) -> u32 {
-        self.dispatch
+        self.surroundings
             .subgroup_size
             .or(self.varied_subgroup_size(group_size))
-            .unwrap_or(match self.dispatch.subgroup_choice {
+            .unwrap_or(match self.surroundings.subgroup_choice {
                 SubgroupChoice::Smallest => 4,
                 SubgroupChoice::Largest => 128,
                 SubgroupChoice::Default | SubgroupChoice::Varying => {
@@ -187,19 +276,14 @@ impl Request<'_> {
     fn varied_subgroup_size(&self, [width, ..]: [u32; 3]) -> Option<u32> {
         match self.options.variation {
             Some(Variation::SubgroupSize(size)) => {
-                (!self.dispatch.full_subgroups || width.is_multiple_of(size)).then_some(size)
+                (!self.surroundings.full_subgroups || width.is_multiple_of(size)).then_some(size)
             }
             _ => None,
         }
     }
 
-    /// Whether the test turns on a Vulkan feature, whichever structure it names for it.
     fn enables(&self, feature: &str) -> bool {
-        self.job.features.iter().any(|name| {
-            name.rsplit('.')
-                .next()
-                .is_some_and(|name| name.starts_with(feature))
-        })
+        enables(self.job, feature)
     }
 }
 

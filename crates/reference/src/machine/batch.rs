@@ -30,7 +30,8 @@ pub(super) struct Batch {
     pub parked: Vec<(BlockId, Lanes)>,
     /// Its lanes, whether or not each has an invocation.
     width: usize,
-    all: Lanes,
+    /// Those that have one.
+    pub all: Lanes,
     queue: Queue,
     /// The next instruction of the lowest block, if the batch paused in it.
     resume_at: Option<(BlockId, Lanes, usize)>,
@@ -84,7 +85,7 @@ impl Batch {
                     registers.set_runs(register, 1, ids);
                 }
                 Input::GroupCount(axis) => registers.splat(register, machine.launch.groups[axis]),
-                Input::GroupId(_) => {}
+                Input::GroupId(_) | Input::Vertex(_) | Input::Fragment(_) => {}
             }
         }
         Self {
@@ -117,6 +118,21 @@ impl Batch {
         self.queue.add(BlockId::ENTRY, self.all);
         self.resume_at = None;
         self.progress = Progress::new(self.all, machine.step_limit);
+    }
+
+    /// Takes the other lanes out of a batch that has just started.
+    pub(super) fn keep_only(&mut self, invocations: Lanes, helpers: Lanes) {
+        self.all &= invocations;
+        (self.progress.live, self.progress.helpers) = (self.all, helpers);
+        self.queue.clear();
+        if self.all.any() {
+            self.queue.add(BlockId::ENTRY, self.all);
+        }
+    }
+
+    /// The positions in its group of the invocations that are not helpers.
+    pub(super) fn kept(&self) -> u128 {
+        (self.all & !self.progress.helpers).0 << self.base
     }
 
     pub(super) fn start_stragglers(&mut self, worker: &mut Worker) {

@@ -254,6 +254,15 @@ fn step_of<'a>(machine: &Machine, action: &'a Action, sifting: Sifting) -> Step<
             move |run| run.sample(sample),
         ),
         Action::Copy(ref step) => Box::new(move |run| run.copy_step(step)),
+        Action::Output { port, from } => vectors.pure(
+            #[inline(always)]
+            move |run| run.output(port, from),
+        ),
+        Action::Demote => vectors.pure(|run| run.progress.helpers |= run.active),
+        Action::Ask { to, question } => vectors.pure(
+            #[inline(always)]
+            move |run| run.ask(to, question),
+        ),
         Action::Step => vectors.step(
             #[inline(always)]
             |run| run.count_step(),

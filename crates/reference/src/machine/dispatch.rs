@@ -25,6 +25,7 @@ use super::placement::Layout;
 use super::race::{DeviceRaces, Doubts, Focus, Suspicions, VectorCells};
 use super::registers::Registers;
 use super::schedule::Schedule;
+use super::stage::Stage;
 use super::stragglers::{Plan, Stragglers};
 use super::trace::TraceLine;
 use crate::ir::{Action, Launch, Program};
@@ -115,6 +116,8 @@ impl Records {
 pub(super) struct Machine<'a> {
     pub program: &'a Program,
     pub launch: &'a Launch,
+    /// `None` for a compute shader.
+    pub stage: Option<&'a dyn Stage>,
     pub options: &'a Options,
     pub layout: &'a Layout,
     /// The steps of each block.
@@ -166,8 +169,7 @@ pub(super) struct Worker<'a> {
 }
 
 pub(crate) fn run_dispatch(
-    program: &Program,
-    launch: &Launch,
+    (program, launch, stage): (&Program, &Launch, Option<&dyn Stage>),
     resources: &[Memory],
     options: &Options,
     strategy: Strategy,
@@ -186,7 +188,7 @@ pub(crate) fn run_dispatch(
     if strategy.guesses == Guesses::All
         && launch.group_count() * packing.invocations >= WORTH_GUESSING
     {
-        stragglers = Plan::new(program, &layout);
+        stragglers = Plan::new(program, &layout).filter(|_| stage.is_none());
         vector_cells = VectorCells::new(program, launch, &mut layout);
     }
     let takes_shortcuts = options.shortcuts != Shortcuts::None;
@@ -195,6 +197,7 @@ pub(crate) fn run_dispatch(
     let mut machine = Machine {
         program,
         launch,
+        stage,
         options,
         layout: &layout,
         code: Vec::new(),

@@ -113,7 +113,7 @@ impl Run<'_, '_> {
         register: Register,
         purpose: &'static str,
     ) -> OrHalt {
-        match (self.registers.undefined(register) & lanes).first() {
+        match (self.registers.undefined(register) & lanes & !self.progress.helpers).first() {
             None => Ok(()),
             Some(lane) => self.report_undefined(
                 lane,
@@ -123,6 +123,7 @@ impl Run<'_, '_> {
         }
     }
 
+    /// A helper may depend on anything, until it passes a value to another invocation.
     #[inline(always)]
     pub(super) fn require(&self, register: Register, purpose: &'static str) -> OrHalt {
         self.require_in(self.active, register, purpose)

@@ -68,6 +68,8 @@ impl Queue {
 pub(super) struct Progress {
     /// The lanes that have not ended.
     pub live: Lanes,
+    /// The fragments that only serve their quads. Nothing that they write is kept.
+    pub helpers: Lanes,
     /// The lanes whose last atomic or volatile read may have been a wait.
     pub spun: Lanes,
     spins: u32,

@@ -1,6 +1,7 @@
 //! Runs the batches of one group, or the one batch of a pack of groups, from barrier to barrier.
 
 use pipeline::finding::FindingKind;
+use raster::Values;
 
 use super::batch::Batch;
 use super::copies::InFlight;
@@ -14,6 +15,7 @@ use super::polls::Polls;
 use super::race::{GroupRaces, Settlement};
 use super::registers::Registers;
 use super::schedule::Schedule;
+use super::stage::feed;
 use crate::ir::{Block, BlockId, Exit, Storage};
 
 pub(super) struct Group {
@@ -32,6 +34,8 @@ pub(super) struct GroupState {
     pub guards: Guards,
     pub polls: Polls,
     pub copies: Vec<InFlight>,
+    /// One for each output of a stage.
+    pub outputs: Vec<Values>,
     /// A batch pauses after each atomic.
     pub pauses: bool,
 }
@@ -75,6 +79,7 @@ impl Group {
             guards: Guards::default(),
             polls: Polls::default(),
             copies: Vec::new(),
+            outputs: vec![Values::default(); machine.program.interface.outputs.len()],
             pauses: false,
         };
         let mut batches: Vec<_> = bases.map(|base| Batch::new(machine, base)).collect();
@@ -129,6 +134,10 @@ impl Group {
         for batch in &mut self.batches {
             batch.start(machine, &self.ids);
         }
+        if let Some(stage) = machine.stage {
+            state.outputs.iter_mut().for_each(Values::define_all);
+            feed(stage, machine.program, index, &mut self.batches);
+        }
     }
 
     /// Starts its first batch with the thread's newest stragglers, under a number of their own.
@@ -148,6 +157,13 @@ impl Group {
         let progress = self.run_batches(worker, turn);
         self.state.races.end_turn(&mut worker.races);
         self.state.polls.end_turn(memories);
+        if let (Ok(Stop::Finished), Some(stage)) = (&progress, worker.machine.stage) {
+            let kept = self
+                .batches
+                .iter()
+                .fold(0, |kept, batch| kept | batch.kept());
+            stage.finish(self.state.index, kept, &self.state.outputs);
+        }
         progress
     }
 

@@ -213,6 +213,39 @@ impl Memory {
         }
     }
 
+    /// Copies the `size` defined bytes at `start` over those that follow, until there are `count` such.
+    pub(super) fn repeat(&self, start: u32, size: u32, count: u32) {
+        if !(start | size).is_multiple_of(4) {
+            let bytes =
+                Vec::from_iter((start..start + size).map(|it| self.read(it, 1).value.bits as u32));
+            let all = (start..start + size * count).zip(bytes.into_iter().cycle());
+            return all.for_each(|(address, byte)| self.write_part(address, 1, byte));
+        }
+        let (range, step) = (
+            start as usize / 4..(start + size * count) as usize / 4,
+            size as usize / 4,
+        );
+        let first = Vec::from_iter(
+            self.words[range.start..][..step]
+                .iter()
+                .map(|it| it.load(Relaxed)),
+        );
+        for words in self.words[range.clone()].chunks_exact(step) {
+            words
+                .iter()
+                .zip(&first)
+                .for_each(|(word, &bits)| word.store(bits, Relaxed));
+        }
+        let shadow = self.shadow().map_or(&[][..], |it| &it[range]);
+        shadow.iter().for_each(|word| word.store(0, Relaxed));
+    }
+
+    /// Up to four bytes, and their origin if any is undefined.
+    pub(crate) fn number(&self, address: u32, size: u32) -> (u32, Option<Origin>) {
+        let Tracked { value, origin } = self.read(address, size);
+        (value.bits as u32, (value.undefined != 0).then_some(origin))
+    }
+
     pub(crate) fn to_bytes(&self) -> Vec<u8> {
         let words: Vec<_> = self
             .words

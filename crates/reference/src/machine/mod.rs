@@ -1,7 +1,8 @@
 //! The interpreter. It runs each instruction across a batch of up to 128 invocations at once.
 //!
 //! A [`dispatch`] runs groups by a [`schedule`], a [`group`] runs its batches from one barrier to
-//! the next, and a [`batch`] runs blocks. Small groups share a batch, by [`packing`].
+//! the next, and a [`batch`] runs blocks. Small groups share a batch, by [`packing`]. A [`stage`]
+//! of a draw runs as a dispatch too.
 //! The other modules are the instructions, by family.
 
 mod access;
@@ -35,6 +36,7 @@ mod race;
 mod registers;
 mod schedule;
 mod shadows;
+mod stage;
 mod stragglers;
 mod subgroup;
 mod trace;
@@ -44,7 +46,9 @@ mod transfer;
 pub(crate) use dispatch::{Lockstep, Records, Strategy, run_dispatch};
 pub(crate) use fault::{Fault, Halt, Point, Relation};
 pub(crate) use guesses::Guesses;
+pub(crate) use image::Texels;
 pub(crate) use memory::Memory;
 pub(crate) use race::Suspicions;
 pub(crate) use schedule::Schedule;
+pub(crate) use stage::Stage;
 pub(crate) use trace::TraceLine;

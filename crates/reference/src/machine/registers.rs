@@ -197,6 +197,17 @@ impl Registers {
         }
     }
 
+    /// Gives the first lanes these defined values.
+    pub(super) fn set_lanes(&mut self, to: Register, values: &[u32]) {
+        self.slots[to.index()].undefined = Lanes::NONE;
+        if values.iter().fold(0, |all, value| all | value ^ values[0]) == 0 {
+            return self.splat(to, values[0]);
+        }
+        self.prepare(to, false);
+        let lanes: &mut [u32; BATCH_LANES] = bytemuck::cast_mut(&mut self.slots[to.index()].chunks);
+        lanes[..values.len()].copy_from_slice(values);
+    }
+
     /// The bits of every lane.
     #[inline(always)]
     pub(super) fn plane(&mut self, register: Register) -> &[u32; BATCH_LANES] {

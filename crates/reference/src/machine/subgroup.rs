@@ -25,7 +25,7 @@ impl Run<'_, '_> {
         }
     }
 
-    /// The quick way, for whole subgroups that have defined values and indices within them.
+    /// The quick way, for defined values and indices of active lanes.
     #[inline(always)]
     fn shuffle_defined(&mut self, to: Register, from: Register, index: Register) -> bool {
         let (size, active, registers) = (self.subgroup_size(), self.active, &mut *self.registers);
@@ -33,7 +33,11 @@ impl Run<'_, '_> {
             | registers.undefined(index)
             | registers.lanes_where(index, active, |index| index >= size as u32);
         let is_whole = |members: Lanes| members.0.count_ones() as usize == size;
-        if (awkward & active).any() || !active.split(size).all(is_whole) {
+        let reads_active =
+            |lane: usize| active.has(lane & !(size - 1) | registers.word(index, lane) as usize);
+        if (awkward & active).any()
+            || !(active.split(size).all(is_whole) || active.iter().all(reads_active))
+        {
             return false;
         }
         let values = *registers.plane(from);

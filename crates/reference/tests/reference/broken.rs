@@ -79,10 +79,13 @@ fn job(module: Module) -> Job {
     };
     let dispatch = Dispatch {
         groups: [2, 1, 1],
-        bindings: (0..32).map(binding).collect(),
-        push_constants: (0..64_u32)
-            .flat_map(|n| (1_u32 << (n % 7)).to_le_bytes())
-            .collect(),
+        arguments: pipeline::job::Arguments {
+            bindings: (0..32).map(binding).collect(),
+            push_constants: (0..64_u32)
+                .flat_map(|n| (1_u32 << (n % 7)).to_le_bytes())
+                .collect(),
+            root_arguments: Vec::new(),
+        },
         ..Dispatch::default()
     };
     Job {

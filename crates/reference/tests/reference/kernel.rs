@@ -71,7 +71,7 @@ pub(crate) fn job(text: &str, buffers: [Vec<u8>; 4], [groups, group_size]: [u32;
     let dispatch = Dispatch {
         groups: [groups, 1, 1],
         group_size: Some([group_size, 1, 1]),
-        bindings: (0..4).map(binding).collect(),
+        arguments: Vec::from_iter((0..4).map(binding)).into(),
         ..Dispatch::default()
     };
     Job {

@@ -78,7 +78,7 @@ fn vulkan(declarations: &str, body: &str, operands: [f32; 3]) -> Job {
     );
     let mut job = job(&text, buffers(operands), [1, 1]);
     if let Step::Dispatch(dispatch) = &mut job.steps[0] {
-        for binding in &mut dispatch.bindings {
+        for binding in &mut dispatch.arguments.bindings {
             binding.vulkan_binding = binding.kernel_argument;
         }
     }

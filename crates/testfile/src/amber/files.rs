@@ -1,10 +1,10 @@
 //! The files that a script reads.
 
 use std::fs::File;
-use std::io::{self, Cursor, Read};
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use pipeline::quote;
+use pipeline::{Bitmap, quote};
 
 use super::{Result, invalid};
 
@@ -14,13 +14,6 @@ pub(super) struct Files {
     folder: PathBuf,
     /// Those read so far, as the script names them.
     pub(super) read: Vec<PathBuf>,
-}
-
-/// An image of 8-bit red, green, blue and alpha.
-pub(super) struct Picture {
-    pub(super) width: u32,
-    pub(super) height: u32,
-    pub(super) bytes: Vec<u8>,
 }
 
 impl Files {
@@ -43,8 +36,8 @@ impl Files {
         Ok(text.trim_start_matches('\u{feff}').into())
     }
 
-    pub(super) fn png(&mut self, name: &str, line: usize) -> Result<Picture> {
-        decode(&self.bytes(name, line)?)
+    pub(super) fn png(&mut self, name: &str, line: usize) -> Result<Bitmap> {
+        Bitmap::from_png(&self.bytes(name, line)?)
             .map_err(|error| invalid(line, format!("cannot read {}: {error}", quote(name))))
     }
 }
@@ -63,24 +56,4 @@ fn read(path: &Path) -> io::Result<Vec<u8>> {
 
 fn too_large() -> io::Error {
     io::Error::other(format!("it holds more than {} MiB", FILE_BYTES >> 20))
-}
-
-fn decode(file: &[u8]) -> io::Result<Picture> {
-    let mut decoder = png::Decoder::new(Cursor::new(file));
-    decoder.set_transformations(png::Transformations::ALPHA | png::Transformations::STRIP_16);
-    let mut reader = decoder.read_info()?;
-    let size = reader.output_buffer_size();
-    let size = size.filter(|size| *size as u64 <= FILE_BYTES);
-    let mut bytes = vec![0; size.ok_or_else(too_large)?];
-    let frame = reader.next_frame(&mut bytes)?;
-    bytes.truncate(frame.buffer_size());
-    if frame.color_type == png::ColorType::GrayscaleAlpha {
-        let texels = bytes.chunks_exact(2);
-        bytes = texels.flat_map(|it| [it[0], it[0], it[0], it[1]]).collect();
-    }
-    Ok(Picture {
-        width: frame.width,
-        height: frame.height,
-        bytes,
-    })
 }

@@ -2,6 +2,7 @@
 
 use numerics::float::Rounding;
 use numerics::texel::{self, Numeric, TexelFormat};
+use pipeline::draw::Targets;
 use pipeline::scalar::{Class, Scalar};
 
 use super::lexer::Number;
@@ -18,6 +19,10 @@ pub(super) struct Layout {
     pub(super) alignment: usize,
     /// What the element is as a texel, where it can be one.
     pub(super) texel: Option<TexelFormat>,
+    /// The same as a vertex attribute, which may have three channels, and padding after it.
+    pub(super) attribute: Option<TexelFormat>,
+    /// It is the depth of a format that has a stencil too.
+    pub(super) has_stencil: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -140,6 +145,8 @@ impl Numbers {
             size: self.columns * stride,
             alignment: stride,
             texel: is_texel.then_some(TexelFormat { layout, numeric }),
+            attribute: (self.columns == 1).then_some(TexelFormat { layout, numeric }),
+            has_stencil: false,
         }
     }
 }
@@ -148,6 +155,17 @@ impl Layout {
     /// A `VkFormat` without its prefix. A packed texel is one number, and a normalised channel is
     /// its integer.
     pub(super) fn of_format(name: &str) -> Option<Self> {
+        if let Some(depth) = name.strip_suffix("_S8_UINT") {
+            let depth = Self::of_format(depth).filter(|_| depth.starts_with('D'))?;
+            return Some(Self {
+                has_stencil: true,
+                ..depth
+            });
+        }
+        let name = match name {
+            "D24_UNORM" | "X8_D24_UNORM_PACK32" => "X8D24_UNORM_PACK32",
+            other => other,
+        };
         let (channels, rest) = name.split_once('_')?;
         let (mode, packed) = rest.split_once("_PACK").unwrap_or((rest, ""));
         let (class, numeric) = match mode {
@@ -180,9 +198,12 @@ impl Layout {
             ("A8B8G8R8", "32") => Some(rgba(4, 8)),
             ("A2B10G10R10", "32") => Some(texel::Layout::Rgb10A2),
             ("B10G11R11", "32") => Some(texel::Layout::Rg11B10),
+            ("X8D24", "32") => Some(texel::Layout::Depth { bits: 24 }),
+            ("S8", "") => Some(rgba(1, 8)),
+            ("B8G8R8", "") => Some(texel::Layout::Bgr8),
             ("B8G8R8A8", "") => Some(texel::Layout::Bgra8),
             ("D16" | "D32", "") => Some(texel::Layout::Depth { bits: bits as u8 }),
-            (_, "") if "RGBA".starts_with(&letters) && rows != 3 => Some(rgba(rows, bits)),
+            (_, "") if "RGBA".starts_with(&letters) => Some(rgba(rows, bits)),
             _ => None,
         };
         let numbers = Numbers {
@@ -191,10 +212,16 @@ impl Layout {
             columns: 1,
             is_array: false,
         };
+        let format = (layout.zip(numeric)).map(|(layout, numeric)| TexelFormat { layout, numeric });
         Some(Self {
-            texel: (layout.zip(numeric)).map(|(layout, numeric)| TexelFormat { layout, numeric }),
+            texel: format,
+            attribute: format,
             ..numbers.with_column_stride(0)
         })
+    }
+
+    pub(super) fn is_stencil(&self) -> bool {
+        self.texel == Some(Targets::STENCIL_FORMAT)
     }
 
     /// Where a list of values goes, from the start of an element on.

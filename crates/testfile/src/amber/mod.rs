@@ -1,8 +1,9 @@
-//! The compute tests of AmberScript and VkScript. Each dialect has a parser, and both give a
+//! AmberScript and VkScript. Each dialect has a parser, and both give a
 //! [`Recipe`]. Where Amber's manual is silent, a script means what it means to Amber.
 
 mod amberscript;
 mod files;
+mod graphics;
 mod layout;
 mod lexer;
 mod probe;

@@ -2,11 +2,12 @@
 
 use numerics::float::Rounding;
 use numerics::texel::{self, Numeric};
-use pipeline::expectation::{Accept, Denormals, Tolerance};
+use pipeline::expectation::{Accept, Denormals, Rectangle, Tolerance};
 use pipeline::scalar::{Class, Scalar};
 
 use super::layout::{Field, Layout, bits_of};
 use super::lexer::{Lexer, Number};
+use super::{invalid, unsupported};
 
 /// Under it, the two zeros are equal, and so are all NaNs.
 pub(super) const EQUAL: Tolerance = Tolerance::Ulp {
@@ -141,22 +142,42 @@ pub(super) fn values(
     Ok(runs.0)
 }
 
-/// The texels with the given indices each have `colour`: red, green, blue and perhaps alpha, from
-/// 0 to 1. There is none for a packed format.
-pub(super) fn texels(
+/// In an image of this width, each texel of an area has `colour`: red, green, blue and perhaps
+/// alpha, from 0 to 1.
+pub(super) fn rectangle(
     layout: &Layout,
-    indices: impl Iterator<Item = usize>,
+    (width, area): (u32, [[u32; 2]; 2]),
     colour: &[f64],
     margins: &[Margin],
-) -> Option<Vec<Run>> {
+    line: usize,
+) -> super::Result<(Scalar, Rectangle)> {
+    let [corner, size] = area.map(|it| it.map(|it| it as usize));
+    if size.contains(&0) {
+        return Err(invalid(line, "the rectangle is empty"));
+    }
+    let texel = texel(layout, colour, margins);
+    let rectangle = Rectangle {
+        corner,
+        size,
+        width: width as usize,
+        texel: texel.ok_or_else(|| unsupported(line, "a probe of colours in a packed format"))?,
+        tolerance: EQUAL,
+    };
+    Ok((layout.fields[0].scalar, rectangle))
+}
+
+/// What each number of a texel may be. There is nothing for a packed format.
+fn texel(layout: &Layout, colour: &[f64], margins: &[Margin]) -> Option<Vec<Accept>> {
     let format = layout.texel?;
     let order = match format.layout {
         _ if layout.fields[0].scalar.class == Class::Hex => return None,
-        texel::Layout::Bgra8 => [2, 1, 0, 3],
+        texel::Layout::Bgr8 | texel::Layout::Bgra8 => [2, 1, 0, 3],
         _ => [0, 1, 2, 3],
     };
-    let checked = (layout.fields.iter().zip(order)).filter_map(|(field, channel)| {
-        let value = *colour.get(channel)?;
+    let checked = (layout.fields.iter().zip(order)).map(|(field, channel)| {
+        let Some(&value) = colour.get(channel) else {
+            return Accept::Any;
+        };
         let margin = margins.get(if margins.len() == 4 { channel } else { 0 });
         let (low, high) = match *margin.unwrap_or(&USUAL_FOR_TEXELS) {
             // Here Amber takes the percentage of the actual value.
@@ -173,17 +194,9 @@ pub(super) fn texels(
             Numeric::SNorm => value * (largest - 1.0) / 2.0,
             Numeric::UInt | Numeric::SInt | Numeric::Float => value,
         };
-        Some((*field, between(field.scalar, stored(low), stored(high))))
+        between(field.scalar, stored(low), stored(high))
     });
-    let checked: Vec<_> = checked.collect();
-    let mut runs = Runs::default();
-    for index in indices {
-        for (Field { offset, scalar }, accept) in checked.iter().cloned() {
-            let offset = index * layout.size + offset;
-            runs.push(Field { offset, scalar }, accept);
-        }
-    }
-    Some(runs.0)
+    Some(checked.collect())
 }
 
 fn between(scalar: Scalar, low: f64, high: f64) -> Accept {

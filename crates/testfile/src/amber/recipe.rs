@@ -2,10 +2,12 @@
 
 use std::path::Path;
 
-use pipeline::expectation::{Accept, Expectation, Rule, Snapshot, Tolerance};
-use pipeline::job::{Dispatch, ResourceId};
+use pipeline::draw::{Clear, Draw};
+use pipeline::expectation::{Accept, Expectation, Rectangle, Rule, Snapshot, Tolerance};
+use pipeline::job::{Arguments, Dispatch, ResourceId};
 use pipeline::resource::Resource;
 use pipeline::scalar::Scalar;
+use pipeline::shader::WantedEntry;
 use pipeline::{Builder, PastLimit, limits};
 use spirv::Version;
 
@@ -36,6 +38,9 @@ pub(super) struct Command {
 pub(super) enum Action {
     /// The buffer, if any, has the push constants.
     Dispatch(Box<Dispatch>, Option<ResourceId>),
+    Draw(Box<Draw>, Option<ResourceId>),
+    Clear(Vec<Clear>),
+    Probe(ResourceId, Scalar, Rectangle),
     Copy {
         from: ResourceId,
         to: ResourceId,
@@ -92,7 +97,7 @@ impl Recipe {
             self.version = Some(Version::new(1, 4));
         }
         let name = match name.split_once('.') {
-            // Every device has subgroups in the one stage that runs.
+            // A driver checks each stage that uses subgroups.
             Some(("SubgroupSupportedStages", _)) => return,
             Some(("SubgroupSupportedOperations", operation)) => {
                 let operation = operation.replace("Relative", "_relative").to_uppercase();
@@ -120,7 +125,11 @@ impl Recipe {
             return Err(invalid(line, why));
         }
         let entries = variant.sources.iter().flat_map(|source| &source.entries);
-        let entries = entries.map(|entry| Some(entry.name.clone())).collect();
+        let entries = entries.map(|entry| WantedEntry {
+            name: Some(entry.name.clone()),
+            stage: entry.stage,
+        });
+        let entries = entries.collect();
         let flags = (variant.language == Language::HLSL).then(|| Flags {
             compilers: "dxc-*".into(),
             words: ["-enable-16bit-types", "-I", "%S"].map(String::from).into(),
@@ -145,7 +154,23 @@ impl Recipe {
                 return Err(invalid(line, format!("the limit is {limit} commands")));
             }
             match action {
-                Action::Dispatch(dispatch, push) => self.dispatch(dispatch, *push, line)?,
+                Action::Dispatch(dispatch, push) => {
+                    let mut dispatch = (**dispatch).clone();
+                    self.push(*push, &mut dispatch.arguments, line)?;
+                    self.builder.dispatch(dispatch).map_err(past(line))?;
+                }
+                Action::Draw(draw, push) => {
+                    let mut draw = (**draw).clone();
+                    self.push(*push, &mut draw.arguments, line)?;
+                    self.builder.draw(draw).map_err(|why| invalid(line, why))?;
+                }
+                Action::Clear(clears) => {
+                    (clears.iter().try_for_each(|it| self.builder.clear(*it)))
+                        .map_err(past(line))?;
+                }
+                Action::Probe(buffer, scalar, rectangle) => {
+                    self.judge(*buffer, *scalar, Rule::Rectangle(rectangle.clone()), line)?;
+                }
                 Action::Copy { from, to, offset } => {
                     (self.builder.copy(*from, *to, *offset)).map_err(past(line))?;
                 }
@@ -172,8 +197,13 @@ impl Recipe {
         self.builder.snapshot(buffer).map_err(past(line))
     }
 
-    fn dispatch(&mut self, own: &Dispatch, push: Option<ResourceId>, line: usize) -> Result<()> {
-        let mut dispatch = own.clone();
+    /// Makes the contents of a buffer the push constants.
+    fn push(
+        &mut self,
+        push: Option<ResourceId>,
+        arguments: &mut Arguments,
+        line: usize,
+    ) -> Result<()> {
         if let Some(buffer) = push {
             if self.snapshot(buffer, line)?.read.is_some() {
                 return Err(unsupported(
@@ -185,9 +215,9 @@ impl Recipe {
             if bytes.len() > limits::PUSH_CONSTANT_BYTES {
                 return Err(too_many_push_constants(line));
             }
-            dispatch.push_constants.clone_from(bytes);
+            arguments.push_constants.clone_from(bytes);
         }
-        self.builder.dispatch(dispatch).map_err(past(line))
+        Ok(())
     }
 
     fn expect(&mut self, buffer: ResourceId, runs: &[Run], line: usize) -> Result<()> {

@@ -25,13 +25,46 @@ pub(super) struct ShaderId(usize);
 pub(super) struct Shaders {
     declared: Vec<Shader>,
     /// Some compilers take one entry point at a time, so each has a module.
-    modules: HashMap<(ShaderId, String), ModuleId>,
+    modules: HashMap<(ShaderId, String, ShaderStage), ModuleId>,
 }
 
 /// How many entry points a script may use.
 const MODULES: usize = 1 << 10;
 
+/// Gives the position at location 0 to the rasteriser.
+const PASSTHROUGH: &str = r#"OpCapability Shader
+OpMemoryModel Logical GLSL450
+OpEntryPoint Vertex %main "main" %position %out
+OpName %position "position"
+OpDecorate %position Location 0
+OpDecorate %out BuiltIn Position
+%void = OpTypeVoid
+%function = OpTypeFunction %void
+%float = OpTypeFloat 32
+%float4 = OpTypeVector %float 4
+%input = OpTypePointer Input %float4
+%output = OpTypePointer Output %float4
+%position = OpVariable %input Input
+%out = OpVariable %output Output
+%main = OpFunction %void None %function
+%start = OpLabel
+%value = OpLoad %float4 %position
+OpStore %out %value
+OpReturn
+OpFunctionEnd
+"#;
+
 impl Shader {
+    pub(super) fn passthrough(name: &str, first_line: usize) -> Self {
+        Self {
+            name: name.into(),
+            language: Language::SPIRV_ASSEMBLY,
+            text: PASSTHROUGH.into(),
+            first_line,
+            version: Some(Version::FIRST),
+        }
+    }
+
     /// A binary module, as the assembly that gives it.
     pub(super) fn of_binary(name: &str, bytes: &[u8], first_line: usize) -> Result<Self> {
         let module = Module::parse(bytes).map_err(|error| invalid(first_line - 1, error))?;
@@ -63,7 +96,12 @@ impl Shaders {
         ShaderId(self.declared.len() - 1)
     }
 
-    pub(super) fn module(&mut self, id: ShaderId, entry: &str, line: usize) -> Result<ModuleId> {
+    pub(super) fn module(
+        &mut self,
+        id: ShaderId,
+        (entry, stage): (&str, ShaderStage),
+        line: usize,
+    ) -> Result<ModuleId> {
         let next = ModuleId(self.modules.len());
         if entry.is_empty() || !entry.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
             return Err(invalid(line, "an entry point's name is an identifier"));
@@ -73,7 +111,10 @@ impl Shaders {
                 format!("the limit is {MODULES} entry points"),
             ));
         }
-        Ok(*self.modules.entry((id, entry.into())).or_insert(next))
+        Ok(*self
+            .modules
+            .entry((id, entry.into(), stage))
+            .or_insert(next))
     }
 
     /// One source for each module. `least` is the version that the script's extensions imply.
@@ -82,7 +123,7 @@ impl Shaders {
         modules.sort_by_key(|(_, module)| module.0);
         let mut sources: Vec<Source> = Vec::new();
         let mut language = Language::SPIRV_ASSEMBLY;
-        for ((id, entry), module) in modules {
+        for ((id, entry, stage), module) in modules {
             let shader = &self.declared[id.0];
             let is_assembly = shader.language == Language::SPIRV_ASSEMBLY;
             if language == Language::SPIRV_ASSEMBLY {
@@ -105,14 +146,14 @@ impl Shaders {
                 first_line: shader.first_line,
                 entries: vec![Entry {
                     name: entry.clone(),
-                    stage: ShaderStage::Compute,
+                    stage: *stage,
                 }],
                 spirv_version: shader.version.or(least).or(default),
                 checks: None,
             });
         }
         match sources.is_empty() {
-            true => Err(unsupported(1, "a script that uses no compute shader")),
+            true => Err(unsupported(1, "a script that uses no shader")),
             false => Ok(for_spirv(language, sources)),
         }
     }

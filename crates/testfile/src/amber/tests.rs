@@ -99,10 +99,14 @@ fn data_comes_from_files_beside_the_script() {
     let folder = tempfile::tempdir().unwrap();
     fs::write(folder.path().join("a b.txt"), "\u{feff}1 # one\r\n0x2\r\n").unwrap();
     fs::write(folder.path().join("raw"), [3, 4]).unwrap();
-    let mut encoder =
-        png::Encoder::new(fs::File::create(folder.path().join("a.png")).unwrap(), 2, 1);
-    encoder.set_color(png::ColorType::Grayscale);
-    (encoder.write_header().unwrap().write_image_data(&[5, 6])).unwrap();
+    let grey = |level: u16| [level * 257, level * 257, level * 257, u16::MAX];
+    let bitmap = pipeline::Bitmap {
+        width: 2,
+        height: 1,
+        pixels: vec![grey(5), grey(6)],
+        is_deep: false,
+    };
+    fs::write(folder.path().join("a.png"), bitmap.to_png().unwrap()).unwrap();
     let file = folder.path().join("a.amber").display().to_string();
     for (buffer, expected) in [
         ("DATA_TYPE uint8 SIZE 2 FILE TEXT \"a b.txt\"", &[1, 2][..]),
@@ -251,12 +255,12 @@ fn a_derived_pipeline_replaces_what_it_binds_again() {
             panic!("{:?}", job.steps);
         };
         assert_eq!(
-            (last.groups, &last.push_constants[..]),
+            (last.groups, &last.arguments.push_constants[..]),
             ([3, 2, 1], &[5][..])
         );
-        assert_eq!(last.specialization[0].bytes, 1f32.to_le_bytes());
+        assert_eq!(last.shader.specialization[0].bytes, 1f32.to_le_bytes());
         assert_eq!(last.subgroup_choice, SubgroupChoice::Largest);
-        let ranges = Vec::from_iter(last.descriptors().map(|it| it.range.clone()));
+        let ranges = Vec::from_iter(last.arguments.descriptors().map(|it| it.range.clone()));
         assert_eq!(ranges, [Some(1..4), Some(0..2), None]);
     }
 }
@@ -269,7 +273,10 @@ fn a_derived_pipeline_keeps_its_entry_point_and_constants_for_another_shader() {
         "ATTACH s ENTRY_POINT other SPECIALIZE 1 AS uint32 7",
     );
     let program = parse(&text);
-    assert_eq!(pipeline(&program).entries()[1].as_deref(), Some("other"));
+    assert_eq!(
+        pipeline(&program).entries()[1].name.as_deref(),
+        Some("other")
+    );
     let module = Module {
         target: Target::SpirV,
         bytes: [].into(),
@@ -280,7 +287,7 @@ fn a_derived_pipeline_keeps_its_entry_point_and_constants_for_another_shader() {
     let [Step::Dispatch(dispatch)] = &job.steps[..] else {
         panic!("{:?}", job.steps);
     };
-    assert_eq!(dispatch.specialization[0].bytes, [7, 0, 0, 0]);
+    assert_eq!(dispatch.shader.specialization[0].bytes, [7, 0, 0, 0]);
 }
 
 #[test]
@@ -323,7 +330,10 @@ probe ssbo uint16_t 1:2 0 ~= 100
 fn vkscript_sizes_a_buffer_in_elements_and_writes_between_dispatches() {
     let program = parse(VKSCRIPT);
     assert_eq!(program.variants[0].language, Language::SPIRV_ASSEMBLY);
-    assert_eq!(pipeline(&program).entries(), [Some("other".to_owned())]);
+    assert_eq!(
+        pipeline(&program).entries()[0].name.as_deref(),
+        Some("other")
+    );
     let job = job(&program);
     assert_eq!(job.resources[0].bytes, [0, 0, 2, 1, 0, 0]);
     let [
@@ -334,7 +344,7 @@ fn vkscript_sizes_a_buffer_in_elements_and_writes_between_dispatches() {
     else {
         panic!("{:?}", job.steps);
     };
-    assert_eq!(dispatch.push_constants, [0, 0, 7, 8]);
+    assert_eq!(dispatch.arguments.push_constants, [0, 0, 7, 8]);
     assert!(passes(VKSCRIPT, &[110, 0, 0, 0, 0, 0]) && !passes(VKSCRIPT, &[111, 0, 0, 0, 0, 0]));
 }
 

@@ -79,8 +79,10 @@ fn use_test(text: &str, file: &str) -> Answer {
     test.exclusion(&features);
     test.directives.expected_failure(&features);
     match &test.body {
-        Body::Program(program) => match &program.pipeline {
-            Some(source) => use_pipeline(&source.load(file, ".".as_ref())?),
+        Body::Program(program) => match (program.variants.first())
+            .and_then(|it| program.load_pipeline(it, file, ".".as_ref()))
+        {
+            Some(loaded) => use_pipeline(&loaded?),
             None => Ok("no pipeline".into()),
         },
         Body::Script(_) => Ok("a script".into()),

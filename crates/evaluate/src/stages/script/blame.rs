@@ -9,7 +9,7 @@ use script::{Executed, Transcript};
 use verdict::attribution::Values;
 use verdict::{Cause, End, Failure, Stage};
 
-use super::{Abort, DEVICE_VARIABLE, Tools};
+use super::{Abort, DEVICE_VARIABLE, Tools, is_imgdiff};
 use crate::observation::digest;
 use crate::stages::cause_of;
 
@@ -60,6 +60,8 @@ impl Tools<'_> {
             || (command.words.iter()).any(|word| word.starts_with(DEVICE_VARIABLE))
         {
             Stage::Execute
+        } else if is_imgdiff(&command.argv) {
+            Stage::Compare
         } else if command.is_file_check() {
             Stage::Check
         } else {
@@ -88,6 +90,9 @@ impl Tools<'_> {
             }
         }
         let failure = self.failure(failed);
+        if is_imgdiff(&failed.argv) && !failed.output.exit.success() {
+            self.blame_image();
+        }
         let reads_results = (commands.iter())
             .any(|each| each.index == failed.index && self.is_offloader(&each.argv));
         if let (Stage::Check, true, Some((printed, distance)), Some(executed)) = (
@@ -144,7 +149,9 @@ impl Tools<'_> {
         let message = format!("{}: {message}", self.context.place(command.line));
         let line = self.workspace.shorten(&self.lines[command.index].text);
         let mut failure = match self.stage_of(command) {
-            Stage::Check => Failure::new(Stage::Check, Cause::Mismatch, message),
+            stage @ (Stage::Check | Stage::Compare) => {
+                Failure::new(stage, Cause::Mismatch, message)
+            }
             stage => Failure::new(stage, cause_of(Some(*exit)), message).quoting(&said),
         };
         failure.command = Some(line);

@@ -3,9 +3,11 @@
 
 mod blame;
 mod compile;
+mod imgdiff;
 mod offload;
 mod prepare;
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use compilers::{Compiled, Compiler, Workspace};
@@ -21,6 +23,7 @@ use super::inspect::Validity;
 use crate::context::Context;
 use crate::{Artifacts, AssignedDevice, Executed, Observation};
 pub(super) use compile::Compilation;
+use imgdiff::{WrongImage, is_imgdiff};
 
 /// `%on_device` sets this to the device's name.
 const DEVICE_VARIABLE: &str = "CROSSLIT_DEVICE";
@@ -41,6 +44,8 @@ pub(super) fn run(context: &Context<'_>, script: &Script, reusable: &mut Reusabl
         executions: Vec::new(),
         refusals: Vec::new(),
         printed: None,
+        written_image: None,
+        wrong_image: None,
         outcome: Outcome::default(),
     };
     let golden = tools.prepare().and_then(|mut shell| {
@@ -89,6 +94,9 @@ struct Tools<'a> {
     refusals: Vec<Outcome>,
     /// What `%offloader` last printed, and how far from right that is if check lines refuse it.
     printed: Option<(String, Distance)>,
+    /// The file that `%offloader -r` last wrote.
+    written_image: Option<PathBuf>,
+    wrong_image: Option<WrongImage>,
     outcome: Outcome,
 }
 
@@ -116,6 +124,7 @@ impl Tools<'_> {
         for module in &self.intermediates {
             artifacts.add(&module.file_name, module.bytes.clone());
         }
+        artifacts.add_pictures(&self.executions);
         artifacts
     }
 
@@ -150,13 +159,16 @@ impl Host for Tools<'_> {
     type Abort = Abort;
 
     fn claims(&mut self, call: &Call<'_>) -> bool {
-        self.compiler_of(call.argv).is_some() || self.is_offloader(call.argv)
+        self.compiler_of(call.argv).is_some()
+            || self.is_offloader(call.argv)
+            || is_imgdiff(call.argv)
     }
 
     fn run(&mut self, call: &Call<'_>) -> Result<Output, Abort> {
         let command = self.workspace.shorten(&quote_all(call.argv));
         self.workspace.commands.push(command);
         match &self.context.backend.compiler {
+            _ if is_imgdiff(call.argv) => self.compare_images(call),
             Some(compiler) if !self.is_offloader(call.argv) => self.compile(compiler, call),
             _ => self.offload(call),
         }

@@ -1,15 +1,17 @@
 //! `%offloader`: an execution on the backend's device, with the output of the real program.
 
 use clap::Parser;
+use pipeline::device::Execution;
 use pipeline::job::ModuleId;
-use pipeline::{Origin, ParseError};
+use pipeline::{NoBitmap, Origin, ParseError, Pipeline};
 use process::{Exit, Obstacle, Output};
 use script::Call;
+use verdict::attribution::Values;
 use verdict::{Cause, End, Failure, Outcome, Stage};
 
 use super::{Abort, Tools};
 use crate::offloader::{Arguments, InputError, with_double_dash};
-use crate::stages::execute::Executor;
+use crate::stages::execute::{Executor, found};
 use crate::stages::inspect::Validity;
 
 /// How a run of `%offloader` went.
@@ -87,7 +89,7 @@ impl Tools<'_> {
             device,
             api,
         };
-        let job = |pipeline: &pipeline::Pipeline| {
+        let job = |pipeline: &Pipeline| {
             let first = known.iter().flatten().next();
             let api = first.map_or(api, |(module, _)| module.binding_api(api));
             let mut job = pipeline.job(api, inputs.modules.clone())?;
@@ -98,7 +100,8 @@ impl Tools<'_> {
             }
             Ok(job)
         };
-        let (executed, outcome) = executor.run(&inputs.pipeline, job, validity, &self.executions);
+        let (executed, mut outcome) =
+            executor.run(&inputs.pipeline, job, validity, &self.executions);
         let passed = (executed.execution.clone()).filter(|_| outcome.failures.is_empty());
         self.executions.push(executed);
         // A test that wants offloader to fail wants its values refused, and no crash of a driver.
@@ -109,7 +112,14 @@ impl Tools<'_> {
         let mut stdout = inputs.banner();
         let is_heard = |text: &str| text.contains(['|', '>']) || arguments.output.is_some();
         let line = self.lines.iter().find(|line| line.line == call.line);
-        if let Some(execution) = passed.filter(|_| !arguments.quiet)
+        if let (Some(buffer), Some(file)) = (&arguments.image, &arguments.output) {
+            let written =
+                passed.map(|it| self.write_image(&inputs.pipeline, &it, buffer, (call, file)));
+            if let Some(Err(failed)) = written {
+                outcome.absorb(&failed);
+                return Offloaded::Aborted(outcome);
+            }
+        } else if let Some(execution) = passed.filter(|_| !arguments.quiet)
             && line.is_none_or(|line| is_heard(&line.text))
         {
             let pipeline = &inputs.pipeline;
@@ -119,16 +129,41 @@ impl Tools<'_> {
                 None | Some("-") => stdout += printed,
                 Some(file) => {
                     if let Err(error) = std::fs::write(call.path(file), printed) {
-                        let why = format!("{place}: {file}: {error}");
-                        return match Obstacle::of_error(&error) {
-                            Some(_) => End::Setup(why).into(),
-                            None => End::Unresolved(why).into(),
-                        };
+                        return unwritten(&place, file, &error).into();
                     }
                 }
             }
         }
         Offloaded::Exited(Output::new(0, stdout, []), outcome)
+    }
+
+    /// What `-r` asks for. An undefined pixel is a finding, because the file will be compared.
+    fn write_image(
+        &mut self,
+        pipeline: &Pipeline,
+        execution: &Execution,
+        buffer: &str,
+        (call, file): (&Call<'_>, &str),
+    ) -> Result<(), Box<Outcome>> {
+        let (place, path) = (self.context.place(call.line), call.path(file));
+        let bitmap = match pipeline.bitmap(buffer, execution, &self.context.expected.allow) {
+            Ok(bitmap) => bitmap,
+            Err(NoBitmap::Undefined(finding)) => {
+                let failure = found(&finding);
+                if let Some(executed) = self.executions.last_mut() {
+                    (executed.finding, executed.values) = (Some(*finding), Values::Unknown);
+                }
+                return Err(Box::new(failure.into()));
+            }
+            Err(error) => {
+                return Err(Box::new(
+                    End::Unresolved(format!("{place}: {error}")).into(),
+                ));
+            }
+        };
+        let written = bitmap.to_png().and_then(|png| std::fs::write(&path, png));
+        self.written_image = Some(path);
+        written.map_err(|error| Box::new(unwritten(&place, file, &error).into()))
     }
 
     fn refuse(&self, error: &InputError, place: &str) -> Offloaded {
@@ -137,11 +172,10 @@ impl Tools<'_> {
         let message = self.workspace.shorten(&format!("{place}: {error}"));
         let is_damaged = (self.modules.iter()).any(|(_, validity)| *validity == Validity::Damaged);
         match error {
-            InputError::Pipeline(ParseError::NotCompute(_)) => {
+            InputError::Pipeline(ParseError::TracesRays(_)) => {
                 End::Unsupported(error.to_string()).into()
             }
             InputError::Pipeline(_) => refused(End::Unresolved(error.to_string()).into()),
-            InputError::Image => End::Unresolved(message).into(),
             // It has failed at `validate` already.
             InputError::Module(_) if is_damaged => End::Unsupported(message).into(),
             InputError::Module(_) => {
@@ -151,5 +185,13 @@ impl Tools<'_> {
                 refused(End::Unresolved(message).into())
             }
         }
+    }
+}
+
+fn unwritten(place: &str, file: &str, error: &std::io::Error) -> End {
+    let why = format!("{place}: {file}: {error}");
+    match Obstacle::of_error(error) {
+        Some(_) => End::Setup(why),
+        None => End::Unresolved(why),
     }
 }

@@ -102,7 +102,7 @@ impl Tools<'_> {
             };
             section.name.ends_with(".yaml")
                 && !self.lines.iter().any(|line| reads(&line.text))
-                && Pipeline::parse_in(folder, &section.text, Origin { file, first_line })
+                && Pipeline::parse_in(folder, &[], &section.text, Origin { file, first_line })
                     .is_ok_and(|pipeline| pipeline.expects_values())
         };
         let Some(Section {

@@ -117,6 +117,15 @@ pub(super) fn action(s: &mut impl Syntax, action: &mut Action) {
         }
         Action::Sample(it) => sample(s, it),
         Action::Copy(step) => copy_step(s, step),
+        Action::Output { port, from } => {
+            register(s, "output ", from);
+            s.numbered(" to ", port);
+        }
+        Action::Demote => s.mark("demote"),
+        Action::Ask { to, question } => {
+            register(s, "", to);
+            s.numbered(" = ask ", question);
+        }
         Action::Step => s.mark("step"),
         Action::Observe(values) => {
             s.mark("observe");

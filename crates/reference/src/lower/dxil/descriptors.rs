@@ -2,7 +2,7 @@
 //! gives all of its arguments, else by the registers that the pipeline names.
 
 use dxil::{ResourceClass, RootParameter, RootSignature, StaticSampler};
-use pipeline::job::{Access, Binding, BindingKind, Descriptor, Dispatch, RootArgument};
+use pipeline::job::{Access, Arguments, Binding, BindingKind, Descriptor, RootArgument};
 use pipeline::resource::{AddressMode, Border, Comparison, Filter, Sampler};
 
 use crate::limits;
@@ -84,7 +84,7 @@ impl std::fmt::Display for Registers {
 
 /// A slot for each of `wanted`, up to the last that has a descriptor.
 pub(super) fn at_registers(
-    dispatch: &Dispatch,
+    given: &Arguments,
     signature: Option<&RootSignature>,
     wanted: Registers,
 ) -> Result<Vec<Option<Slot>>> {
@@ -99,12 +99,12 @@ pub(super) fn at_registers(
     // name no kinds, and form no tables.
     let is_table = |parameter: &RootParameter| matches!(parameter, RootParameter::Table(_));
     let by_signature = signature.filter(|signature| {
-        !dispatch.root_arguments.is_empty()
+        !given.root_arguments.is_empty()
             || signature.parameters.iter().all(is_table)
-                && (dispatch.bindings.iter()).all(|binding| binding.kind.is_some())
+                && (given.bindings.iter()).all(|binding| binding.kind.is_some())
     });
     if let Some(signature) = by_signature {
-        let mut arguments = dispatch.root_arguments.iter();
+        let mut arguments = given.root_arguments.iter();
         let mut set = 0;
         for (number, parameter) in signature.parameters.iter().enumerate() {
             match (parameter, arguments.next().unwrap_or(&RootArgument::Table)) {
@@ -115,7 +115,7 @@ pub(super) fn at_registers(
                                 && binding.register.is_some()
                                 && is_sampler(binding) == (range.class == ResourceClass::Sampler)
                         };
-                        let table = dispatch.bindings.iter().filter(in_heap).flat_map(Slot::of);
+                        let table = given.bindings.iter().filter(in_heap).flat_map(Slot::of);
                         add(
                             range.space,
                             range.register,
@@ -170,7 +170,7 @@ pub(super) fn at_registers(
             }
         }
     } else {
-        for binding in &dispatch.bindings {
+        for binding in &given.bindings {
             if let Some(register) = binding.register {
                 let mut parameters = signature.iter().flat_map(|it| &it.parameters);
                 let is_address = parameters.any(|parameter| {
@@ -200,8 +200,8 @@ pub(super) fn at_registers(
 }
 
 /// `ResourceDescriptorHeap`, or `SamplerDescriptorHeap`.
-pub(super) fn heap(dispatch: &Dispatch, of_samplers: bool) -> Result<Vec<Option<Slot>>> {
-    let bindings = dispatch
+pub(super) fn heap(given: &Arguments, of_samplers: bool) -> Result<Vec<Option<Slot>>> {
+    let bindings = given
         .bindings
         .iter()
         .filter(|binding| is_sampler(binding) == of_samplers);

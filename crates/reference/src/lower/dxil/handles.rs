@@ -77,7 +77,7 @@ pub(super) fn recipe(name: &str) -> Option<Recipe> {
                 l.literal(call, 2)? != 0,
             );
             let slots = l.handles.table(Table::Heap { of_samplers }, || {
-                descriptors::heap(l.request.dispatch, of_samplers)
+                descriptors::heap(l.request.arguments, of_samplers)
             })?;
             Ok(l.new_handle(
                 call,
@@ -317,7 +317,7 @@ impl Lowering<'_> {
     ) -> Result<Parts> {
         let signature = self.module.root_signature.as_ref();
         let slots = self.handles.table(Table::Registers(registers), || {
-            descriptors::at_registers(self.request.dispatch, signature, registers)
+            descriptors::at_registers(self.request.arguments, signature, registers)
         })?;
         if slots.is_empty() {
             return Err(Error::mismatch(format!(

@@ -10,6 +10,7 @@ mod functions;
 mod handles;
 mod instructions;
 mod memory;
+mod signatures;
 mod source;
 mod textures;
 mod threads;
@@ -19,6 +20,7 @@ use std::rc::Rc;
 
 use dxil::{Constant, EntryPoint, FunctionId, Module, Op, TypeId, ValueId};
 use pipeline::device::Api;
+use pipeline::shader::{Shader, ShaderStage};
 use rustc_hash::FxHashMap;
 pub(crate) use source::Source;
 
@@ -54,6 +56,9 @@ struct Lowering<'m> {
     source: &'m Source,
     module: &'m Module,
     request: Request<'m>,
+    entry: &'m EntryPoint,
+    /// A pointer to the variable of each output, by its id.
+    outputs: FxHashMap<u32, Scalar>,
     shape: Shape,
     /// `half` and `i16` take 16 bits in a buffer. As minimum precisions they take 32.
     native_halves: bool,
@@ -70,8 +75,19 @@ struct Lowering<'m> {
 
 pub(super) fn lower(source: &Source, request: Request) -> Result<Program> {
     let module = &source.module;
-    let entry = entry_point(module, request.dispatch.entry.as_deref())?;
-    let shape = dispatch_shape(module, entry, request)?;
+    let entry = entry_point(module, request.shader)?;
+    if module
+        .shader
+        .resources
+        .iter()
+        .any(|it| it.is_rasterizer_ordered)
+    {
+        return Err(Error::unsupported("rasterizer-ordered views"));
+    }
+    let shape = match request.shader.stage {
+        ShaderStage::Compute => dispatch_shape(module, entry, request)?,
+        _ => request.shape(None, None)?,
+    };
     let singles = match module[entry.function].attribute("fp32-denorm-mode") {
         Some("ftz") => Denormals::Flushed,
         Some("preserve") => Denormals::Kept,
@@ -92,6 +108,8 @@ pub(super) fn lower(source: &Source, request: Request) -> Result<Program> {
         source,
         module,
         request,
+        entry,
+        outputs: FxHashMap::default(),
         shape,
         native_halves: entry.has_native_low_precision(),
         values: FxHashMap::default(),
@@ -101,29 +119,33 @@ pub(super) fn lower(source: &Source, request: Request) -> Result<Program> {
         allocator: Allocator::default(),
         calls: Vec::new(),
     };
+    lowering.open_stage()?;
     b.floats.within(Latitude::Uncontracted, || {
         lowering.inline(entry.function, &[])
     })?;
+    lowering.write_outputs()?;
     Ok(b.finish(shape))
 }
 
-fn entry_point<'m>(module: &'m Module, name: Option<&str>) -> Result<&'m EntryPoint> {
+fn entry_point<'m>(module: &'m Module, shader: &Shader) -> Result<&'m EntryPoint> {
+    let (stage, name) = (shader.stage, shader.entry.as_deref());
     let entries = module
         .shader
         .entry_points
         .iter()
-        .filter(|entry| entry.is_compute);
+        .filter(|entry| match stage {
+            ShaderStage::Compute => entry.is_compute,
+            _ => module.shader.kind == stage.profile(),
+        });
     let mut named = entries.filter(|entry| name.is_none_or(|name| name == entry.name));
-    match (named.next(), named.next(), name) {
-        (Some(entry), None, _) => Ok(entry),
-        (None, _, Some(name)) => Err(Error::mismatch(format!(
-            "the module has no compute shader named `{name}`"
-        ))),
-        (None, _, None) => Err(Error::mismatch("the module has no compute shader")),
-        (Some(_), Some(_), _) => Err(Error::mismatch(
-            "the module has several compute shaders, and the pipeline names none",
-        )),
-    }
+    Err(Error::mismatch(match (named.next(), named.next(), name) {
+        (Some(entry), None, _) => return Ok(entry),
+        (None, _, Some(name)) => format!("the module has no {stage} shader named `{name}`"),
+        (None, _, None) => format!("the module has no {stage} shader"),
+        (Some(_), Some(_), _) => {
+            format!("the module has several {stage} shaders, and the pipeline names none")
+        }
+    }))
 }
 
 fn dispatch_shape(module: &Module, entry: &EntryPoint, request: Request) -> Result<Shape> {
@@ -188,6 +210,7 @@ fn recipe(name: &str) -> Option<Recipe> {
         buffers::recipe,
         textures::recipe,
         threads::recipe,
+        signatures::recipe,
     ];
     families.into_iter().find_map(|family| family(name))
 }
@@ -222,14 +245,23 @@ impl Lowering<'_> {
     ) -> Result<Parts> {
         let name = dxil::operation_name(opcode)
             .ok_or_else(|| Error::unimplemented(format!("the DXIL operation {opcode}")))?;
-        let (b, call) = (
-            self.b,
-            Call {
-                name,
-                result,
-                arguments,
-            },
-        );
+        let call = Call {
+            name,
+            result,
+            arguments,
+        };
+        if name.starts_with("Wave")
+            && !name.starts_with("WaveGetLane")
+            && !self.has_helpers_in_waves()
+        {
+            let reason = "it is the result of a wave operation in a helper lane";
+            return self.b.unless_helper(reason, || self.apply(&call));
+        }
+        self.apply(&call)
+    }
+
+    fn apply(&mut self, call: &Call) -> Result<Parts> {
+        let (b, name) = (self.b, call.name);
         match recipe(name)
             .ok_or_else(|| Error::unimplemented(format!("the DXIL operation {name}")))?
         {
@@ -242,7 +274,7 @@ impl Lowering<'_> {
                 .each([call.id(0)?, call.id(1)?, call.id(2)?], |[x, y, z]| {
                     each(b, x, y, z)
                 }),
-            Recipe::Whole(whole) => whole(self, &call),
+            Recipe::Whole(whole) => whole(self, call),
         }
     }
 

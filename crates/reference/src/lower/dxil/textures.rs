@@ -265,7 +265,7 @@ impl Lowering<'_> {
         if self.uses_member(call, 4)
             && self
                 .request
-                .dispatch
+                .arguments
                 .descriptors()
                 .any(|descriptor| descriptor.mapped_tiles.is_some())
         {
@@ -320,35 +320,19 @@ impl Lowering<'_> {
     }
 
     fn sample_position(&mut self, call: &Call) -> Result<Parts> {
-        /// Direct3D's standard patterns, in sixteenths of a texel. That of `n` samples starts at `n`.
-        const STANDARD: [[i8; 32]; 2] = [
-            [
-                0, 0, 4, -4, -2, 6, -6, 2, 1, -1, 5, -3, -5, -7, 3, 7, 1, -1, -3, 4, -5, 2, 5, 3,
-                -2, 0, -4, -6, -8, 7, 6, -7,
-            ],
-            [
-                0, 0, 4, -4, -6, -2, 2, 6, -3, 3, 1, -5, 5, -1, 7, -7, 1, -3, 2, -1, -2, 5, 3, -5,
-                6, -7, -6, 4, 0, -4, 7, -8,
-            ],
-        ];
         let (b, texture, sample) = (
             self.b,
             self.bound(call, 0, Part::Contents)?,
             self.argument(call, 1)?,
         );
         let samples = b.describe(texture.handle.register, Property::Samples);
-        let index = b.select(
-            b.and(b.lt(sample, samples), b.le(samples, b.word(16))),
-            b.add(samples, sample),
-            Scalar::ZERO,
-        );
-        Ok(STANDARD
-            .map(|axis| {
-                b.pick(
-                    &axis.map(|place| b.float(Scalar::ZERO, f64::from(place) / 16.0)),
-                    index,
-                )
-            })
-            .to_vec())
+        let of_count = |offset: [Scalar; 2], count: u32| {
+            let (is_it, own) = (b.eq(samples, b.word(count)), b.sample_offset(count, sample));
+            [0, 1].map(|axis| b.select(is_it, own[axis], offset[axis]))
+        };
+        Ok([2, 4, 8, 16]
+            .into_iter()
+            .fold([Scalar::ZERO; 2], of_count)
+            .into())
     }
 }

@@ -31,7 +31,6 @@ pub(super) fn recipe(name: &str) -> Option<Recipe> {
             )?))])
         },
         "FlattenedThreadIdInGroup" => |l, _| Ok(vec![l.b.local_index(&l.shape)]),
-        "IsHelperLane" => |l, _| Ok(vec![l.b.boolean(false)]),
 
         "Barrier" => |l, call| {
             let [syncs, global, group, shared] = bits(l.literal(call, 0)?);

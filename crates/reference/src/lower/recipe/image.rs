@@ -1,9 +1,12 @@
 //! Texel access, sampling and derivatives.
 
+use pipeline::finding::FindingKind;
+use pipeline::variation::Variation;
+
 use crate::arithmetic::{IntegerOp, Number, Width};
 use crate::ir::{
-    Action, Channels, Coherence, Dimension, Handle, Locate, Outside, Property, Register, Sample,
-    SampleForm, SampleOutput, Scalar, Shape, Texel,
+    Action, Channels, Coherence, Dimension, Handle, Locate, Outside, Property, Question, Register,
+    Sample, SampleForm, SampleOutput, Scalar, Shape, Texel, Violation,
 };
 use crate::lower::Builder;
 
@@ -63,7 +66,15 @@ pub(in crate::lower) enum Derivative {
     Coarse,
     /// From the invocation's own row or column.
     Fine,
+    /// Fine or coarse, as the device likes.
+    Either,
 }
+
+static DIVIDED_QUAD: Violation = Violation {
+    kind: FindingKind::UndefinedOperation,
+    message: "only some invocations of the quad take this derivative",
+    rule: "a derivative must be taken in control flow that is uniform in the quad (Vulkan, \"Derivative Operations\"; Direct3D 11.3, 16.8.2)",
+};
 
 impl Builder {
     /// The change of a value across a quad, along x or y.
@@ -74,13 +85,25 @@ impl Builder {
         axis: u32,
         kind: Derivative,
     ) -> Scalar {
+        if self.has_helpers() && self.is_unmodified_input(value) {
+            return self.in_prologue(|| self.across_quad(shape, value, axis, kind));
+        }
+        self.forbid(self.ask(Question::IsQuadDivided), &DIVIDED_QUAD);
+        self.across_quad(shape, value, axis, kind)
+    }
+
+    fn across_quad(&self, shape: &Shape, value: Scalar, axis: u32, kind: Derivative) -> Scalar {
         let step = 1 << axis;
-        let cleared = if matches!(kind, Derivative::Coarse) {
-            3
-        } else {
-            step
+        let is_varied = || self.floats.offers(Variation::OtherDerivatives);
+        let (cleared, set) = match kind {
+            Derivative::Coarse | Derivative::Either if is_varied() => (3, 3 ^ step),
+            Derivative::Coarse => (3, 0),
+            Derivative::Fine | Derivative::Either => (step, 0),
         };
-        let first = self.and(self.lane(shape), self.word(!cleared));
+        let first = self.or(
+            self.and(self.lane(shape), self.word(!cleared)),
+            self.word(set),
+        );
         self.fsub(
             self.shuffle(value, self.or(first, self.word(step))),
             self.shuffle(value, first),
@@ -93,12 +116,30 @@ impl Builder {
         shape: &Shape,
         coordinates: &[Scalar],
     ) -> [Vec<Scalar>; 2] {
+        let is_divided = self.ask(Question::IsQuadDivided);
+        let gradient = |value, axis| {
+            let difference = || self.across_quad(shape, value, axis, Derivative::Coarse);
+            if self.has_helpers() && self.is_unmodified_input(value) {
+                return self.in_prologue(difference);
+            }
+            let reason = "only some invocations of the quad take this implicit level of detail";
+            self.undefined_if(
+                is_divided,
+                self.unless_divided(is_divided, difference()),
+                reason,
+            )
+        };
         [0, 1].map(|axis| {
             coordinates
                 .iter()
-                .map(|&value| self.derivative(shape, value, axis, Derivative::Coarse))
+                .map(|&value| gradient(value, axis))
                 .collect()
         })
+    }
+
+    /// Leaves it to the caller to say why a divided quad has no value.
+    fn unless_divided(&self, is_divided: Scalar, value: Scalar) -> Scalar {
+        self.select(is_divided, self.constant(value.width, 0), value)
     }
 
     /// Returns four 32-bit channels.
@@ -252,7 +293,10 @@ impl Builder {
         if taken_for == Channels::Floats {
             texel.end = self.floats.end();
         }
-        self.emit(Action::WriteTexel(texel));
+        self.write_through(pointer.0, || {
+            self.emit(Action::WriteTexel(texel));
+            None
+        });
     }
 
     /// The size of a level along each axis, then the number of layers or cubes of an array.

@@ -173,16 +173,17 @@ impl Builder {
     }
 
     pub(in crate::lower) fn store(&self, place: Place, displacement: u32, value: Scalar) {
-        for (from, offset) in value.registers().zip([0, 4]) {
-            self.emit(Action::Store {
-                from,
-                access: self.access(
-                    place,
+        self.write_through(place.pointer, || {
+            for (from, offset) in value.registers().zip([0, 4]) {
+                let (at, size) = (
                     displacement.saturating_add(offset),
                     value.width.bytes().min(4),
-                ),
-            });
-        }
+                );
+                let access = self.access(place, at, size);
+                self.emit(Action::Store { from, access });
+            }
+            None
+        });
     }
 
     /// Returns the value from before the update, which is as wide as `operand`. The second fence
@@ -204,7 +205,7 @@ impl Builder {
             0,
             size,
         );
-        self.emit(Action::Atomic(Box::new(Atomic {
+        let atomic = Box::new(Atomic {
             to,
             access,
             update,
@@ -212,8 +213,12 @@ impl Builder {
             fence,
             failure,
             outside: self.origin("an atomic is outside its buffer or image"),
-        })));
-        to
+        });
+        let result = self.write_through(place.pointer, || {
+            self.emit(Action::Atomic(atomic));
+            Some(to)
+        });
+        result.unwrap_or(to)
     }
 
     /// Starts or ends the lifetime of the variable that a pointer is known to be the start of.

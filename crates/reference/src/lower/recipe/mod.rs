@@ -8,10 +8,12 @@ mod geometry;
 mod image;
 mod integer;
 mod memory;
+mod stage;
 mod subgroup;
 
 pub(super) use float::Predicate;
 pub(super) use geometry::transpose;
 pub(super) use image::{Derivative, Sampling};
 pub(super) use memory::Place;
+pub(super) use stage::{Interpolation, Spot};
 pub(super) use subgroup::Combine;

@@ -118,11 +118,12 @@ fn float(op: Op) -> Option<Recipe> {
             let inner = columns(&l.value(node, 0)?.ty)?;
             l.product(node, inner)
         }),
-        Op::DPdx | Op::DPdxFine => Whole(|l, node| l.derivative(node, &[0], Derivative::Fine)),
-        Op::DPdy | Op::DPdyFine => Whole(|l, node| l.derivative(node, &[1], Derivative::Fine)),
-        Op::Fwidth | Op::FwidthFine => {
-            Whole(|l, node| l.derivative(node, &[0, 1], Derivative::Fine))
-        }
+        Op::DPdx => Whole(|l, node| l.derivative(node, &[0], Derivative::Either)),
+        Op::DPdy => Whole(|l, node| l.derivative(node, &[1], Derivative::Either)),
+        Op::Fwidth => Whole(|l, node| l.derivative(node, &[0, 1], Derivative::Either)),
+        Op::DPdxFine => Whole(|l, node| l.derivative(node, &[0], Derivative::Fine)),
+        Op::DPdyFine => Whole(|l, node| l.derivative(node, &[1], Derivative::Fine)),
+        Op::FwidthFine => Whole(|l, node| l.derivative(node, &[0, 1], Derivative::Fine)),
         Op::DPdxCoarse => Whole(|l, node| l.derivative(node, &[0], Derivative::Coarse)),
         Op::DPdyCoarse => Whole(|l, node| l.derivative(node, &[1], Derivative::Coarse)),
         Op::FwidthCoarse => Whole(|l, node| l.derivative(node, &[0, 1], Derivative::Coarse)),

@@ -105,7 +105,7 @@ impl Lowering<'_> {
             }
             other => {
                 return Err(Error::invalid(format!(
-                    "the scope {other} has no meaning in a compute shader"
+                    "the scope {other} has no meaning in this stage"
                 )));
             }
         })

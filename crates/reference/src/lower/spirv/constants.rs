@@ -124,7 +124,7 @@ impl<'m> Lowering<'m> {
             .and_then(|id| self.declared.decoration(id, None, Decoration::SpecId));
         let Some(given) = self
             .request
-            .dispatch
+            .shader
             .specialization
             .iter()
             .find(|given| Some(given.id) == id)

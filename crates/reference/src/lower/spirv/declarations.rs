@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
+use pipeline::shader::{Shader, ShaderStage};
 use rustc_hash::FxHashMap;
 use spirv::{
-    AddressingModel, Decoration, ExecutionMode, ExecutionModel, GroupSize, Instruction,
+    AddressingModel, Decoration, EntryPoint, ExecutionMode, ExecutionModel, GroupSize, Instruction,
     LinkageType, MemoryModel, Module, Op, literal_string,
 };
 
@@ -18,6 +19,9 @@ type Target = (u32, Option<u32>);
 
 pub(super) struct Declarations<'m> {
     pub entry: u32,
+    pub stage: ShaderStage,
+    /// The variables that the entry point lists.
+    pub interface: &'m [u32],
     pub is_kernel: bool,
     /// Pointers take 32 bits in memory and as integers.
     pub narrow_pointers: bool,
@@ -67,11 +71,13 @@ pub(super) fn is_declaration(op: Op) -> bool {
 }
 
 impl<'m> Declarations<'m> {
-    pub(super) fn read(module: &'m Module, entry: Option<&str>) -> Result<Self> {
-        let (entry, model) = choose_entry(module, entry)?;
+    pub(super) fn read(module: &'m Module, shader: &Shader) -> Result<Self> {
+        let entry = choose_entry(module, shader)?;
         let mut declared = Self {
-            entry,
-            is_kernel: model == ExecutionModel::Kernel,
+            entry: entry.function,
+            stage: shader.stage,
+            interface: entry.interface,
+            is_kernel: entry.model == ExecutionModel::Kernel,
             narrow_pointers: false,
             memory_model: MemoryModel::GLSL450,
             has_packed: false,
@@ -197,43 +203,21 @@ impl<'m> Declarations<'m> {
     }
 }
 
-fn choose_entry(module: &Module, name: Option<&str>) -> Result<(u32, ExecutionModel)> {
-    let compute: Vec<_> = module
-        .entry_points()
-        .filter(|entry| {
-            matches!(
-                entry.model,
-                ExecutionModel::GLCompute | ExecutionModel::Kernel
-            )
-        })
-        .collect();
-    let names = || {
-        compute
-            .iter()
-            .map(|entry| format!("`{}`", entry.name))
-            .collect::<Vec<_>>()
-            .join(", ")
+fn choose_entry<'m>(module: &'m Module, shader: &Shader) -> Result<EntryPoint<'m>> {
+    let stage = shader.stage;
+    let is_of_stage = |it: &EntryPoint| ShaderStage::of_execution_model(it.model.0) == Some(stage);
+    let mut all = Vec::from_iter(module.entry_points().filter(is_of_stage));
+    let names = Vec::from_iter(all.iter().map(|entry| format!("`{}`", entry.name))).join(", ");
+    let problem = match (&shader.entry, all.len()) {
+        (_, 0) => format!("the module has no {stage} entry point"),
+        (None, 1) => return Ok(all.remove(0)),
+        (None, _) => format!("the pipeline must name one of the module's entry points: {names}"),
+        (Some(name), _) => match all.into_iter().find(|entry| entry.name == *name) {
+            Some(entry) => return Ok(entry),
+            None => format!("the module has no entry point `{name}`; it has {names}"),
+        },
     };
-    let entry = match (name, &compute[..]) {
-        (_, []) => return Err(Error::mismatch("the module has no compute entry point")),
-        (None, [only]) => only,
-        (None, _) => {
-            return Err(Error::mismatch(format!(
-                "the pipeline must name one of the module's entry points: {}",
-                names()
-            )));
-        }
-        (Some(name), _) => compute
-            .iter()
-            .find(|entry| entry.name == name)
-            .ok_or_else(|| {
-                Error::mismatch(format!(
-                    "the module has no entry point `{name}`; it has {}",
-                    names()
-                ))
-            })?,
-    };
-    Ok((entry.function, entry.model))
+    Err(Error::mismatch(problem))
 }
 
 impl<'m> Lowering<'m> {
@@ -253,6 +237,9 @@ impl<'m> Lowering<'m> {
 
     pub(super) fn dispatch_shape(&mut self) -> Result<Shape> {
         let declared = self.declared;
+        if declared.stage != ShaderStage::Compute {
+            return self.request.shape(None, None);
+        }
         let mode = |mode| declared.modes(mode).next();
         let size: Option<Vec<u32>> = match self.module.group_size(declared.entry) {
             None => None,

@@ -9,7 +9,7 @@ use spirv::{
 };
 
 use super::{Lowering, Node, Parts, Recipe, Value, glsl};
-use crate::ir::{Action, BlockId, Exit, Site, Structure, Violation};
+use crate::ir::{Action, BlockId, Exit, Question, Site, Structure, Violation};
 use crate::limits;
 use crate::lower::recipe::Place;
 use crate::lower::{Error, Result};
@@ -35,6 +35,11 @@ pub(super) fn recipe(op: Op) -> Option<Recipe> {
             l.b.begin(site).map(|()| results)
         },
         Op::ExtInst => |l, node| l.extended(node),
+        Op::DemoteToHelperInvocation => |l, _| {
+            l.b.demote_if(l.b.boolean(true));
+            Ok(Vec::new())
+        },
+        Op::IsHelperInvocationEXT => |l, _| Ok(vec![l.b.ask(Question::IsHelper)]),
         Op::AssumeTrueKHR => |l, node| {
             let condition = l.scalar(node, 0)?;
             l.b.forbid(l.b.not(condition), &FALSE_ASSUMPTION);
@@ -68,6 +73,8 @@ fn ends_block(op: Op) -> bool {
             | Op::Return
             | Op::ReturnValue
             | Op::Unreachable
+            | Op::Kill
+            | Op::TerminateInvocation
     )
 }
 
@@ -301,6 +308,7 @@ impl<'m> Lowering<'m> {
                 }
                 b.exit(Exit::Switch { selector, cases }, targets);
             }
+            Op::Kill | Op::TerminateInvocation => b.terminate(),
             Op::Unreachable => {
                 b.exit(Exit::Unreachable, []);
                 b.enter(b.block());

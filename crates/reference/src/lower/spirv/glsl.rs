@@ -19,6 +19,22 @@ pub(super) fn recipe(op: GlslOp) -> Option<Recipe> {
         .or_else(|| common(op))
         .or_else(|| geometric(op))
         .or_else(|| packing(op))
+        .or_else(|| interpolation(op))
+}
+
+fn interpolation(op: GlslOp) -> Option<Recipe> {
+    Some(Whole(match op {
+        GlslOp::InterpolateAtCentroid => {
+            |l, node| l.interpolate_at(GlslOp::InterpolateAtCentroid, node)
+        }
+        GlslOp::InterpolateAtSample => {
+            |l, node| l.interpolate_at(GlslOp::InterpolateAtSample, node)
+        }
+        GlslOp::InterpolateAtOffset => {
+            |l, node| l.interpolate_at(GlslOp::InterpolateAtOffset, node)
+        }
+        _ => return None,
+    }))
 }
 
 fn library(op: GlslOp) -> Option<Recipe> {

@@ -9,8 +9,8 @@ use super::types::{ImageType, Kind, Type};
 use super::{Lowering, Node, Parts, Recipe, Value};
 use crate::arithmetic::{Number, Width};
 use crate::ir::{
-    Channels, Dimension, Handle, Outside, Property, SampleForm, SampleOutput, Scalar, Scope,
-    Violation,
+    Channels, Dimension, Handle, Outside, Property, Question, SampleForm, SampleOutput, Scalar,
+    Scope, Violation,
 };
 use crate::lower::recipe::Sampling;
 use crate::lower::{Error, Result};
@@ -150,11 +150,7 @@ impl ImageType {
             Dim::Dim2D | Dim::Rect => Dimension::Two,
             Dim::Dim3D => Dimension::Three,
             Dim::Cube => Dimension::Cube,
-            other => {
-                return Err(Error::invalid(format!(
-                    "a compute shader cannot use a {other} image"
-                )));
-            }
+            other => return Err(Error::unimplemented(format!("{other} images"))),
         })
     }
 }
@@ -269,6 +265,15 @@ impl Lowering<'_> {
             *coordinate = self
                 .b
                 .add(*coordinate, self.b.resize_signed(offset, coordinate.width));
+        }
+        if matches!(node.opcode, Op::ImageWrite | Op::ImageTexelPointer) {
+            // A helper writes nothing, so it cannot write outside.
+            let is_helper = self.b.ask(Question::IsHelper);
+            for coordinate in &mut coordinates {
+                *coordinate = self
+                    .b
+                    .select(is_helper, self.b.like(*coordinate, 0), *coordinate);
+            }
         }
         let robustness = if image.is_buffer {
             "robustBufferAccess"

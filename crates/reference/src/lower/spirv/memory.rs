@@ -8,7 +8,7 @@ use spirv::{MemoryAccess, Op, StorageClass};
 use super::types::{Kind, Leaf, MatrixLayout, Type};
 use super::{Lowering, Node, Parts, Recipe, Value};
 use crate::arithmetic::{IntegerOp, Number, WILD, Width};
-use crate::ir::{ObjectId, Property, Scalar, Violation};
+use crate::ir::{ObjectId, Property, Question, Scalar, Violation};
 use crate::lower::recipe::Place;
 use crate::lower::{Builder, Error, Result};
 
@@ -169,6 +169,11 @@ impl Lowering<'_> {
                 return Err(Error::unimplemented("loading a whole array of descriptors"));
             }
             return Ok(vec![place.pointer.high.word(); node.ty.count()?]);
+        } else if pointer.storage()? == StorageClass::Input
+            && self.b.has_helpers()
+            && self.is_helper_variable(place.pointer)
+        {
+            return Ok(vec![self.b.ask(Question::IsHelper)]);
         }
         self.read(place, &node.ty, pointer.matrix)
     }

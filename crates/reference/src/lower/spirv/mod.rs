@@ -17,6 +17,7 @@ mod functions;
 mod glsl;
 mod images;
 mod imports;
+mod interface;
 mod memory;
 mod opencl;
 mod sharing;
@@ -28,6 +29,7 @@ mod variables;
 
 use std::rc::Rc;
 
+use pipeline::shader::ShaderStage;
 use rustc_hash::FxHashMap;
 pub(super) use source_line::source_lines;
 use spirv::Kind as Grammar;
@@ -108,7 +110,7 @@ struct Lowering<'m> {
 }
 
 pub(super) fn lower(module: &Module, request: Request) -> Result<Program> {
-    let declared = Declarations::read(module, request.dispatch.entry.as_deref())?;
+    let declared = Declarations::read(module, request.shader)?;
     let b = Builder::new(declared.floats(request.options.variation));
     let mut lowering = Lowering {
         b: &b,
@@ -136,8 +138,14 @@ pub(super) fn lower(module: &Module, request: Request) -> Result<Program> {
     lowering.shape = lowering.dispatch_shape()?;
     b.continue_after(Exit::Jump);
     lowering.define_program_variables()?;
+    if declared.stage == ShaderStage::Fragment {
+        lowering.open_fragment_stage()?;
+    }
     let arguments = lowering.kernel_arguments()?;
     lowering.inline(declared.entry, arguments)?;
+    if declared.stage != ShaderStage::Compute {
+        lowering.write_outputs()?;
+    }
     lowering.check_narrow_pointers()?;
     let (shape, has_copies) = (lowering.shape, lowering.events.is_some());
     if has_copies {

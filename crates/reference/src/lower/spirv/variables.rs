@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use pipeline::job::{Access, Binding, BindingKind, ModuleId, Step};
+use pipeline::shader::ShaderStage;
 use spirv::{BuiltIn, Decoration, Dim, Op, StorageClass};
 
 use super::types::{ImageType, Kind, MatrixLayout, Type};
@@ -25,6 +26,12 @@ impl Lowering<'_> {
             ),
         };
         ty.check()?;
+        match storage {
+            _ if self.declared.stage == ShaderStage::Compute => {}
+            StorageClass::Input => return self.input_variable(id, &ty),
+            StorageClass::Output => return self.initialized_private(id, &ty, initializer),
+            _ => {}
+        }
         if let Some(builtin) = self.declared.decoration(id, None, Decoration::BuiltIn) {
             let (parts, width) = (self.builtin(BuiltIn(builtin))?, ty.width()?);
             let parts: Parts = parts
@@ -59,7 +66,7 @@ impl Lowering<'_> {
                 object
             }
             StorageClass::PushConstant => {
-                let bytes = &self.request.dispatch.push_constants;
+                let bytes = &self.request.arguments.push_constants;
                 let size = self.allocator.reserve(ty.size.max(bytes.len() as u64), 1)?;
                 let storage = Storage::Global(Initial::default());
                 let object = self.b.add_variable(name, storage, size)?;
@@ -82,12 +89,14 @@ impl Lowering<'_> {
     /// Each then has the same handle in every dispatch, so a pointer to one may last too.
     pub(super) fn define_program_variables(&mut self) -> Result<()> {
         let (module, request) = (self.module, self.request);
-        let own = request.dispatch.module;
+        let own = request.shader.module;
         let bytes = |module: ModuleId| &request.job.modules[module.0].bytes;
-        let mut dispatches = request.job.steps.iter().filter(|step| match step {
-            Step::Dispatch(other) => other.module == own || bytes(other.module) == bytes(own),
-            _ => false,
-        });
+        let mut dispatches = request
+            .job
+            .steps
+            .iter()
+            .flat_map(Step::shaders)
+            .filter(|other| other.module == own || bytes(other.module) == bytes(own));
         if !self.declared.is_kernel || dispatches.nth(1).is_none() {
             return Ok(());
         }
@@ -264,7 +273,7 @@ impl Lowering<'_> {
         let number = number.ok_or_else(|| Error::invalid(format!("`{name}` has no binding")))?;
         let binding = self
             .request
-            .dispatch
+            .arguments
             .bindings
             .iter()
             .find(|binding| binding.set == set && binding.vulkan_binding == Some(number));
@@ -333,7 +342,7 @@ impl Lowering<'_> {
 
     fn kernel_argument(&mut self, number: u32, node: &Node) -> Result<Parts> {
         let name = format!("argument {number}");
-        let binding = self.request.dispatch.bindings.iter().find(|binding| {
+        let binding = self.request.arguments.bindings.iter().find(|binding| {
             binding.kernel_argument == Some(number) && !binding.elements.is_empty()
         });
         let binding = binding

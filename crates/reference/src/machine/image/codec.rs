@@ -37,6 +37,7 @@ impl Codec {
             }
             Layout::Rgba { channels, bits } => plain(channels, bits),
             Layout::Depth { bits } => plain(1, bits),
+            Layout::Bgr8 => [(16, 8), (8, 8), (0, 8), (0, 0)],
             Layout::Bgra8 => [(16, 8), (8, 8), (0, 8), (24, 8)],
             Layout::Rgb10A2 => [(0, 10), (10, 10), (20, 10), (30, 2)],
             Layout::Rg11B10 => [(0, 11), (11, 11), (22, 10), (0, 0)],
@@ -252,6 +253,18 @@ impl Codec {
             addresses.store_atomically(memory, offset, size, word);
         }
         Some(())
+    }
+
+    /// Those of `lanes` whose aligned texels are in a word that has an undefined bit.
+    pub(super) fn undefined_among(&self, memory: &Memory, addresses: &Chunk, lanes: u32) -> u32 {
+        let (Some(shadow), mut undefined) = (memory.shadow(), 0) else {
+            return 0;
+        };
+        each_in_chunk_unrolled(lanes, |lane| {
+            let words = &shadow[addresses.0[lane] as usize / 4..][..self.size.div_ceil(4) as usize];
+            undefined |= u32::from(words.iter().any(|it| it.load(Relaxed) != 0)) << lane;
+        });
+        undefined
     }
 
     /// The shader sees the bits of this channel as they are.

@@ -9,6 +9,7 @@ mod fit;
 mod grid;
 mod query;
 mod sample;
+mod target;
 mod unit;
 
 use pipeline::finding::FindingKind;
@@ -18,6 +19,7 @@ use self::codec::Codec;
 pub(super) use self::decoded::Decoded;
 use self::fit::Misfit;
 use self::grid::Grid;
+pub(crate) use self::target::Texels;
 use super::access::{Target, memory_at};
 use super::batch::Run;
 use super::fault::OrHalt;

@@ -61,7 +61,7 @@ fn channel_order(format: TexelFormat) -> u32 {
         (Layout::Depth { .. }, _) => 13,
         (Layout::Rgba { channels: 1, .. }, _) => 0,
         (Layout::Rgba { channels: 2, .. }, _) => 2,
-        (Layout::Rgba { channels: 3, .. } | Layout::Rg11B10, _) => 4,
+        (Layout::Rgba { channels: 3, .. } | Layout::Bgr8 | Layout::Rg11B10, _) => 4,
         (Layout::Rgba { .. } | Layout::Rgb10A2, _) => 5,
     }
 }
@@ -72,7 +72,7 @@ fn channel_type(format: TexelFormat) -> u32 {
         Layout::Rgba { bits, .. } | Layout::Depth { bits } => {
             u32::from(bits.clamp(8, 32) / 8).ilog2()
         }
-        Layout::Bgra8 | Layout::Rg11B10 => 0,
+        Layout::Bgr8 | Layout::Bgra8 | Layout::Rg11B10 => 0,
         Layout::Rgb10A2 => return 16,
     };
     match format.numeric {

@@ -70,7 +70,12 @@ impl Run<'_, '_> {
     /// Checks an access against the history of its memory, and adds it. Returns the lanes whose
     /// load races, and so gives [`Self::racing_value`].
     #[inline(always)]
-    pub(super) fn touch(&mut self, id: ObjectId, touch: Touch) -> OrHalt<Lanes> {
+    pub(super) fn touch(&mut self, id: ObjectId, mut touch: Touch) -> OrHalt<Lanes> {
+        // What a helper reads decides no store.
+        touch.lanes &= !self.progress.helpers;
+        if !touch.lanes.any() {
+            return Ok(Lanes::NONE);
+        }
         let placement = self.placement(id);
         if placement.guarded {
             self.guard(id, touch)?;

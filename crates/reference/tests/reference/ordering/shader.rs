@@ -227,7 +227,7 @@ impl Program {
         let dispatch = Dispatch {
             groups: [self.groups, 1, 1],
             subgroup_size: Some(SUBGROUP_SIZE),
-            bindings: (0..3).map(binding).collect(),
+            arguments: Vec::from_iter((0..3).map(binding)).into(),
             ..Dispatch::default()
         };
         let log = resource("log", Self::value(self.steps.len(), 0));

@@ -26,8 +26,11 @@ fn dispatch(resource: usize, groups: u32, push_constant: u32) -> Step {
     };
     Step::Dispatch(Box::new(Dispatch {
         groups: [groups, 1, 1],
-        bindings: vec![binding],
-        push_constants: push_constant.to_le_bytes().into(),
+        arguments: pipeline::job::Arguments {
+            bindings: vec![binding],
+            push_constants: push_constant.to_le_bytes().into(),
+            root_arguments: Vec::new(),
+        },
         ..Dispatch::default()
     }))
 }

@@ -7,14 +7,30 @@ use pipeline::quote;
 use pipeline::resource::{ImageShape, Resource};
 
 use super::Parser;
+use crate::amber::graphics::{self, Target};
 use crate::amber::layout::{Field, Layout, Packing};
 use crate::amber::lexer::{Lexer, Number};
-use crate::amber::{Refusal, Result, invalid, unsupported};
+use crate::amber::{Refusal, Result, invalid};
 
 #[derive(Clone)]
 pub(super) struct Buffer {
     pub(super) id: ResourceId,
     pub(super) layout: Rc<Layout>,
+    /// The other resource of a format that has depth and stencil.
+    pub(super) stencil: Option<ResourceId>,
+    /// It has the mip levels and the samples, whether or not the buffer has a size yet.
+    shape: ImageShape,
+}
+
+impl Buffer {
+    /// One of its resources, as a target.
+    pub(super) fn target(&self, id: ResourceId) -> Target {
+        Target {
+            attachment: id.into(),
+            mip_levels: self.shape.mip_levels,
+            samples: self.shape.samples,
+        }
+    }
 }
 
 const ONE_TEXEL: ImageShape = ImageShape {
@@ -31,10 +47,10 @@ impl<'a> Parser<'a> {
             .lexer
             .choice(&[("DATA_TYPE", false), ("FORMAT", true)])?;
         let layout = self.layout()?;
-        let mut shape = None;
+        let (mut shape, mut image) = (None, ONE_TEXEL);
         let bytes = if has_format {
-            // It has a size only from a file, or from being the target of a copy.
-            let (mut image, mut bytes) = (ONE_TEXEL, Vec::new());
+            // It has a size only from a file, or from being the target of a copy or a draw.
+            let mut bytes = Vec::new();
             while self.lexer.peek().is_some() {
                 if self.lexer.eat("FILE") {
                     bytes = self.file(&layout, &mut shape)?;
@@ -64,7 +80,9 @@ impl<'a> Parser<'a> {
         } else {
             return Err(self.lexer.expected("DATA, SIZE or WIDTH"));
         };
-        self.declare(name, layout, bytes, shape, line)
+        self.declare(name, layout, bytes, shape, line)?;
+        (self.buffers.known.entry(name)).and_modify(|it| it.shape = shape.unwrap_or(image));
+        Ok(())
     }
 
     pub(super) fn image(&mut self) -> Result<()> {
@@ -102,19 +120,15 @@ impl<'a> Parser<'a> {
     }
 
     /// `TYPE [STD140 | STD430]`.
-    fn layout(&mut self) -> Result<Layout> {
+    pub(super) fn layout(&mut self) -> Result<Layout> {
         let name = self.lexer.word("a data type")?;
         let packing = match !self.lexer.eat("STD430") && self.lexer.eat("STD140") {
             true => Packing::Std140,
             false => Packing::Std430,
         };
-        let layout = self.data_type(name, packing).ok_or_else(|| {
-            let is_depth_format = name.ends_with("S8_UINT") || name.starts_with("X8_D24");
-            match is_depth_format {
-                true => unsupported(self.lexer.line, "depth and stencil attachments"),
-                false => (self.lexer).error(format!("unknown data type {}", quote(name))),
-            }
-        })?;
+        let layout = self.data_type(name, packing);
+        let layout = layout
+            .ok_or_else(|| (self.lexer).error(format!("unknown data type {}", quote(name))))?;
         (self.recipe).reserve(layout.fields.len() * size_of::<Field>(), self.lexer.line)?;
         Ok(layout)
     }
@@ -219,7 +233,12 @@ impl<'a> Parser<'a> {
                     extent,
                     ..ONE_TEXEL
                 });
-                picture.bytes
+                picture
+                    .pixels
+                    .as_flattened()
+                    .iter()
+                    .map(|it| (it >> 8) as u8)
+                    .collect()
             }
         };
         self.recipe.reserve(bytes.len(), line)?;
@@ -227,7 +246,7 @@ impl<'a> Parser<'a> {
     }
 
     /// An image with no `bytes` starts undefined.
-    fn declare(
+    pub(super) fn declare(
         &mut self,
         name: &'a str,
         layout: Layout,
@@ -258,8 +277,16 @@ impl<'a> Parser<'a> {
             texel: layout.texel,
             image,
         };
-        let (id, layout) = (self.recipe.add(resource, line)?, layout.into());
-        self.buffers.known.insert(name, Buffer { id, layout });
+        let stencil = layout
+            .has_stencil
+            .then(|| graphics::stencil_beside(self.recipe, name, line));
+        let buffer = Buffer {
+            stencil: stencil.transpose()?,
+            id: self.recipe.add(resource, line)?,
+            layout: layout.into(),
+            shape: image.unwrap_or(ONE_TEXEL),
+        };
+        self.buffers.known.insert(name, buffer);
         Ok(())
     }
 }

@@ -1,6 +1,5 @@
 //! `RUN`, `COPY`, `EXPECT` and `REPEAT`.
 
-use pipeline::expectation::Accept;
 use pipeline::resource::Resource;
 use pipeline::scalar::{Class, Scalar};
 
@@ -20,7 +19,7 @@ impl Parser<'_> {
         let positive = |word| count(word).filter(|count| *count > 0);
         let (count, mut body) = (self.lexer.require("a count above 0", positive)?, Vec::new());
         while self.lexer.is_inside(line)? {
-            body.push(self.repeatable("RUN, COPY, EXPECT or END")?);
+            body.push(self.repeatable("RUN, CLEAR, COPY, EXPECT or END")?);
             self.lexer.end_of_statement()?;
         }
         let action = Action::Repeat(count, body);
@@ -35,6 +34,8 @@ impl Parser<'_> {
             self.copy()?
         } else if self.lexer.eat("EXPECT") {
             self.expect()?
+        } else if let Some(action) = self.clear()? {
+            action
         } else {
             return Err(self.lexer.expected(wanted));
         };
@@ -47,9 +48,11 @@ impl Parser<'_> {
         let pipeline = self.pipelines.find(lexer)?;
         self.has_run = true;
         self.recipe.reserve(pipeline.weight(), lexer.line)?;
-        let mut dispatch = Box::new(pipeline.dispatch.clone());
-        dispatch.groups = [lexer.count()?, lexer.count()?, lexer.count()?];
-        Ok(Action::Dispatch(dispatch, pipeline.push_constants))
+        if pipeline.graphics.is_some() {
+            let pipeline = pipeline.clone();
+            return self.draw(&pipeline);
+        }
+        Ok(pipeline.dispatch([lexer.count()?, lexer.count()?, lexer.count()?]))
     }
 
     pub(super) fn named_buffer(&mut self) -> Result<Buffer> {
@@ -64,6 +67,12 @@ impl Parser<'_> {
 
     fn copy(&mut self) -> Result<Action> {
         let from = self.named_buffer()?;
+        if from.stencil.is_some() {
+            return Err(unsupported(
+                self.lexer.line,
+                "COPY of a buffer of both depth and stencil",
+            ));
+        }
         self.lexer.keyword("TO")?;
         let to = self.buffers.find(&mut self.lexer)?.clone();
         let (size, image) = (self.resource(&from).bytes.len(), self.resource(&from).image);
@@ -88,15 +97,19 @@ impl Parser<'_> {
                 self.lexer.line,
                 "EXPECT on a multisampled image",
             ));
+        } else if buffer.stencil.is_some() {
+            return Err(unsupported(
+                self.lexer.line,
+                "EXPECT on a buffer of both depth and stencil",
+            ));
         } else if !self.lexer.eat("IDX") {
             return self.compare(&buffer);
         }
         let x = self.lexer.count()?;
-        let runs = match self.lexer.take(count) {
-            Some(y) => self.rectangle(&buffer, [x, y])?,
-            None => self.values(&buffer, x as usize)?,
-        };
-        Ok(Action::Expect(buffer.id, runs))
+        match self.lexer.take(count) {
+            Some(y) => self.rectangle(&buffer, [x, y]),
+            None => Ok(Action::Expect(buffer.id, self.values(&buffer, x as usize)?)),
+        }
     }
 
     fn margins(&mut self) -> Result<Vec<Margin>> {
@@ -131,26 +144,18 @@ impl Parser<'_> {
             .map_err(|why| self.lexer.error(why))
     }
 
-    fn rectangle(&mut self, buffer: &Buffer, corner: [u32; 2]) -> Result<Vec<Run>> {
+    fn rectangle(&mut self, buffer: &Buffer, corner: [u32; 2]) -> Result<Action> {
         let size = [self.lexer.count_after("SIZE")?, self.lexer.count()?];
         let channels = self.lexer.choice(&[("EQ_RGB", 3), ("EQ_RGBA", 4)])?;
         let level = |word: &str| Some(f64::from(word.parse::<u8>().ok()?) / 255.0);
         let colour = (0..channels).map(|_| self.lexer.require("a number from 0 to 255", level));
         let colour = colour.collect::<Result<Vec<_>>>()?;
         let margins = self.margins()?;
-        let extent = self.resource(buffer).image.map_or([1; 3], |it| it.extent);
-        let [[x, y], [width, height]] = [corner, size].map(|pair| pair.map(|it| it as usize));
-        let [columns, rows, _] = extent.map(|it| it as usize);
-        if width == 0 || height == 0 || x + width > columns || y + height > rows {
-            let message = format!("the rectangle is not within the {columns} by {rows} texels");
-            return Err(self.lexer.error(message));
-        }
-        let line = self.lexer.line;
-        (self.recipe).reserve(width * height * 4 * size_of::<Accept>(), line)?;
-        let indices =
-            (y..y + height).flat_map(|row| (x..x + width).map(move |x| row * columns + x));
-        probe::texels(&buffer.layout, indices, &colour, &margins)
-            .ok_or_else(|| unsupported(line, "a probe of colours in a packed format"))
+        let width = self.resource(buffer).image.map_or(1, |it| it.extent[0]);
+        let area = (width, [corner, size]);
+        let (scalar, rectangle) =
+            probe::rectangle(&buffer.layout, area, &colour, &margins, self.lexer.line)?;
+        Ok(Action::Probe(buffer.id, scalar, rectangle))
     }
 
     fn compare(&mut self, buffer: &Buffer) -> Result<Action> {

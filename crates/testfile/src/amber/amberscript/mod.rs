@@ -2,6 +2,7 @@
 
 mod buffers;
 mod commands;
+mod draws;
 mod pipelines;
 mod samplers;
 mod structs;
@@ -9,14 +10,15 @@ mod structs;
 use std::collections::{HashMap, HashSet};
 use std::path::{Component, Path};
 
-use pipeline::job::{Dispatch, ResourceId};
+use pipeline::job::ResourceId;
 use pipeline::quote;
 use pipeline::resource::Sampler;
+use pipeline::shader::ShaderStage;
 use spirv::Environment;
 
 use super::layout::Layout;
 use super::lexer::Lexer;
-use super::recipe::{Action, Command, Recipe};
+use super::recipe::{Command, Recipe};
 use super::shader::{Shader, ShaderId};
 use super::{Result, unsupported};
 use crate::{Language, Section};
@@ -56,8 +58,8 @@ impl<'a, T> Names<'a, T> {
 struct Parser<'a> {
     lexer: Lexer<'a>,
     recipe: &'a mut Recipe,
-    /// One for a stage other than compute has no id.
-    shaders: Names<'a, Option<ShaderId>>,
+    /// A `multi` shader has no stage.
+    shaders: Names<'a, (ShaderId, Option<ShaderStage>)>,
     virtual_files: Names<'a, (&'a str, usize)>,
     /// Each as std140 and as std430.
     structs: Names<'a, [Layout; 2]>,
@@ -69,20 +71,21 @@ struct Parser<'a> {
     has_run: bool,
 }
 
-const OTHER_STAGES: [&str; 13] = [
-    "vertex",
-    "fragment",
-    "geometry",
-    "tessellation_evaluation",
-    "tessellation_control",
+const STAGES: &[(&str, ShaderStage)] = &[
+    ("compute", ShaderStage::Compute),
+    ("vertex", ShaderStage::Vertex),
+    ("fragment", ShaderStage::Fragment),
+    ("geometry", ShaderStage::Geometry),
+    ("tessellation_control", ShaderStage::Hull),
+    ("tessellation_evaluation", ShaderStage::Domain),
+];
+const RAY_STAGES: [&str; 6] = [
     "ray_generation",
     "any_hit",
     "closest_hit",
     "miss",
     "intersection",
     "callable",
-    "mesh",
-    "task",
 ];
 
 pub(super) fn parse(text: &str, recipe: &mut Recipe) -> Result<Vec<Command>> {
@@ -107,19 +110,19 @@ pub(super) fn parse(text: &str, recipe: &mut Recipe) -> Result<Vec<Command>> {
         parser.lexer.end_of_statement()?;
     }
     // A script that runs nothing can only be about compiling its pipelines.
-    let mut idle: Vec<_> = parser.pipelines.known.into_values().collect();
+    let mut idle: Vec<_> = std::mem::take(&mut parser.pipelines.known)
+        .into_values()
+        .collect();
     idle.retain(|pipeline| !parser.has_run && !pipeline.is_parent);
     idle.sort_by_key(|pipeline| pipeline.line);
-    commands.extend(idle.into_iter().map(|pipeline| {
-        let dispatch = Dispatch {
-            groups: [0; 3],
-            ..pipeline.dispatch
+    for pipeline in idle {
+        let action = match pipeline.graphics {
+            Some(_) => parser.idle_draw(&pipeline)?,
+            None => pipeline.dispatch([0; 3]),
         };
-        Command {
-            line: pipeline.line,
-            action: Action::Dispatch(dispatch.into(), pipeline.push_constants),
-        }
-    }));
+        let line = pipeline.line;
+        commands.push(Command { line, action });
+    }
     Ok(commands)
 }
 
@@ -182,13 +185,19 @@ impl Parser<'_> {
             OpenCl,
         }
         let (line, lexer) = (self.lexer.line, &mut self.lexer);
-        let computes = lexer.require("a shader stage", |word| match word {
-            "compute" | "multi" => Some(true),
-            _ => OTHER_STAGES.contains(&word).then_some(false),
-        })?;
+        if lexer.peek().is_some_and(|word| RAY_STAGES.contains(&word)) {
+            return Err(unsupported(line, "ray tracing"));
+        }
+        let stage = (!lexer.eat("multi"))
+            .then(|| lexer.choice(STAGES))
+            .transpose()?;
         let name = self.shaders.fresh(lexer)?;
-        if !computes && lexer.eat("PASSTHROUGH") {
-            self.shaders.known.insert(name, None);
+        if stage == Some(ShaderStage::Vertex) && lexer.eat("PASSTHROUGH") {
+            let id = self
+                .recipe
+                .shaders
+                .declare(Shader::passthrough(name, line + 1));
+            self.shaders.known.insert(name, (id, stage));
             return Ok(());
         }
         let form = lexer.choice(&[
@@ -238,7 +247,7 @@ impl Parser<'_> {
             }
         };
         let id = self.recipe.shaders.declare(shader);
-        self.shaders.known.insert(name, computes.then_some(id));
+        self.shaders.known.insert(name, (id, stage));
         Ok(())
     }
 }

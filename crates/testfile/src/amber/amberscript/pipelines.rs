@@ -1,23 +1,32 @@
-//! `PIPELINE`: a shader, and what is bound to it.
+//! `PIPELINE`: shaders, and what is bound to them.
 
+use std::collections::HashMap;
+
+use pipeline::draw::{Attribute, Vertices};
 use pipeline::job::{
     Access, Binding, BindingKind, Descriptor, Dispatch, ResourceId, Specialization, SubgroupChoice,
 };
+use pipeline::shader::{Shader, ShaderStage};
 
-use super::Parser;
 use super::samplers::SWITCH;
+use super::{Parser, STAGES};
+use crate::amber::graphics::Graphics;
 use crate::amber::layout::{Numbers, bits_of};
 use crate::amber::lexer::{Number, count};
+use crate::amber::recipe::Action;
 use crate::amber::{Result, invalid, unsupported};
 
 #[derive(Clone, Default)]
 pub(super) struct Pipeline {
-    pub(super) dispatch: Dispatch,
-    pub(super) push_constants: Option<ResourceId>,
+    pub(super) shaders: Vec<Shader>,
+    /// It has the bindings of either kind of pipeline, and the subgroups of a compute one.
+    dispatch: Dispatch,
+    /// `None` for a compute pipeline.
+    pub(super) graphics: Option<Graphics>,
+    push_constants: Option<ResourceId>,
     pub(super) line: usize,
     pub(super) is_parent: bool,
-    /// That of its shader, once it has one.
-    entry: Option<String>,
+    entries: HashMap<ShaderStage, String>,
 }
 
 /// How many bindings, and how many specialisation constants, one pipeline may have.
@@ -43,24 +52,42 @@ const KINDS: &[(&str, Option<BindingKind>)] = {
 impl Pipeline {
     /// The memory that a copy takes.
     pub(super) fn weight(&self) -> usize {
-        let Dispatch { specialization, .. } = &self.dispatch;
-        let items = self.dispatch.descriptors().count() + specialization.len();
+        let constants: usize = self.shaders.iter().map(|it| it.specialization.len()).sum();
+        let attributes = self.graphics.as_ref().map_or(0, |it| it.attributes.len());
+        let items = self.dispatch.arguments.descriptors().count() + constants;
         items * (size_of::<Binding>() + size_of::<Descriptor>())
+            + attributes * size_of::<Attribute>()
+    }
+
+    pub(super) fn dispatch(&self, groups: [u32; 3]) -> Action {
+        let dispatch = Dispatch {
+            shader: self.shaders[0].clone(),
+            groups,
+            ..self.dispatch.clone()
+        };
+        Action::Dispatch(dispatch.into(), self.push_constants)
+    }
+
+    pub(super) fn draw(&self, state: &Graphics, vertices: Vertices) -> Action {
+        let draw = state.draw(&self.shaders, self.dispatch.arguments.clone(), vertices);
+        Action::Draw(draw, self.push_constants)
     }
 }
 
 impl<'a> Parser<'a> {
     pub(super) fn pipeline(&mut self) -> Result<()> {
-        let kinds = [
-            ("compute", None),
-            ("graphics", Some("graphics pipelines")),
-            ("ray_tracing", Some("ray tracing")),
-        ];
-        if let Some(what) = self.lexer.choice(&kinds)? {
-            return Err(unsupported(self.lexer.line, what));
+        if self.lexer.eat("ray_tracing") {
+            return Err(unsupported(self.lexer.line, "ray tracing"));
         }
+        let draws = self
+            .lexer
+            .choice(&[("compute", false), ("graphics", true)])?;
         let name = self.pipelines.fresh(&mut self.lexer)?;
-        self.pipeline_body(name, Pipeline::default())
+        let pipeline = Pipeline {
+            graphics: draws.then(Graphics::default),
+            ..Pipeline::default()
+        };
+        self.pipeline_body(name, pipeline)
     }
 
     pub(super) fn derived_pipeline(&mut self) -> Result<()> {
@@ -81,18 +108,28 @@ impl<'a> Parser<'a> {
             let before = self.lexer.clone();
             match self.lexer.word("a statement")? {
                 "ATTACH" => self.attach(&mut pipeline)?,
+                "BIND"
+                    if let Some(state) = &mut pipeline.graphics
+                        && self.bind_target(state)? => {}
                 "BIND" => self.bind(&mut pipeline)?,
+                "SUBGROUP" if pipeline.graphics.is_some() => {
+                    return Err(unsupported(before.line, "SUBGROUP in a graphics pipeline"));
+                }
+                word if let Some(state) = &mut pipeline.graphics
+                    && self.graphics_statement(word, state)? => {}
                 "SUBGROUP" => self.subgroup(&mut pipeline.dispatch)?,
                 "FRAMEBUFFER_SIZE" => _ = (self.lexer.count()?, self.lexer.count()?),
                 word @ ("SHADER_OPTIMIZATION" | "COMPILE_OPTIONS") => {
                     return Err(unsupported(before.line, word));
                 }
-                _ => return Err(before.expected("ATTACH, BIND, SUBGROUP or END")),
+                _ => return Err(before.expected("a statement of this kind of pipeline, or END")),
             }
             self.lexer.end_of_statement()?;
         }
-        if pipeline.entry.is_none() {
+        if pipeline.shaders.is_empty() {
             return Err(invalid(pipeline.line, "the pipeline has no shader"));
+        } else if let Some(state) = &pipeline.graphics {
+            state.size_targets(self.recipe, pipeline.line)?;
         }
         self.pipelines.known.insert(name, pipeline);
         Ok(())
@@ -101,17 +138,38 @@ impl<'a> Parser<'a> {
     /// A derived pipeline keeps the entry point and the constants that it does not give again.
     fn attach(&mut self, pipeline: &mut Pipeline) -> Result<()> {
         let lexer = &mut self.lexer;
-        let shader = *self.shaders.find(lexer)?;
-        let shader = shader.ok_or_else(|| lexer.error("that is not a compute shader"))?;
+        let (id, mut stage) = *self.shaders.find(lexer)?;
         if lexer.eat("TYPE") {
-            lexer.keyword("compute")?;
+            stage = Some(lexer.choice(STAGES)?);
         }
+        let stage = stage.or(pipeline.graphics.is_none().then_some(ShaderStage::Compute));
+        let stage = stage.ok_or_else(|| lexer.expected("TYPE"))?;
+        match (stage, &pipeline.graphics) {
+            (ShaderStage::Compute, None) => {}
+            (_, None) => return Err(lexer.error("that is not a compute shader")),
+            (ShaderStage::Compute, _) => {
+                return Err(lexer.error("a graphics pipeline takes no compute shader"));
+            }
+            _ => {}
+        }
+        let entry = pipeline
+            .entries
+            .entry(stage)
+            .or_insert_with(|| "main".into());
         if lexer.eat("ENTRY_POINT") {
-            pipeline.entry = Some(lexer.word("an entry point")?.into());
+            *entry = lexer.word("an entry point")?.into();
         }
-        let entry = pipeline.entry.get_or_insert_with(|| "main".into());
-        pipeline.dispatch.module = self.recipe.shaders.module(shader, entry, lexer.line)?;
-        let constants = &mut pipeline.dispatch.specialization;
+        let module = self.recipe.shaders.module(id, (entry, stage), lexer.line)?;
+        let index = pipeline
+            .shaders
+            .iter()
+            .position(|it| it.stage == stage)
+            .unwrap_or_else(|| {
+                pipeline.shaders.push(Shader::new(stage, module));
+                pipeline.shaders.len() - 1
+            });
+        pipeline.shaders[index].module = module;
+        let constants = &mut pipeline.shaders[index].specialization;
         while lexer.eat("SPECIALIZE") {
             let id = lexer.count()?;
             lexer.keyword("AS")?;
@@ -199,7 +257,7 @@ impl<'a> Parser<'a> {
         } else if !is_sampler {
             self.ranges(&mut elements)?;
         }
-        let bindings = &mut pipeline.dispatch.bindings;
+        let bindings = &mut pipeline.dispatch.arguments.bindings;
         bindings.retain(|other| (other.set, other.vulkan_binding) != (set, vulkan_binding));
         if bindings.len() == PER_PIPELINE {
             let limit = format!("the limit is {PER_PIPELINE} bindings");

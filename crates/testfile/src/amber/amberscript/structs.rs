@@ -24,6 +24,8 @@ impl Parser<'_> {
             size: 0,
             alignment: if packing == Packing::Std140 { 16 } else { 1 },
             texel: None,
+            attribute: None,
+            has_stencil: false,
         });
         while self.lexer.is_inside(line)? {
             self.member(&mut layouts)?;

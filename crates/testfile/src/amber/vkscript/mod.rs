@@ -1,17 +1,22 @@
 //! VkScript: sections in brackets, of which `[test]` has the commands.
 
+mod draws;
+mod state;
+
 use std::collections::BTreeMap;
 
-use pipeline::job::{Access, Binding, BindingKind, Descriptor, Dispatch, ResourceId};
+use pipeline::job::{Access, Arguments, Binding, BindingKind, Descriptor, Dispatch, ResourceId};
 use pipeline::resource::Resource;
+use pipeline::shader::{self as job, ShaderStage};
 use pipeline::{limits, quote};
 
+use super::graphics::Graphics;
 use super::layout::{Layout, Numbers, Packing};
 use super::lexer::{Lexer, count};
 use super::probe::{self, Margin, Relation};
 use super::recipe::{Action, Command, Recipe, too_many_push_constants};
 use super::shader::{Shader, ShaderId};
-use super::{Result, invalid, unsupported};
+use super::{Result, invalid};
 use crate::Language;
 
 struct Section<'a> {
@@ -34,43 +39,51 @@ struct Buffer {
 
 struct Test<'a> {
     recipe: &'a mut Recipe,
-    shader: Option<ShaderId>,
-    entry: &'a str,
+    /// Each with its entry point.
+    shaders: BTreeMap<ShaderStage, (ShaderId, &'a str)>,
+    graphics: Graphics,
+    /// That of the framebuffer, if the script gives one.
+    format: Option<Layout>,
     /// By set and binding.
     buffers: BTreeMap<(u32, u32), Buffer>,
     push_constants: Vec<u8>,
-    margin: Option<Margin>,
+    margins: Vec<Margin>,
     commands: Vec<Command>,
 }
 
 pub(super) fn parse(text: &str, recipe: &mut Recipe) -> Result<Vec<Command>> {
     let mut test = Test {
         recipe,
-        shader: None,
-        entry: "main",
+        shaders: BTreeMap::new(),
+        graphics: Graphics::default(),
+        format: None,
         buffers: BTreeMap::new(),
         push_constants: Vec::new(),
-        margin: None,
+        margins: Vec::new(),
         commands: Vec::new(),
     };
     let mut sections = sections(text)?;
     // Shaders come first: they decide which compilers a test is for, even one that cannot run.
-    sections.sort_by_key(|section| !section.header.contains(" shader"));
-    let mut graphics = None;
+    sections.sort_by_key(|section| {
+        (
+            !section.header.contains(" shader"),
+            section.header == "test",
+        )
+    });
     for section in &sections {
         let mut lexer = Lexer::new(section.text, section.line + 1);
         match (section.header, section.header.split_once(" shader")) {
             (_, Some((stage, form))) => {
                 let shader = test.recipe.shaders.declare(shader(section, form.trim())?);
-                match stage {
-                    "compute" => test.shader = Some(shader),
-                    _ => graphics = graphics.or(Some(section.line)),
-                }
+                let mut header = Lexer::new(stage, section.line);
+                let stage =
+                    self::stage(&mut header).ok_or_else(|| header.expected("a shader stage"))?;
+                test.shaders.insert(stage, (shader, "main"));
             }
             ("comment", _) => {}
-            ("indices" | "vertex data", _) => graphics = graphics.or(Some(section.line)),
-            ("require" | "test", _) if graphics.is_some() => {}
-            ("require", _) => require(&mut lexer, test.recipe)?,
+            ("indices", _) => test.indices(&mut lexer)?,
+            ("vertex data", _) => test.vertex_data(&mut lexer)?,
+            ("require", _) => test.require(&mut lexer)?,
             ("test", _) => {
                 // One more than the limit is enough for the recipe to refuse.
                 while test.commands.len() <= pipeline::limits::STEPS && lexer.advance() {
@@ -84,10 +97,7 @@ pub(super) fn parse(text: &str, recipe: &mut Recipe) -> Result<Vec<Command>> {
             }
         }
     }
-    match graphics {
-        Some(line) => Err(unsupported(line, "graphics pipelines")),
-        None => test.finish(),
-    }
+    test.finish()
 }
 
 fn sections(text: &str) -> Result<Vec<Section<'_>>> {
@@ -118,7 +128,8 @@ fn shader(section: &Section<'_>, form: &str) -> Result<Shader> {
     let first_line = section.line + 1;
     let language = match form {
         "" => Language::GLSL,
-        "spirv" | "passthrough" => Language::SPIRV_ASSEMBLY,
+        "spirv" => Language::SPIRV_ASSEMBLY,
+        "passthrough" => return Ok(Shader::passthrough("passthrough", first_line)),
         "spirv hex" => return Shader::of_hex("shader", section.text, first_line),
         _ => {
             return Err(invalid(
@@ -136,17 +147,21 @@ fn shader(section: &Section<'_>, form: &str) -> Result<Shader> {
     })
 }
 
-fn require(lexer: &mut Lexer<'_>, recipe: &mut Recipe) -> Result<()> {
-    while lexer.advance() {
-        match lexer.word("a feature or an extension")? {
-            "framebuffer" | "depthstencil" | "fbsize" | "fence_timeout" => {
-                while lexer.next().is_some() {}
-            }
-            name => recipe.require(name),
-        }
-        lexer.end_of_statement()?;
-    }
-    Ok(())
+/// Reads the name of a stage, if one is next.
+fn stage(lexer: &mut Lexer<'_>) -> Option<ShaderStage> {
+    let mut ahead = lexer.clone();
+    let stage = match ahead.next()? {
+        "tessellation" => ahead
+            .choice(&[
+                ("control", ShaderStage::Hull),
+                ("evaluation", ShaderStage::Domain),
+            ])
+            .ok()?,
+        word @ ("compute" | "vertex" | "geometry" | "fragment") => word.parse().ok()?,
+        _ => return None,
+    };
+    *lexer = ahead;
+    Some(stage)
 }
 
 /// `BINDING` or `SET:BINDING`.
@@ -170,6 +185,18 @@ fn data(lexer: &mut Lexer<'_>, packing: Packing) -> Result<(Layout, usize, Vec<u
 }
 
 impl<'a> Test<'a> {
+    fn require(&mut self, lexer: &mut Lexer<'a>) -> Result<()> {
+        while lexer.advance() {
+            match lexer.word("a feature or an extension")? {
+                "fence_timeout" => _ = lexer.count()?,
+                name if self.framebuffer_option(name, lexer)? => {}
+                name => self.recipe.require(name),
+            }
+            lexer.end_of_statement()?;
+        }
+        Ok(())
+    }
+
     fn command(&mut self, lexer: &mut Lexer<'a>) -> Result<()> {
         let line = lexer.line;
         let storage = BindingKind::StructuredBuffer(Access::ReadWrite);
@@ -190,18 +217,27 @@ impl<'a> Test<'a> {
             }
             overwrite(&mut self.push_constants, offset, &bytes);
         } else if lexer.eat("tolerance") {
-            let first = Margin::list(lexer).into_iter().next();
-            self.margin = Some(first.ok_or_else(|| lexer.expected("a tolerance"))?);
-        } else if lexer.eat("compute") {
-            if lexer.eat("entrypoint") {
-                self.entry = lexer.word("an entry point")?;
-                return Ok(());
+            self.margins = Margin::list(lexer);
+            if self.margins.is_empty() {
+                return Err(lexer.expected("a tolerance"));
             }
-            self.dispatch([lexer.count()?, lexer.count()?, lexer.count()?], line)?;
-        } else if lexer.eat("probe") && lexer.eat("ssbo") {
+        } else if let Some(stage) = stage(lexer) {
+            if stage == ShaderStage::Compute && lexer.peek() != Some("entrypoint") {
+                return self.dispatch([lexer.count()?, lexer.count()?, lexer.count()?], line);
+            }
+            lexer.keyword("entrypoint")?;
+            let entry = lexer.word("an entry point")?;
+            self.shaders
+                .entry(stage)
+                .and_modify(|shader| shader.1 = entry);
+        } else if let mut ahead = lexer.clone()
+            && ahead.eat("probe")
+            && ahead.eat("ssbo")
+        {
+            *lexer = ahead;
             self.probe(lexer)?;
-        } else {
-            return Err(lexer.expected("ssbo, uniform, tolerance, compute or `probe ssbo`"));
+        } else if !self.graphics_command(lexer)? {
+            return Err(lexer.expected("a command of VkScript"));
         }
         Ok(())
     }
@@ -255,13 +291,20 @@ impl<'a> Test<'a> {
     }
 
     fn dispatch(&mut self, groups: [u32; 3], line: usize) -> Result<()> {
-        let shader = self.shader;
-        let shader = shader.ok_or_else(|| invalid(line, "the script has no compute shader"))?;
+        let (stage, shader) = (
+            ShaderStage::Compute,
+            self.shaders.get(&ShaderStage::Compute),
+        );
+        let &(id, entry) =
+            shader.ok_or_else(|| invalid(line, "the script has no compute shader"))?;
         self.recipe.reserve(self.push_constants.len(), line)?;
         let dispatch = Dispatch {
-            module: self.recipe.shaders.module(shader, self.entry, line)?,
+            shader: job::Shader::new(stage, self.recipe.shaders.module(id, (entry, stage), line)?),
             groups,
-            push_constants: self.push_constants.clone(),
+            arguments: Arguments {
+                push_constants: self.push_constants.clone(),
+                ..Arguments::default()
+            },
             ..Dispatch::default()
         };
         let action = Action::Dispatch(dispatch.into(), None);
@@ -276,7 +319,7 @@ impl<'a> Test<'a> {
         let relation = lexer.choice(&[
             ("==", Relation::Equal),
             ("!=", Relation::NotEqual),
-            ("~=", Relation::Within(self.margin)),
+            ("~=", Relation::Within(self.margins.first().copied())),
             ("<", Relation::Less),
             ("<=", Relation::LessEqual),
             (">", Relation::Greater),
@@ -291,7 +334,7 @@ impl<'a> Test<'a> {
         Ok(())
     }
 
-    /// Only now are the buffers and their sizes known. Every dispatch binds them all.
+    /// Only now are the buffers and their sizes known. Every step binds them all.
     fn finish(mut self) -> Result<Vec<Command>> {
         let mut bindings = Vec::new();
         for (&(set, binding), buffer) in &self.buffers {
@@ -311,12 +354,21 @@ impl<'a> Test<'a> {
                 ..Binding::default()
             });
         }
+        let mut has_run = false;
         for Command { line, action } in &mut self.commands {
-            if let Action::Dispatch(dispatch, _) = action {
-                let held = size_of::<Binding>() + size_of::<Descriptor>();
-                self.recipe.reserve(bindings.len() * held, *line)?;
-                dispatch.bindings.clone_from(&bindings);
-            }
+            let arguments = match action {
+                Action::Dispatch(dispatch, _) => &mut dispatch.arguments,
+                Action::Draw(draw, _) => &mut draw.arguments,
+                _ => continue,
+            };
+            let held = size_of::<Binding>() + size_of::<Descriptor>();
+            self.recipe.reserve(bindings.len() * held, *line)?;
+            arguments.bindings.clone_from(&bindings);
+            has_run = true;
+        }
+        // A script that only clears still has its shaders compiled.
+        for (&stage, &(id, entry)) in self.shaders.iter().filter(|_| !has_run) {
+            self.recipe.shaders.module(id, (entry, stage), 1)?;
         }
         Ok(self.commands)
     }

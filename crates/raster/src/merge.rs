@@ -1,0 +1,233 @@
+//! Takes shaded fragments to the targets, in the order of their primitives.
+
+use std::ops::Range;
+
+use numerics::texel::{Layout, Numeric, TexelFormat};
+use pipeline::draw::Merging;
+
+use crate::blend::blend;
+use crate::values::lanes_where;
+use crate::{LANES, Mask, Origin, Quad, Raster, Values, lanes_of};
+
+/// A render target. Its texels are numbered by row, then column, then sample.
+///
+/// A channel is a float, or an integer if the format has integers. A fixed-point depth is its integer.
+pub trait Image {
+    fn format(&self) -> TexelFormat;
+
+    /// What it gives the other lanes means nothing.
+    fn load(&self, texels: &[u32; LANES], lanes: Mask, into: &mut [Values; 4]);
+
+    fn store(&self, texels: &[u32; LANES], lanes: Mask, from: [&Values; 4]);
+}
+
+/// The origins of the undefined values that these stages make themselves.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Causes {
+    pub depth_outside: Origin,
+    pub integer_outside: Origin,
+}
+
+/// What a shader made of a batch of quads.
+pub struct Shaded<'a> {
+    /// The fragments that were not discarded.
+    pub kept: Mask,
+    /// One for each colour target.
+    pub colours: &'a [[&'a Values; 4]],
+    /// The second source of a blend.
+    pub second: [&'a Values; 4],
+    pub depth: Option<&'a Values>,
+    pub coverage: Option<&'a Values>,
+    pub stencil_reference: Option<&'a Values>,
+}
+
+pub struct Merger<I> {
+    pub state: Merging,
+    pub colours: Vec<I>,
+    pub depth: Option<I>,
+    pub stencil: Option<I>,
+    pub causes: Causes,
+}
+
+/// One sample of each of some fragments. No two are the same sample of the same pixel.
+pub(crate) struct Samples<'a> {
+    pub raster: &'a Raster,
+    pub quads: &'a [Quad],
+    pub sample: usize,
+    pub texels: [u32; LANES],
+    pub lanes: Mask,
+    /// It is undefined in the lanes whose passing or failing is.
+    pub doubt: Values,
+}
+
+impl<I: Image> Merger<I> {
+    /// Does the depth and stencil tests of every quad, and leaves what passes. The merger then does
+    /// no more of them. Where the outcome is undefined, it passes, and `unsure` is told its quad and lane.
+    pub fn test_early(&mut self, raster: &mut Raster, mut unsure: impl FnMut(Quad, usize, Origin)) {
+        let mut quads = std::mem::take(&mut raster.quads);
+        for batch in quads.chunks_mut(LANES / 4) {
+            let mut passed = [0; LANES];
+            for mut samples in Samples::of(raster, batch, Mask::MAX) {
+                self.test(&mut samples, None);
+                for lane in lanes_of(samples.doubt.undefined()) {
+                    unsure(
+                        batch[lane / 4],
+                        lane % 4,
+                        samples.doubt.origin(lane).unwrap_or_default(),
+                    );
+                }
+                lanes_of(samples.lanes).for_each(|lane| passed[lane] |= 1 << samples.sample);
+            }
+            for (quad, coverage) in batch.iter_mut().zip(passed.as_chunks().0) {
+                quad.coverage = *coverage;
+            }
+        }
+        quads.retain(|quad| quad.coverage != [0; 4]);
+        (raster.quads, self.depth, self.stencil) = (quads, None, None);
+    }
+
+    /// `quads` are at most a batch.
+    pub fn merge(&self, raster: &Raster, quads: &[Quad], shaded: &Shaded) {
+        for mut samples in Samples::of(raster, quads, shaded.kept) {
+            if let Some(coverage) = shaded.coverage {
+                let covered = lanes_where(|lane| coverage.bits[lane] >> samples.sample & 1 != 0);
+                samples.lanes &= covered | coverage.undefined();
+                samples.doubt.spoil_like(coverage, samples.lanes);
+            }
+            self.test(&mut samples, Some(shaded));
+            if samples.lanes != 0 && self.state.writes != [false; 4] {
+                for (target, &colour) in self.colours.iter().zip(shaded.colours) {
+                    self.write(target, &samples, colour, shaded.second);
+                }
+            }
+        }
+    }
+
+    fn write(&self, target: &I, samples: &Samples, colour: [&Values; 4], second: [&Values; 4]) {
+        let (format, Samples { texels, lanes, .. }) = (target.format(), samples);
+        let is_integer = matches!(format.numeric, Numeric::UInt | Numeric::SInt);
+        let equations = self.state.blend.filter(|_| !is_integer);
+        let outside = match is_integer && !samples.raster.rules.saturates_integers {
+            true => [0, 1, 2, 3].map(|channel| lanes & outside(format, channel, colour[channel])),
+            false => [0; 4],
+        };
+        let keeps_some = self.state.writes != [true; 4];
+        if equations.is_none() && !keeps_some && samples.doubt.undefined() == 0 && outside == [0; 4]
+        {
+            return target.store(texels, *lanes, colour);
+        }
+        let mut before = Default::default();
+        if equations.is_some() || keeps_some {
+            target.load(texels, *lanes, &mut before);
+        }
+        let after: [Values; 4] = std::array::from_fn(|channel| {
+            let mut after = match equations {
+                _ if !self.state.writes[channel] => return before[channel].clone(),
+                Some(it) => blend(
+                    &it,
+                    format.numeric,
+                    channel,
+                    [colour, second, before.each_ref()],
+                ),
+                None => colour[channel].clone(),
+            };
+            after.spoil_like(&samples.doubt, *lanes);
+            lanes_of(outside[channel]).for_each(|it| after.spoil(it, self.causes.integer_outside));
+            after
+        });
+        target.store(texels, *lanes, after.each_ref());
+    }
+
+    /// Gives each pixel of `to` the mean of its samples in colour target `index`, or the first sample
+    /// if they are integers.
+    pub fn resolve(&self, raster: &Raster, index: usize, to: &I) {
+        let (from, samples) = (&self.colours[index], raster.scanner.positions.len() as u32);
+        let is_integer = matches!(from.format().numeric, Numeric::UInt | Numeric::SInt);
+        let (pixels, mut loaded) = (raster.size[0] * raster.size[1], Default::default());
+        for first in (0..pixels).step_by(LANES) {
+            let lanes = Mask::MAX >> LANES.saturating_sub((pixels - first) as usize);
+            let texels: [u32; LANES] = std::array::from_fn(|lane| first + lane as u32);
+            let (mut means, mut sums): ([Values; 4], _) = (Default::default(), [[0.0; LANES]; 4]);
+            for sample in 0..if is_integer { 1 } else { samples } {
+                from.load(&texels.map(|it| it * samples + sample), lanes, &mut loaded);
+                for ((mean, sums), loaded) in means.iter_mut().zip(&mut sums).zip(&loaded) {
+                    mean.spoil_like(loaded, lanes);
+                    (0..LANES).for_each(|lane| sums[lane] += f64::from(loaded.float(lane)));
+                }
+            }
+            for ((mean, sums), loaded) in means.iter_mut().zip(sums).zip(&loaded) {
+                mean.bits = match is_integer {
+                    true => loaded.bits,
+                    false => sums.map(|sum| ((sum / f64::from(samples)) as f32).to_bits()),
+                };
+            }
+            to.store(&texels, lanes, means.each_ref());
+        }
+    }
+}
+
+/// The lanes with a defined integer that a channel of the format cannot hold.
+fn outside(format: TexelFormat, channel: usize, values: &Values) -> Mask {
+    let spare = 32
+        - match format.layout {
+            Layout::Rgba { bits, .. } => u32::from(bits).min(32),
+            Layout::Rgb10A2 => [10, 10, 10, 2][channel],
+            _ => 8,
+        };
+    let kept = |bits: u32| match format.numeric {
+        Numeric::SInt => ((bits << spare) as i32 >> spare) as u32,
+        _ => bits << spare >> spare,
+    };
+    lanes_where(|lane| kept(values.bits[lane]) != values.bits[lane]) & !values.undefined()
+}
+
+impl<'a> Samples<'a> {
+    /// Each sample of those of `kept` that cover it, in an order that respects that of the quads.
+    fn of(raster: &'a Raster, quads: &'a [Quad], kept: Mask) -> impl Iterator<Item = Self> {
+        let (count, width) = (raster.scanner.positions.len(), raster.size[0]);
+        let each =
+            apart(quads).flat_map(move |run| (0..count).map(move |sample| (run.clone(), sample)));
+        each.filter_map(move |(run, sample)| {
+            let (mut texels, mut lanes) = ([0; LANES], 0);
+            for (index, quad) in quads.iter().enumerate().take(run.end).skip(run.start) {
+                let mut covered = 0_u8;
+                for lane in 0..4 {
+                    let [x, y] = quad.pixel(lane);
+                    texels[(4 * index + lane) % LANES] =
+                        (y * width + x) * count as u32 + sample as u32;
+                    covered |= (quad.coverage[lane] >> sample & 1) as u8 * (1 << lane);
+                }
+                lanes |= Mask::from(covered) << (4 * index);
+            }
+            (lanes & kept != 0).then(|| Self {
+                raster,
+                quads,
+                sample,
+                texels,
+                lanes: lanes & kept,
+                doubt: Values::default(),
+            })
+        })
+    }
+}
+
+/// Divides quads into runs in which no sample is covered twice.
+fn apart(quads: &[Quad]) -> impl Iterator<Item = Range<usize>> {
+    let overlap = |a: &Quad, b: &Quad| {
+        a.corner == b.corner && a.coverage.iter().zip(b.coverage).any(|(a, b)| a & b != 0)
+    };
+    let mut start = 0;
+    std::iter::from_fn(move || {
+        let first = quads.get(start)?;
+        let is_clear = |&next: &usize| {
+            quads[next].piece == first.piece
+                || !quads[start..next]
+                    .iter()
+                    .any(|it| overlap(it, &quads[next]))
+        };
+        let end = (start..quads.len())
+            .find(|next| !is_clear(next))
+            .unwrap_or(quads.len());
+        Some(std::mem::replace(&mut start, end)..end)
+    })
+}
