@@ -11,20 +11,21 @@ use crate::{At, DepthRange, Image, Interpolant, Mask, Merger, Shaded, Values, la
 /// The lanes in which the comparison holds. `pair` gives a lane's new value and its old one.
 #[inline(always)]
 fn holding<T: PartialOrd>(comparison: Comparison, pair: impl Fn(usize) -> (T, T)) -> Mask {
-    let by = |test: fn(&T, &T) -> bool| {
+    #[inline(always)]
+    fn by<T>(pair: impl Fn(usize) -> (T, T), test: impl Fn(&T, &T) -> bool) -> Mask {
         lanes_where(|lane| {
             let (new, old) = pair(lane);
             test(&new, &old)
         })
-    };
+    }
     match comparison {
         Comparison::Never => 0,
-        Comparison::Less => by(T::lt),
-        Comparison::Equal => by(T::eq),
-        Comparison::LessEqual => by(T::le),
-        Comparison::Greater => by(T::gt),
-        Comparison::NotEqual => by(T::ne),
-        Comparison::GreaterEqual => by(T::ge),
+        Comparison::Less => by(pair, T::lt),
+        Comparison::Equal => by(pair, T::eq),
+        Comparison::LessEqual => by(pair, T::le),
+        Comparison::Greater => by(pair, T::gt),
+        Comparison::NotEqual => by(pair, T::ne),
+        Comparison::GreaterEqual => by(pair, T::ge),
         Comparison::Always => Mask::MAX,
     }
 }
@@ -52,6 +53,7 @@ struct DepthOutcome {
 
 impl<I: Image> Merger<I> {
     /// Leaves the samples that pass, and those that may.
+    #[inline(always)]
     pub(crate) fn test(&self, samples: &mut Samples, shaded: Option<&Shaded>) {
         let outcome = (self.depth.as_ref()).and_then(|it| self.test_depth(it, samples, shaded));
         if let Some((image, faces)) = self.stencil.as_ref().zip(self.state.stencil) {
@@ -70,6 +72,7 @@ impl<I: Image> Merger<I> {
     }
 
     /// The bounds test takes effect at once.
+    #[inline(always)]
     fn test_depth(
         &self,
         image: &I,
@@ -79,7 +82,7 @@ impl<I: Image> Merger<I> {
         if self.state.depth.is_none() && self.state.depth_bounds.is_none() {
             return None;
         }
-        let (mut loaded, unit): ([Values; 4], _) = (Default::default(), unit(image.format()));
+        let (mut loaded, unit): ([Values; 1], _) = (Default::default(), unit(image.format()));
         image.load(&samples.texels, samples.lanes, &mut loaded);
         let old = &loaded[0];
         if let Some([least, most]) = self.state.depth_bounds {
@@ -111,6 +114,7 @@ impl<I: Image> Merger<I> {
     }
 
     /// Vulkan's "Depth Clamping and Range Adjustment", and then the conversion to the buffer's format.
+    #[inline(always)]
     fn depths(&self, samples: &Samples, replaced: Option<&Values>, unit: Option<f64>) -> Values {
         let (raster, mut depths) = (samples.raster, replaced.cloned().unwrap_or_default());
         if replaced.is_none() {
@@ -127,7 +131,9 @@ impl<I: Image> Merger<I> {
                     least
                 }
             };
-            depths.bits = depths.bits.map(|it| clamped(f32::from_bits(it)).to_bits());
+            for bits in &mut depths.bits {
+                *bits = clamped(f32::from_bits(*bits)).to_bits();
+            }
         };
         let ([near, far], range) = (raster.state.viewport.depths, raster.rules.depth_range);
         // Clipping keeps a depth in the range, but for what snapping and rounding add.
@@ -147,7 +153,7 @@ impl<I: Image> Merger<I> {
         }
         if let Some(unit) = unit {
             let fixed = |bits| (f64::from(f32::from_bits(bits)) * unit + 0.5).min(unit) as u32;
-            depths.bits = depths.bits.map(fixed);
+            depths.bits.iter_mut().for_each(|bits| *bits = fixed(*bits));
         }
         depths
     }
@@ -160,7 +166,7 @@ fn test_stencil(
     replaced: Option<&Values>,
     depth: Option<&DepthOutcome>,
 ) {
-    let (mut loaded, mut after, lanes): ([Values; 4], _, _) =
+    let (mut loaded, mut after, lanes): ([Values; 1], _, _) =
         (Default::default(), Values::default(), samples.lanes);
     image.load(&samples.texels, lanes, &mut loaded);
     for lane in lanes_of(lanes) {

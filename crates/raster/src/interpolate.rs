@@ -97,6 +97,7 @@ impl Raster {
     }
 
     /// Gives the four lanes of each quad the bits of a float.
+    #[inline(always)]
     pub fn interpolate(&self, wanted: Interpolant, quads: &[Quad], into: &mut [u32; LANES]) {
         match wanted {
             Interpolant::Coordinate(axis @ (0 | 1), at) => {
@@ -144,16 +145,30 @@ impl Raster {
     ) {
         const CENTRES: [[f64; 2]; 4] = [[0.5, 0.5], [1.5, 0.5], [0.5, 1.5], [1.5, 1.5]];
         let is_central = at == At::Centre || self.scanner.positions.len() == 1;
-        for (quad, lanes) in quads.iter().zip(into.as_chunks_mut::<4>().0) {
-            let piece = &self.pieces[quad.piece as usize];
-            let [x, y] = [0, 1].map(|axis| f64::from(quad.corner[axis]) - piece.anchor[axis]);
-            let places = if is_central {
-                CENTRES
-            } else {
-                self.places(quad, at)
+        // Each fragment's place comes first, so that the values are one loop with no branch.
+        let (mut xs, mut ys) = ([[0.0; 4]; LANES / 4], [[0.0; 4]; LANES / 4]);
+        for ((quad, xs), ys) in quads.iter().zip(&mut xs).zip(&mut ys) {
+            let places = match is_central {
+                true => CENTRES,
+                false => self.places(quad, at),
             };
-            for (bits, place) in lanes.iter_mut().zip(places) {
-                *bits = (value(piece, [x + place[0], y + place[1]]) as f32).to_bits();
+            for lane in 0..4 {
+                xs[lane] = f64::from(quad.corner[0]) + places[lane][0];
+                ys[lane] = f64::from(quad.corner[1]) + places[lane][1];
+            }
+        }
+        let mut first = 0;
+        for run in Quad::by_piece(quads) {
+            let (piece, lanes) = (
+                &self.pieces[run[0].piece as usize],
+                first..first + 4 * run.len(),
+            );
+            let places = xs.as_flattened()[first..]
+                .iter()
+                .zip(&ys.as_flattened()[first..]);
+            first = lanes.end;
+            for (bits, (x, y)) in into[lanes].iter_mut().zip(places) {
+                *bits = (value(piece, [x - piece.anchor[0], y - piece.anchor[1]]) as f32).to_bits();
             }
         }
     }

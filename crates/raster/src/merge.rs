@@ -15,8 +15,8 @@ use crate::{LANES, Mask, Origin, Quad, Raster, Values, lanes_of};
 pub trait Image {
     fn format(&self) -> TexelFormat;
 
-    /// What it gives the other lanes means nothing.
-    fn load(&self, texels: &[u32; LANES], lanes: Mask, into: &mut [Values; 4]);
+    /// `into` has the first of the four channels. What it gives the other lanes means nothing.
+    fn load(&self, texels: &[u32; LANES], lanes: Mask, into: &mut [Values]);
 
     fn store(&self, texels: &[u32; LANES], lanes: Mask, from: [&Values; 4]);
 }
@@ -67,7 +67,8 @@ impl<I: Image> Merger<I> {
         let mut quads = std::mem::take(&mut raster.quads);
         for batch in quads.chunks_mut(LANES / 4) {
             let mut passed = [0; LANES];
-            for mut samples in Samples::of(raster, batch, Mask::MAX) {
+            for pass in passes(raster, batch) {
+                let mut samples = Samples::of(raster, batch, pass, Mask::MAX);
                 self.test(&mut samples, None);
                 for lane in lanes_of(samples.doubt.undefined()) {
                     unsure(
@@ -86,9 +87,14 @@ impl<I: Image> Merger<I> {
         (raster.quads, self.depth, self.stencil) = (quads, None, None);
     }
 
-    /// `quads` are at most a batch.
+    /// `quads` are at most a batch. It is inlined, so that a caller can have it in wider vectors.
+    #[inline(always)]
     pub fn merge(&self, raster: &Raster, quads: &[Quad], shaded: &Shaded) {
-        for mut samples in Samples::of(raster, quads, shaded.kept) {
+        for pass in passes(raster, quads) {
+            let mut samples = Samples::of(raster, quads, pass, shaded.kept);
+            if samples.lanes == 0 {
+                continue;
+            }
             if let Some(coverage) = shaded.coverage {
                 let covered = lanes_where(|lane| coverage.bits[lane] >> samples.sample & 1 != 0);
                 samples.lanes &= covered | coverage.undefined();
@@ -116,7 +122,7 @@ impl<I: Image> Merger<I> {
         {
             return target.store(texels, *lanes, colour);
         }
-        let mut before = Default::default();
+        let mut before = <[Values; 4]>::default();
         if equations.is_some() || keeps_some {
             target.load(texels, *lanes, &mut before);
         }
@@ -143,7 +149,7 @@ impl<I: Image> Merger<I> {
     pub fn resolve(&self, raster: &Raster, index: usize, to: &I) {
         let (from, samples) = (&self.colours[index], raster.scanner.positions.len() as u32);
         let is_integer = matches!(from.format().numeric, Numeric::UInt | Numeric::SInt);
-        let (pixels, mut loaded) = (raster.size[0] * raster.size[1], Default::default());
+        let (pixels, mut loaded) = (raster.size[0] * raster.size[1], <[Values; 4]>::default());
         for first in (0..pixels).step_by(LANES) {
             let lanes = Mask::MAX >> LANES.saturating_sub((pixels - first) as usize);
             let texels: [u32; LANES] = std::array::from_fn(|lane| first + lane as u32);
@@ -182,33 +188,35 @@ fn outside(format: TexelFormat, channel: usize, values: &Values) -> Mask {
 }
 
 impl<'a> Samples<'a> {
-    /// Each sample of those of `kept` that cover it, in an order that respects that of the quads.
-    fn of(raster: &'a Raster, quads: &'a [Quad], kept: Mask) -> impl Iterator<Item = Self> {
-        let (count, width) = (raster.scanner.positions.len(), raster.size[0]);
-        let each =
-            apart(quads).flat_map(move |run| (0..count).map(move |sample| (run.clone(), sample)));
-        each.filter_map(move |(run, sample)| {
-            let (mut texels, mut lanes) = ([0; LANES], 0);
-            for (index, quad) in quads.iter().enumerate().take(run.end).skip(run.start) {
-                let mut covered = 0_u8;
-                for lane in 0..4 {
-                    let [x, y] = quad.pixel(lane);
-                    texels[(4 * index + lane) % LANES] =
-                        (y * width + x) * count as u32 + sample as u32;
-                    covered |= (quad.coverage[lane] >> sample & 1) as u8 * (1 << lane);
-                }
-                lanes |= Mask::from(covered) << (4 * index);
-            }
-            (lanes & kept != 0).then(|| Self {
-                raster,
-                quads,
-                sample,
-                texels,
-                lanes: lanes & kept,
-                doubt: Values::default(),
-            })
-        })
+    /// One sample of the quads in `run`, for those of `kept` that cover it.
+    #[inline(always)]
+    fn of(raster: &'a Raster, quads: &'a [Quad], (run, sample): Pass, kept: Mask) -> Self {
+        let count = raster.scanner.positions.len() as u32;
+        let (row, mut texels) = (raster.size[0] * count, [0; LANES]);
+        for (quad, texels) in quads.iter().zip(texels.as_chunks_mut().0) {
+            let [x, y] = quad.corner;
+            let first = u32::from(y) * row + u32::from(x) * count + sample as u32;
+            *texels = [first, first + count, first + row, first + row + count];
+        }
+        let within = Mask::MAX >> (LANES - 4 * run.len()) << (4 * run.start);
+        Self {
+            raster,
+            quads,
+            sample,
+            texels,
+            lanes: Quad::lanes(quads, 1 << sample) & within & kept,
+            doubt: Values::default(),
+        }
     }
+}
+
+/// Some quads of a batch, and one of their samples.
+type Pass = (Range<usize>, usize);
+
+/// Passes that cover a batch, in an order that respects that of the quads.
+fn passes(raster: &Raster, quads: &[Quad]) -> impl Iterator<Item = Pass> {
+    let count = raster.scanner.positions.len();
+    apart(quads).flat_map(move |run| (0..count).map(move |sample| (run.clone(), sample)))
 }
 
 /// Divides quads into runs in which no sample is covered twice.
@@ -219,6 +227,9 @@ fn apart(quads: &[Quad]) -> impl Iterator<Item = Range<usize>> {
     let mut start = 0;
     std::iter::from_fn(move || {
         let first = quads.get(start)?;
+        if quads[quads.len() - 1].piece == first.piece {
+            return Some(std::mem::replace(&mut start, quads.len())..quads.len());
+        }
         let is_clear = |&next: &usize| {
             quads[next].piece == first.piece
                 || !quads[start..next]

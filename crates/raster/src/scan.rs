@@ -2,6 +2,9 @@
 
 use std::ops::Range;
 
+use crate::values::lanes_where;
+use crate::{LANES, Mask};
+
 /// Positions are whole numbers of this part of a pixel.
 pub(crate) const SUBPIXELS: i64 = 256;
 
@@ -20,18 +23,28 @@ pub struct Quad {
 }
 
 impl Quad {
-    /// A bit for each pixel that has a covered sample.
-    #[inline]
-    pub fn covered(&self) -> u8 {
-        (0..4).fold(0, |bits, lane| {
-            bits | u8::from(self.coverage[lane] != 0) << lane
-        })
+    /// The lanes of a batch in which one of `samples` is covered.
+    #[inline(always)]
+    pub fn lanes(quads: &[Self], samples: u16) -> Mask {
+        let mut coverage = [[0; 4]; LANES / 4];
+        for (own, quad) in coverage.iter_mut().zip(quads) {
+            *own = quad.coverage;
+        }
+        lanes_where(|lane| coverage.as_flattened()[lane] & samples != 0)
     }
 
-    /// If so, they are of one primitive.
-    #[inline]
-    pub fn shares_piece(&self, other: &Self) -> bool {
-        self.piece == other.piece
+    /// The runs of a batch that are each of one piece, and so of one primitive.
+    #[inline(always)]
+    pub fn by_piece(mut quads: &[Self]) -> impl Iterator<Item = &[Self]> {
+        std::iter::from_fn(move || {
+            let piece = quads.first()?.piece;
+            // The quads of a piece are together.
+            let length = match quads[quads.len() - 1].piece == piece {
+                true => quads.len(),
+                false => quads.iter().take_while(|it| it.piece == piece).count(),
+            };
+            quads.split_off(..length)
+        })
     }
 
     #[inline]

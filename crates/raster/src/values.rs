@@ -19,6 +19,7 @@ pub struct Values {
 }
 
 impl Default for Values {
+    #[inline]
     fn default() -> Self {
         Self {
             bits: [0; LANES],
@@ -91,11 +92,13 @@ pub fn lanes_of(mask: Mask) -> impl Iterator<Item = usize> {
 /// The lanes that pass a test.
 #[inline(always)]
 pub(crate) fn lanes_where(test: impl Fn(usize) -> bool) -> Mask {
-    let passes: [u8; LANES] = std::array::from_fn(|lane| test(lane).into());
-    // The product gathers the lowest bit of each of eight bytes in its highest byte.
-    let gather =
-        |bytes| (u64::from_le_bytes(bytes).wrapping_mul(0x0102_0408_1020_4080) >> 56) as u8;
-    Mask::from_le_bytes(std::array::from_fn(|byte| {
-        gather(passes.as_chunks().0[byte])
-    }))
+    let (mut passes, mut bytes) = ([0; LANES], [0; LANES / 8]);
+    for (lane, passes) in passes.iter_mut().enumerate() {
+        *passes = u8::from(test(lane));
+    }
+    for (byte, &passes) in bytes.iter_mut().zip(passes.as_chunks().0) {
+        // The product gathers the lowest bit of each of eight bytes in its highest byte.
+        *byte = (u64::from_le_bytes(passes).wrapping_mul(0x0102_0408_1020_4080) >> 56) as u8;
+    }
+    Mask::from_le_bytes(bytes)
 }

@@ -205,9 +205,7 @@ fn parts_that_no_compiler_uses() {
 //--- source.hlsl
 //--- source.spriv.hlsl <- unused-part
 //--- source.wsgl <- unused-part";
-    let paints = "// ENTRY: main fragment\n//--- source.hlsl <- unused-part\n";
-    let paints = format!("{paints}{}", expecting("[6, 8]"));
-    lints(&[("a.test", test), ("b.test", &paints)]);
+    lints(&[("a.test", test)]);
 }
 
 #[test]

@@ -79,7 +79,7 @@ fn not_never_inverts_unsupported() {
         "a.test",
         format!(
             "{COMPILE}# RUN: not %offloader %t/pipeline.yaml %t.o\n#--- source.hlsl\n\
-             #--- pipeline.yaml\nShaders: [{{ Stage: Vertex, Entry: main }}]"
+             #--- pipeline.yaml\nShaders: [{{ Stage: RayGeneration, Entry: main }}]"
         ),
     );
     sandbox

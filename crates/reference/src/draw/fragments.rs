@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::{Mutex, PoisonError};
 
 use numerics::texel::Numeric;
+use pipeline::device::Shortcuts;
 use pipeline::finding::Shaded;
 use raster::{Causes, Image, LANES, Mask, Merger, Quad, Raster, Values};
 
@@ -11,7 +12,7 @@ use super::Drawing;
 use super::vertices::ShadedVertices;
 use crate::arithmetic::{Number, Width};
 use crate::ir::{FragmentInput, Input, Interface, Link, Origin, Port};
-use crate::machine::{Halt, Stage, Texels};
+use crate::machine::{Halt, Stage, Texels, Vectors};
 
 const VARYING_RULE: &str = "each input of a fragment shader needs an output of the same type in the stage before it (VUID-RuntimeSpirv-OpEntryPoint-08743 and 07754)";
 const QUADS: usize = LANES / 4;
@@ -58,6 +59,7 @@ pub(super) struct Fragments<'f> {
     vertices: &'f ShadedVertices,
     raster: &'f Raster,
     merger: &'f Merger<Texels<'f>>,
+    vectors: Vectors,
     has_helpers: bool,
     /// For each input, the vertex shader's output.
     varyings: Vec<Option<usize>>,
@@ -116,6 +118,7 @@ impl<'f> Fragments<'f> {
             vertices,
             raster,
             merger,
+            vectors: Vectors::under(drawing.launcher.options.shortcuts != Shortcuts::None),
             has_helpers: interface.has_helpers,
             varyings: varyings.collect::<Result<_, _>>()?,
             colours: colours.collect(),
@@ -152,12 +155,15 @@ impl<'f> Fragments<'f> {
             coverage,
             stencil_reference,
         };
-        self.merger.merge(self.raster, self.quads(group), &shaded);
+        self.vectors.call(
+            #[inline(always)]
+            || self.merger.merge(self.raster, self.quads(group), &shaded),
+        );
     }
 
     fn varying(&self, quads: &[Quad], (port, corner): (usize, usize), into: &mut Values) {
         let mut first = 0;
-        for run in quads.chunk_by(Quad::shares_piece) {
+        for run in Quad::by_piece(quads) {
             let invocation = self.vertices.corner(self.raster.primitive(&run[0]), corner);
             let ((bits, origin), lanes) = (
                 self.vertices.word(invocation, port),
@@ -217,10 +223,7 @@ pub(super) fn describe(
 impl Stage for Fragments<'_> {
     fn invocations(&self, group: u32) -> [Mask; 2] {
         let quads = self.quads(group);
-        let covered = quads
-            .iter()
-            .rev()
-            .fold(0, |all, quad| all << 4 | Mask::from(quad.covered()));
+        let covered = Quad::lanes(quads, u16::MAX);
         let all = Mask::MAX >> (LANES - 4 * quads.len());
         if self.has_helpers {
             [all, all & !covered]
@@ -239,9 +242,10 @@ impl Stage for Fragments<'_> {
             return;
         };
         match input {
-            FragmentInput::Interpolated(wanted) => {
-                raster.interpolate(wanted, quads, &mut into.bits)
-            }
+            FragmentInput::Interpolated(wanted) => self.vectors.call(
+                #[inline(always)]
+                || raster.interpolate(wanted, quads, &mut into.bits),
+            ),
             FragmentInput::IsFront => each(&|quad| [raster.is_front(quad).into(); 4]),
             FragmentInput::Primitive => {
                 each(&|quad| [self.vertices.primitive(raster.primitive(quad))[0]; 4])

@@ -292,8 +292,10 @@ impl Stage for VertexFeed<'_> {
             Input::Vertex(VertexInput::Attribute(port))
                 if let Some(fetch) = &self.fetches[usize::from(port)] =>
             {
-                let (texels, mut channels) =
-                    (numbers(fetch.is_per_instance.into()), Default::default());
+                let (texels, mut channels) = (
+                    numbers(fetch.is_per_instance.into()),
+                    <[Values; 4]>::default(),
+                );
                 let inside =
                     lanes_of(self.invocations(group)[0]).filter(|&it| fetch.texels.has(texels[it]));
                 let inside = inside.fold(0, |all, lane| all | 1 << lane);

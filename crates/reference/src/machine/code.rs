@@ -53,7 +53,7 @@ pub(super) fn compile<'a>(machine: &Machine<'a>) -> Vec<Compiled<'a>> {
 
 /// The vector instructions that steps use.
 #[derive(Clone, Copy)]
-pub(super) enum Vectors {
+pub(crate) enum Vectors {
     /// Those that every processor of this kind has.
     Portable,
     #[cfg(target_arch = "x86_64")]
@@ -63,7 +63,7 @@ pub(super) enum Vectors {
 /// Shows that the processor has what every `target_feature` attribute in this crate enables.
 #[cfg(target_arch = "x86_64")]
 #[derive(Clone, Copy)]
-pub(super) struct Detected(());
+pub(crate) struct Detected(());
 
 impl Vectors {
     pub(super) fn best() -> Self {
@@ -79,6 +79,34 @@ impl Vectors {
             return Self::Avx2(Detected(()));
         }
         Self::Portable
+    }
+
+    /// The best, unless shortcuts are off.
+    pub(crate) fn under(takes_shortcuts: bool) -> Self {
+        match takes_shortcuts {
+            true => Self::best(),
+            false => Self::Portable,
+        }
+    }
+
+    /// `body`, and all that matters in it, must be `#[inline(always)]`.
+    #[inline(always)]
+    pub(crate) fn call(self, body: impl FnOnce()) {
+        #[cfg(target_arch = "x86_64")]
+        #[target_feature(enable = "avx2,fma,bmi1,bmi2,lzcnt,popcnt,f16c")]
+        fn with_avx2(body: impl FnOnce()) {
+            body();
+        }
+        #[inline(never)]
+        fn portably(body: impl FnOnce()) {
+            body();
+        }
+        match self {
+            // SAFETY: the processor has every feature that the function is compiled for.
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx2(_) => unsafe { with_avx2(body) },
+            Self::Portable => portably(body),
+        }
     }
 
     /// Without a fused multiply-add in hardware, estimating a function is slower than computing it.

@@ -209,11 +209,7 @@ pub(crate) fn run_dispatch(
         stragglers,
         vector_cells,
         takes_shortcuts,
-        vectors: if takes_shortcuts {
-            Vectors::best()
-        } else {
-            Vectors::Portable
-        },
+        vectors: Vectors::under(takes_shortcuts),
         step_limit: options.step_limit.map_or(limits::STEPS, NonZero::get),
         threads: 1,
         decoded: launch.objects.iter().map(|_| Decoded::default()).collect(),

@@ -43,6 +43,7 @@ mod trace;
 mod tracked;
 mod transfer;
 
+pub(crate) use self::code::Vectors;
 pub(crate) use dispatch::{Lockstep, Records, Strategy, run_dispatch};
 pub(crate) use fault::{Fault, Halt, Point, Relation};
 pub(crate) use guesses::Guesses;

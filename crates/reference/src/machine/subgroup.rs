@@ -44,9 +44,27 @@ impl Run<'_, '_> {
         let indices = registers.plane(index);
         let mut results = Plane::default();
         let lanes: &mut [u32; BATCH_LANES] = bytemuck::cast_mut(&mut results);
-        active.each_unrolled(|lane| {
-            lanes[lane] = values[lane & !(size - 1) | indices[lane] as usize]
-        });
+        let distance = |lane: usize| (lane & (size - 1)) as u32 ^ indices[lane];
+        // Within a quad, a choice among its four values is quicker than a gather.
+        if (0..BATCH_LANES).fold(0, |all, lane| all | distance(lane)) < 4 && size >= 4 {
+            let quads = lanes.as_chunks_mut().0.iter_mut().zip(values.as_chunks().0);
+            for ((results, &[a, b, c, d]), indices) in quads.zip(indices.as_chunks::<4>().0) {
+                let pick = |index: u32| {
+                    let (upper, lower) = if index & 1 == 0 { (a, c) } else { (b, d) };
+                    if index & 2 == 0 { upper } else { lower }
+                };
+                *results = [
+                    pick(indices[0]),
+                    pick(indices[1]),
+                    pick(indices[2]),
+                    pick(indices[3]),
+                ];
+            }
+        } else {
+            active.each_unrolled(|lane| {
+                lanes[lane] = values[lane & !(size - 1) | indices[lane] as usize]
+            });
+        }
         registers.define(to, active, |chunk| results[chunk]);
         true
     }

@@ -183,6 +183,7 @@ fn sources(name: &str) -> Vec<String> {
             .find_map(|section| section.strip_prefix(name).map(str::to_owned))
     };
     tests
+        .filter(|test| test.is_file())
         .filter_map(|test| section(std::fs::read_to_string(test).unwrap()))
         .collect()
 }

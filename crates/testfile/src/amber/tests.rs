@@ -361,14 +361,15 @@ fn a_binary_shader_becomes_its_assembly() {
 }
 
 #[test]
-fn graphics_is_unsupported_and_no_mistake() {
-    for text in [
-        "#!amber\nSHADER vertex v PASSTHROUGH\nPIPELINE graphics g\nanything",
-        "[test]\nclear\n[fragment shader]\n[vertex shader passthrough]",
-    ] {
-        let reason = "a.amber:3: crosslit does not run graphics pipelines";
-        assert_eq!(parse(text).unsupported.as_deref(), Some(reason));
-    }
+fn a_rectangle_outside_its_image_fails() {
+    let probe = |size| {
+        script("FORMAT R8_UNORM", "").replace(
+            "BUFFER b FORMAT R8_UNORM",
+            "IMAGE b FORMAT R8_UNORM DIM_2D WIDTH 2 HEIGHT 2 FILL 0",
+        ) + &format!("\nEXPECT b IDX 0 0 SIZE {size} EQ_RGB 0 0 0")
+    };
+    assert!(passes(&probe("2 2"), &[0; 4]));
+    assert!(!passes(&probe("3 1"), &[0; 4]) && !passes(&probe("1 3"), &[0; 4]));
 }
 
 #[test]
@@ -379,7 +380,7 @@ fn a_mistake_is_refused_with_its_line() {
         ("EXPECT b IDX 4 EQ 1 2", "the values end at byte 12"),
         ("EXPECT b IDX 0 EQ", "expected a number"),
         ("EXPECT b IDX 0 EQ 0.5", "whole numbers"),
-        ("EXPECT b IDX 0 0 SIZE 2 1 EQ_RGB 0 0 0", "not within"),
+        ("EXPECT b IDX 0 0 SIZE 0 1 EQ_RGB 0 0 0", "is empty"),
         ("EXPCET b IDX 0 EQ 1", "EXPCET"),
         ("RUN p 1 1 1 1", "the end of the line"),
         ("BUFFER b DATA_TYPE int8 DATA END", "already"),

@@ -6,6 +6,7 @@ use raster::{LANES, Mask, Values};
 use super::codec::Codec;
 use crate::arithmetic::End;
 use crate::ir::Origin;
+use crate::machine::Vectors;
 use crate::machine::lanes::{CHUNK_LANES, Chunk, Lanes, each_in_chunk};
 use crate::machine::memory::Memory;
 use crate::machine::tracked::Tracked;
@@ -75,7 +76,7 @@ impl<'a> Texels<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn addresses(&self, texels: &[u32; LANES], chunk: usize) -> Chunk {
         let texels = Chunk::of(&texels[chunk * CHUNK_LANES..]);
         Chunk::from_fn(|lane| {
@@ -88,21 +89,16 @@ impl<'a> Texels<'a> {
     fn is_quick(&self) -> bool {
         self.takes_shortcuts && self.codec.is_aligned(self.start | self.stride)
     }
-}
 
-impl raster::Image for Texels<'_> {
-    fn format(&self) -> TexelFormat {
-        self.format
-    }
-
-    fn load(&self, texels: &[u32; LANES], lanes: Mask, into: &mut [Values; 4]) {
+    #[inline(always)]
+    fn load_lanes(&self, texels: &[u32; LANES], lanes: Mask, into: &mut [Values]) {
         into.iter_mut().for_each(Values::define_all);
         for chunk in Lanes(lanes).chunks() {
             let (first, addresses) = (chunk * CHUNK_LANES, self.addresses(texels, chunk));
             let mut slow = Lanes(lanes).chunk(chunk);
             if self.is_quick() {
                 let channels = self.codec.read_chunk(self.memory, &addresses, slow);
-                for (values, channel) in into.iter_mut().zip(channels) {
+                for (values, channel) in into.iter_mut().zip(&channels) {
                     values.bits[first..][..CHUNK_LANES].copy_from_slice(&channel.0);
                 }
                 slow = self.codec.undefined_among(self.memory, &addresses, slow);
@@ -119,7 +115,8 @@ impl raster::Image for Texels<'_> {
         }
     }
 
-    fn store(&self, texels: &[u32; LANES], lanes: Mask, from: [&Values; 4]) {
+    #[inline(always)]
+    fn store_lanes(&self, texels: &[u32; LANES], lanes: Mask, from: [&Values; 4]) {
         let present = (0..4).filter(|&channel| self.codec.has(channel));
         let undefined = Lanes(present.fold(0, |all, channel| all | from[channel].undefined()));
         for chunk in Lanes(lanes).chunks() {
@@ -127,10 +124,9 @@ impl raster::Image for Texels<'_> {
             let mut slow = Lanes(lanes).chunk(chunk);
             let defined = slow & !undefined.chunk(chunk);
             if self.is_quick() && self.end.is_none() && defined != 0 {
-                let channels = from.map(|values| Chunk::of(&values.bits[first..]));
-                let written =
-                    self.codec
-                        .write_chunk(self.memory, &addresses, defined, channels.each_ref());
+                let of = |channel: usize| Chunk::of(&from[channel].bits[first..]);
+                let channels = [&of(0), &of(1), &of(2), &of(3)];
+                let written = (self.codec).write_chunk(self.memory, &addresses, defined, channels);
                 slow &= written.map_or(u32::MAX, |()| !defined);
             }
             each_in_chunk(slow, |lane| {
@@ -142,5 +138,25 @@ impl raster::Image for Texels<'_> {
                     .write(self.memory, addresses.0[lane], channels, self.end);
             });
         }
+    }
+}
+
+impl raster::Image for Texels<'_> {
+    fn format(&self) -> TexelFormat {
+        self.format
+    }
+
+    fn load(&self, texels: &[u32; LANES], lanes: Mask, into: &mut [Values]) {
+        Vectors::under(self.takes_shortcuts).call(
+            #[inline(always)]
+            || self.load_lanes(texels, lanes, into),
+        );
+    }
+
+    fn store(&self, texels: &[u32; LANES], lanes: Mask, from: [&Values; 4]) {
+        Vectors::under(self.takes_shortcuts).call(
+            #[inline(always)]
+            || self.store_lanes(texels, lanes, from),
+        );
     }
 }
