@@ -24,7 +24,7 @@ DEVICES = ["--config", os.environ["TOOLCHAIN"] + "/devices.toml"]
 
 
 class Plant(NamedTuple):
-    """`new` takes the place of `old` in the test that `crosslit new` writes."""
+    """`new` takes the place of `old` in the shader, and `flags` are for `crosslit new`."""
 
     shader: str
     flags: list[str]
@@ -47,8 +47,9 @@ PLANTED = [
     Plant(
         f"{MINI}/DoFPass2CS.hlsl",
         [],
-        "lerp(Alpha, 1.0, 0.5)",
-        "lerp(Alpha, 1.0, 0.5) + msad4(st.x | 1u, uint2(0x12345678u, 0u), uint4(0, 0, 0, 0)).y",
+        "float Alpha = saturate(Foreground.a);",
+        "float Alpha = saturate(Foreground.a) + msad4(1u, uint2(st.x << 8, 0u), uint4(0, 0, 0, 0)).y;"
+        "Foreground += Alpha; Background += Alpha;",
         "dxc-spirv/reference",
         "dxc-dxil/reference",
     ),
@@ -61,11 +62,11 @@ PLANTED = [
         "clang-opencl/reference",
     ),
     Plant(
-        "ggml/src/ggml-vulkan/vulkan-shaders/dequant_q4_k.comp",
-        ["-DDATA_A_Q4_K", "-DD_TYPE=float", "-DFLOAT_TYPE=float"],
-        "d1 = dall * sc;",
-        "d1 = dall * sc + int(unpack8(int(is | 0x80u)).x);",
-        "glslang-spirv+spirv-cross-glsl+glslang-spirv/reference",
+        "ggml/src/ggml-vulkan/vulkan-shaders/pool2d.comp",
+        ["-DA_TYPE=float", "-DD_TYPE=float"],
+        "] = res;",
+        "] = res + float(uint(floor(double(idx) + 16777217.5lf)) & 3u);",
+        "glslang-spirv+spirv-cross-hlsl+dxc-dxil/reference",
         "glslang-spirv/reference",
     ),
     Plant(
@@ -92,7 +93,7 @@ def tokens(test: Path) -> int:
 
 
 def measure(test: Path, subject: str, stage: str, witness: str, folder: Path) -> None:
-    backends = [f"--backend={it}" for it in (subject, witness) if it != "-"]
+    backends = [f"--backend={it}" for it in (witness, subject) if it != "-"]
     small = folder / f"{test.stem}.small.test"
     before, started = resource.getrusage(resource.RUSAGE_CHILDREN), time.monotonic()
     run = crosslit("reduce", test, "-o", small, "-j1", *backends)
@@ -118,14 +119,13 @@ def measure(test: Path, subject: str, stage: str, witness: str, folder: Path) ->
 
 
 def plant(it: Plant, checkouts: Path, folder: Path) -> Path:
-    shader = checkouts / it.shader
-    test = folder / f"{shader.stem}.test"
+    original = checkouts / it.shader
+    shader, test = folder / original.name, folder / f"{original.stem}.test"
+    text = original.read_text()
+    assert it.old in text, f"{original} has changed"
+    shader.write_text(text.replace(it.old, it.new, 1))
     backends = [f"--backend={it.witness}", f"--backend={it.subject}"]
-    crosslit("new", shader, "-o", test, "--force", *backends, *it.flags)
-    text = test.read_text()
-    assert it.old in text, f"{shader} has changed"
-    test.write_text(text.replace(it.old, it.new, 1))
-    crosslit("bless", "--expect", test, f"--backend={it.witness}")
+    crosslit("new", shader, "-I", original.parent, "-o", test, "--force", *backends, *it.flags)
     return test
 
 

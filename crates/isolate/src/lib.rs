@@ -119,6 +119,11 @@ impl<'a> Case<'a> {
         &self.panel.symptom.signature.stage
     }
 
+    /// Whether the witness gave the expected values only because it was the first in a tie.
+    pub fn is_tied(&self) -> bool {
+        self.panel.is_tied
+    }
+
     /// Why the test may shrink to SPIR-V that is invalid, if it may.
     pub fn lack_of_validator(&self) -> Option<&str> {
         let is_module = self.candidate.language == testfile::Language::SPIRV_ASSEMBLY;

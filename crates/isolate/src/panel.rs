@@ -1,6 +1,7 @@
 //! Chooses the backends that judge a candidate.
 
 use evaluate::{Backend, Evaluated, Evaluation, Trial, evaluate};
+use verdict::attribution::Values;
 use verdict::{Cause, End, Expected, Failure, Stage, Verdict, decide};
 
 use crate::bench::Bench;
@@ -19,6 +20,8 @@ pub(crate) struct Panel {
     pub(crate) expects_values: bool,
     /// It stored an undefined value that it did not compare, and so may a candidate.
     pub(crate) stores_undefined: bool,
+    /// As many compilers gave the subject's values as gave the witness's, so either may be right.
+    pub(crate) is_tied: bool,
     /// Why no validator sees the candidates, if none does.
     pub(crate) unvalidated: Option<String>,
 }
@@ -72,6 +75,7 @@ impl Panel {
             controls: Vec::new(),
             expects_values: false,
             stores_undefined: false,
+            is_tied: false,
             unvalidated: None,
         }
     }
@@ -129,14 +133,15 @@ impl Panel {
         let mut symptom = Symptom::of(failure, &failed.observation);
         // Check lines that read what `%offloader` prints compare values.
         if failure.stage == Stage::Check
-            && matches!(
-                failed.observation.values(),
-                verdict::attribution::Values::Wrong { .. }
-            )
+            && matches!(failed.observation.values(), Values::Wrong { .. })
         {
             (symptom.signature.stage, symptom.signature.cause) = (Stage::Compare, Cause::Mismatch);
         }
         let mut panel = Self::new(subject.clone(), symptom, witnesses);
+        panel.is_tied = matches!(
+            failed.observation.values(),
+            Values::Wrong { is_tied: true, .. }
+        );
         panel.add_reference_witness(bench)?;
         if panel.witnesses.is_empty() && panel.symptom.needs_witness() {
             let (subject, stage) = (subject.name.to_string(), failure.stage.clone());

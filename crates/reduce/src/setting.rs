@@ -5,7 +5,15 @@ use pipeline::Yaml;
 use crate::search::{Edits, Grain, Pass, Subject};
 use crate::{Candidate, source};
 
-pub(crate) const PASSES: &[Pass] = &[words, entries, group_counts, buffers, lengths, values];
+pub(crate) const PASSES: &[Pass] = &[
+    words,
+    entries,
+    group_counts,
+    buffers,
+    samplers,
+    lengths,
+    values,
+];
 
 /// Without these a pipeline cannot be read, or a judge would take rounding for a fault.
 const KEPT_KEYS: [&str; 9] = [
@@ -60,7 +68,7 @@ fn of_pipeline<'a, E: 'a>(
     })
 }
 
-/// Each key that may be left out, and each step, sampler and constant.
+/// Each key that may be left out, and each step and constant.
 fn entries(Subject { best, .. }: Subject<'_>) -> Edits<'_> {
     let is_optional = |key: &str, node: &Yaml| match key {
         "" => {
@@ -127,6 +135,18 @@ fn buffers(Subject { best, .. }: Subject<'_>) -> Edits<'_> {
             }
         }
         Some(candidate)
+    })
+}
+
+fn samplers(Subject { best, .. }: Subject<'_>) -> Edits<'_> {
+    let names = |root: &Yaml| {
+        root.items_of("Samplers")
+            .iter()
+            .filter_map(|it| it.get("Name").cloned())
+            .collect()
+    };
+    of_pipeline(best, Grain::Singly, names, |root, chosen| {
+        chosen.iter().for_each(|name| forget(root, name))
     })
 }
 

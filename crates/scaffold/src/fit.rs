@@ -1,6 +1,7 @@
 //! Chooses inputs and sizes with which the shader does something, and nothing undefined.
 
 use evaluate::Backend;
+use pipeline::Pipeline;
 use pipeline::device::Execution;
 use pipeline::finding::FindingKind;
 
@@ -54,11 +55,12 @@ struct Fitter<'a> {
     backends: &'a [Backend],
 }
 
+/// The plan, and whether the shader changes a buffer with it on every target.
 pub(crate) fn fit(
     workshop: &mut Workshop<'_>,
     probed: &Probed,
     launch: Launch,
-) -> Result<Plan, Error> {
+) -> Result<(Plan, bool), Error> {
     let choice = |it: &Resource| Choice {
         scale: 0,
         role: if it.is_writable {
@@ -84,14 +86,14 @@ pub(crate) fn fit(
         backends,
     };
     let (plan, trial) = fitter(&probed.backends).search(&first)?;
-    if let (Trial::Overruns, [_, directx]) = (trial, &probed.backends[..])
+    if let (Trial::Overruns, [_, directx]) = (&trial, &probed.backends[..])
         && let (plan, trial) = fitter(std::slice::from_ref(directx)).search(&first)?
         && trial.changes_something()
     {
         workshop.form.head.extend(OUTSIDE.map(String::from));
-        return Ok(plan);
+        return Ok((plan, true));
     }
-    Ok(plan)
+    Ok((plan, trial.changes_something()))
 }
 
 impl Fitter<'_> {
@@ -119,32 +121,28 @@ impl Fitter<'_> {
     /// The worst on any target. The changes are those of the first that executes the shader.
     fn try_out(&self, plan: &Plan) -> Result<Trial, Error> {
         let (document, mut ended) = (plan.document(self.probed), None);
+        let pipeline = document
+            .pipeline()
+            .map_err(|error| Error::Form(error.to_string()))?;
         for backend in self.backends {
             let seen = self.workshop.execute(&document, backend)?;
-            match (
-                seen.executions.iter().find_map(|it| it.finding.as_ref()),
-                seen.execution(),
-            ) {
-                (Some(finding), _) if finding.kind == FindingKind::OutOfBounds => {
-                    return Ok(Trial::Overruns);
-                }
-                (Some(_), _) => return Ok(Trial::Fails),
-                (None, Some(execution)) if execution.stores_undefined() => return Ok(Trial::Fails),
-                (None, Some(execution)) => {
-                    ended = ended.or_else(|| self.changes(&document, execution))
+            let execution = seen
+                .execution()
+                .map(|it| self.probed.three_channels.cleared(it, &pipeline));
+            let finding = seen.executions.iter().find_map(|it| it.finding.as_ref());
+            match (finding.map(|it| it.kind), execution) {
+                (Some(FindingKind::OutOfBounds), _) => return Ok(Trial::Overruns),
+                (None, Some(it)) if is_defined(&pipeline, &it) => {
+                    ended = ended.or_else(|| self.changes(&pipeline, &it));
                 }
                 (None, None) => {}
+                _ => return Ok(Trial::Fails),
             }
         }
         Ok(ended.map_or(Trial::Fails, Trial::Ends))
     }
 
-    fn changes(
-        &self,
-        document: &pipeline::Yaml,
-        execution: &Execution,
-    ) -> Option<Vec<Vec<(usize, u8)>>> {
-        let pipeline = document.pipeline().ok()?;
+    fn changes(&self, pipeline: &Pipeline, execution: &Execution) -> Option<Vec<Vec<(usize, u8)>>> {
         let mut changes = vec![Vec::new(); self.probed.interface.resources.len()];
         for snapshot in pipeline.expectations().iter().map(|it| it.actual) {
             let (before, Some(read)) = (pipeline.resource(snapshot.resource), snapshot.read) else {
@@ -157,26 +155,9 @@ impl Fitter<'_> {
                 .resources
                 .iter()
                 .position(|it| it.name == name)?;
-            let after = execution.reads.get(read)?;
-            let mut is_new = Vec::from_iter(
-                after
-                    .bytes
-                    .iter()
-                    .zip(&before.bytes)
-                    .map(|(new, old)| before.poisoned || new != old),
-            );
-            after
-                .undefined
-                .iter()
-                .for_each(|run| is_new[run.bytes.clone()].fill(false));
-            changes[owner].extend(
-                after
-                    .bytes
-                    .iter()
-                    .copied()
-                    .enumerate()
-                    .filter(|(at, _)| is_new[*at]),
-            );
+            let after = execution.reads.get(read)?.bytes.iter().copied().enumerate();
+            changes[owner]
+                .extend(after.filter(|&(at, new)| before.poisoned || new != before.bytes[at]));
         }
         Some(changes)
     }
@@ -244,4 +225,15 @@ impl Fitter<'_> {
         }
         Ok(plan)
     }
+}
+
+/// Whether all that the pipeline compares is.
+fn is_defined(pipeline: &Pipeline, execution: &Execution) -> bool {
+    let reads = pipeline
+        .expectations()
+        .iter()
+        .filter_map(|it| it.actual.read);
+    reads
+        .filter_map(|index| execution.reads.get(index))
+        .all(|it| it.undefined.is_empty())
 }

@@ -4,6 +4,7 @@
 //! Shader --compile--> resources --try inputs and sizes--> pipeline --vote--> expected values
 //! ```
 
+mod alpha;
 mod contents;
 mod document;
 mod dxil_resources;
@@ -82,8 +83,13 @@ pub fn write(
     let mut compilers = Vec::from_iter(backends.iter().map(|it| it.on_reference(&setup.reference)));
     compilers.dedup_by(|a, b| a.name == b.name);
     let probed = probe::probe(&mut workshop, &shader, &compilers)?;
-    let plan = fit::fit(&mut workshop, &probed, launch)?;
-    let (document, remarks) = vote::vote(&workshop, &plan.document(&probed), &compilers)?;
+    let (plan, changes_something) = fit::fit(&mut workshop, &probed, launch)?;
+    let (mut document, mut remarks) =
+        vote::vote(&workshop, &plan.document(&probed), &probed, &compilers)?;
+    if !changes_something && remarks.is_empty() {
+        remarks.push("with these inputs the shader has no result that the test can expect".into());
+    }
+    probed.three_channels.leave_open(&mut document);
     let mut text = workshop.form.with_pipeline(&document).to_string();
     document::name_members(&mut text, &probed.interface);
     Ok(Written { text, remarks })

@@ -9,6 +9,7 @@ use pipeline::device::Api;
 use pipeline::job::Register;
 use testfile::{Language, ShortForm};
 
+use crate::alpha::ThreeChannels;
 use crate::resource::{Interface, Layout, Resource, Shape};
 use crate::{Error, Shader, Workshop, dxil_resources, spirv_resources};
 
@@ -43,6 +44,7 @@ pub(crate) struct Probed {
     pub(crate) interface: Interface,
     /// One for each API that the shader compiles for. Inputs and sizes are tried on these.
     pub(crate) backends: Vec<Backend>,
+    pub(crate) three_channels: ThreeChannels,
     /// The source, without comments.
     pub(crate) code: String,
 }
@@ -145,6 +147,7 @@ pub(crate) fn probe(
     }
     interface.tidy();
     Ok(Probed {
+        three_channels: ThreeChannels::in_source(&code),
         interface,
         backends,
         code,

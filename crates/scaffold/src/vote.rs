@@ -2,10 +2,11 @@
 
 use std::collections::HashSet;
 
-use evaluate::Backend;
+use evaluate::{Backend, Observation};
 use pipeline::Yaml;
 use pipeline::device::Execution;
 
+use crate::probe::Probed;
 use crate::{Error, Workshop};
 
 /// What one compiler's module gave on the reference device.
@@ -20,6 +21,7 @@ struct Ballot {
 pub(crate) fn vote(
     workshop: &Workshop<'_>,
     blank: &Yaml,
+    probed: &Probed,
     compilers: &[Backend],
 ) -> Result<(Yaml, Vec<String>), Error> {
     let pipeline = blank
@@ -29,10 +31,10 @@ pub(crate) fn vote(
         (workshop.form.with_pipeline(blank), Vec::new(), Vec::new());
     for backend in compilers {
         workshop.run(&form, backend, |seen, evaluation| {
-            let plain = seen
-                .execution()
-                .filter(|it| !it.stores_undefined())?
-                .clone();
+            let results = |seen: &Observation| {
+                Some(probed.three_channels.cleared(seen.execution()?, &pipeline))
+            };
+            let plain = results(&seen).filter(|it| !it.stores_undefined())?;
             let varied = evaluation.variations(0).unwrap_or_default();
             if let Some((variation, finding)) = varied
                 .iter()
@@ -45,7 +47,7 @@ pub(crate) fn vote(
             }
             let (program, varied) = (
                 backend.program_among(compilers.iter()),
-                varied.iter().filter_map(|it| it.execution().cloned()),
+                varied.iter().filter_map(results),
             );
             ballots.push(Ballot {
                 program,
@@ -70,9 +72,16 @@ pub(crate) fn vote(
                 .filter(|it| varying(ballot, Some(&it.plain)) == alone),
         )
     };
-    let sides = ballots.iter().rev().map(|it| (it, agreeing(it)));
-    let winner = sides
-        .max_by_key(|(_, side)| HashSet::<_>::from_iter(side.iter().map(|it| it.program)).len());
+    let support =
+        |side: &[&Ballot]| HashSet::<_>::from_iter(side.iter().map(|it| it.program)).len();
+    let sides = Vec::from_iter(ballots.iter().map(|it| (it, agreeing(it))));
+    let winner = sides.iter().rev().max_by_key(|(_, side)| support(side));
+    let is_tied = winner.is_some_and(|(_, won)| {
+        let is_against = |ballot: &Ballot| !won.iter().any(|it| std::ptr::eq(*it, ballot));
+        sides
+            .iter()
+            .any(|(ballot, side)| is_against(ballot) && support(side) == support(won))
+    });
     let settled = winner.and_then(|(ballot, side)| {
         let others = Vec::from_iter(
             side.iter()
@@ -84,6 +93,14 @@ pub(crate) fn vote(
         remarks.push("no compiler's module gave defined results, so the test has `Expect: reference` in place of values".into());
         return Ok((pipeline.polled().unwrap_or_else(|| blank.clone()), remarks));
     };
+    // Values would have one side blamed, and either may be right.
+    if let Some(polled) = is_tied
+        .then(|| settled.document.pipeline().ok()?.polled())
+        .flatten()
+    {
+        remarks.push("the compilers differ and none has a majority, so the test has `Expect: reference` in place of values".into());
+        return Ok((polled, remarks));
+    }
     if settled.varying > 0 {
         remarks.push(format!(
             "{} of the results depend on choices that a device may make, and are `_`",

@@ -90,33 +90,38 @@ impl Reduce {
         planned: &Planned,
         started: Instant,
     ) -> anyhow::Result<ExitCode> {
-        let deadline = self.time.and_then(|time| started.checked_add(time));
+        let deadline = |parts| started.checked_add(self.time? / parts);
         let cores = std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN);
         let threads = self.evaluation.jobs.unwrap_or(cores);
         if self.module {
             case.module_link()?;
         }
         let mut saver = Saver::new(&self.output, &case);
-        saver.reduce(&mut case, threads, deadline)?;
+        saver.reduce(&mut case, threads, deadline(1 + u32::from(self.module)))?;
         if self.module {
             let tools = super::tools()?;
             case = case.into_module(&planned.suite.config.compilers, &|it| {
                 it.locate(&tools).ok()
             })?;
             saver = Saver::new(&self.output, &case);
-            saver.reduce(&mut case, threads, deadline)?;
+            saver.reduce(&mut case, threads, deadline(1))?;
         }
         if let Some(GuiltyPass { link, name, number }) = case.guilty_pass() {
             let line = format!("The first pass at fault is {link}'s number {number}, `{name}`.");
             saver.head += &format!("// {line}\n");
             saver.say(&line)?;
         }
+        if case.is_tied() {
+            let line = "The expected values are the witness's, and nothing shows that they are the right ones.";
+            saver.head += &format!("// {line}\n");
+            saver.say(line)?;
+        }
         saver.save(case.text())?;
         let Some((_, party)) = case.confirm() else {
             eprintln!("warning: the smaller test does not fail each time that it runs");
             return Ok(ExitCode::FAILURE);
         };
-        if let Some(party) = party {
+        if let Some(party) = party.filter(|_| !case.is_tied()) {
             saver.say(&format!("at fault: {}", report::blame(&party)))?;
         }
         Ok(ExitCode::SUCCESS)

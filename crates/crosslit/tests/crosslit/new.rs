@@ -190,6 +190,23 @@ fn clashing_registers_includes_and_macros_serve_both_targets() {
 
 #[test]
 #[ignore = "needs the toolchain"]
+fn a_blur_may_read_past_its_edge_and_write_three_channels() {
+    let sandbox = Sandbox::with_toolchain();
+    let source = "Texture2D<float3> t;\nRWTexture2D<float3> r;\n\
+        [numthreads(2, 2, 1)] void main(int3 id : SV_DispatchThreadID) { r[id.xy] = t[id.xy - 1] + t[id.xy]; }";
+    sandbox
+        .file("a.hlsl", source)
+        .crosslit("new a.hlsl -o a.test --backend dxc-*/reference")
+        .exits(0)
+        .says("2 PASS");
+    assert!(
+        sandbox.read("a.test").contains("// ALLOW: out-of-bounds")
+            && pipeline(&sandbox).contains(", _,")
+    );
+}
+
+#[test]
+#[ignore = "needs the toolchain"]
 fn kernels_and_glsl_get_their_arguments_and_a_disagreement_is_told() {
     let sandbox = Sandbox::with_toolchain();
     let kernel = "kernel void sum(global const float *a, local float *tile, global float *r, int n) {\n\
@@ -214,5 +231,6 @@ fn kernels_and_glsl_get_their_arguments_and_a_disagreement_is_told() {
         .file("a.hlsl", hlsl)
         .crosslit("new a.hlsl -o a.test --force --backend dxc-*/reference")
         .exits(1)
-        .says("at compare");
+        .says("none has a majority")
+        .says("at fault: unknown");
 }

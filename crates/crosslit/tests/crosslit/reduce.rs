@@ -289,6 +289,22 @@ fn a_long_form_test_with_a_fault_of_dxc_becomes_one_statement() {
 
 #[test]
 #[ignore = "needs the toolchain"]
+fn the_pass_of_llvm_after_which_a_test_fails_is_named() {
+    let sandbox = Sandbox::with_toolchain();
+    let test = "//--- source.cl\nkernel void k(global uint *r) { r[0] *= 8; }\n// CHECK-NOT: OpShiftLeftLogical\n";
+    sandbox.file("a.test", test);
+    let run = sandbox.crosslit("reduce a.test -o small.test --backend clang-opencl");
+    run.exits(0)
+        .says("at check")
+        .says("The first pass at fault is clang-opencl's")
+        .says("`instcombine on ");
+    sandbox
+        .run("small.test --backend clang-opencl")
+        .gives(&["small.test clang-opencl FAIL check"]);
+}
+
+#[test]
+#[ignore = "needs the toolchain"]
 fn the_pass_of_spirv_opt_that_has_a_fault_is_named() {
     let sandbox = Sandbox::with_toolchain();
     let script = format!(

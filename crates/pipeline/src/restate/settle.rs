@@ -60,6 +60,10 @@ impl Pipeline {
             };
             let words = Vec::from_iter(lists.iter().flatten().map(word));
             let lists = words.chunks(lists[0].len().max(1)).map(Yaml::scalars);
+            // The list gives the size.
+            if holder.get("Fields").is_none() {
+                holder.remove("Size");
+            }
             holder.set("Expect", per_element(lists.collect()));
         }
         Some(Settled {

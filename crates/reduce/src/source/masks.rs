@@ -30,10 +30,24 @@ const WGSL_TEMPLATES: [&str; 9] = [
     "var",
 ];
 
+/// The grammars take `(int(a)) * b` for a cast. They are given a call of another name.
+pub(super) fn constructors(text: &str, tokens: &[Token<'_>]) -> Vec<u8> {
+    let mut bytes = Vec::from(text);
+    let is_type =
+        |word: &str| matches!(word, "bool" | "int" | "float" | "double") || word.ends_with("_t");
+    for pair in tokens
+        .windows(2)
+        .filter(|it| is_type(it[0].text) && it[1].text == "(")
+    {
+        bytes[pair[0].end() - 1] = b'_';
+    }
+    bytes
+}
+
 /// The grammar takes `layout(local_size_x = 4) in;` for the start of the next declaration. It is
 /// given a call in its place.
 pub(super) fn glsl(text: &str, tokens: &[Token<'_>]) -> Vec<u8> {
-    let mut bytes = Vec::from(text);
+    let mut bytes = constructors(text, tokens);
     for (at, token) in tokens
         .iter()
         .enumerate()

@@ -15,9 +15,10 @@ pub(super) fn parse(
     language: &Language,
 ) -> Option<(Vec<Node>, usize)> {
     let (grammar, seen) = match language {
-        it if [Language::HLSL, Language::SLANG].contains(it) => {
-            (tree_sitter_hlsl::LANGUAGE_HLSL, text.into())
-        }
+        it if [Language::HLSL, Language::SLANG].contains(it) => (
+            tree_sitter_hlsl::LANGUAGE_HLSL,
+            masks::constructors(text, tokens),
+        ),
         it if *it == Language::GLSL => (tree_sitter_glsl::LANGUAGE_GLSL, masks::glsl(text, tokens)),
         it if *it == Language::OPENCL_C => (tree_sitter_c::LANGUAGE, masks::opencl(text, tokens)),
         it if *it == Language::WGSL => (tree_sitter_c::LANGUAGE, masks::wgsl(text, tokens)),

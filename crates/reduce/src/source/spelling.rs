@@ -147,6 +147,12 @@ pub(super) fn ornaments(Subject { best, .. }: Subject<'_>) -> Edits<'_> {
                 "@" if matches!(text(1), "align" | "size" | "must_use" | "id") => {
                     closing(tokens, at + 2).unwrap_or(at + 1)
                 }
+                // In the length of an array, which the tree does not have.
+                "*" | "/" | "+" | "-"
+                    if [before, text(1)].iter().all(|it| it.parse::<u32>().is_ok()) =>
+                {
+                    at + 1
+                }
                 "__attribute__" => closing(tokens, at + 1)?,
                 // One qualifier of `layout(...)`.
                 "," if text(1).starts_with("local_size") || text(1) == "set" => at + 3,

@@ -23,9 +23,11 @@ pub(in crate::lower) fn source_lines(
     let sites = std::iter::successors(Some(site.0 as usize), move |&it| reader.only_call(it));
     let lines = sites.map_while(move |index| {
         Some(
-            [reader.line(index)?]
-                .into_iter()
-                .chain(reader.inlined_at(index)),
+            [reader
+                .line(index)
+                .or_else(|| reader.line_of_target(index))?]
+            .into_iter()
+            .chain(reader.inlined_at(index)),
         )
     });
     lines.flatten()
@@ -86,6 +88,13 @@ impl<'a> Reader<'a> {
             return (line > 0).then_some(SourceLine { file, line, column });
         }
         None
+    }
+
+    /// naga gives the branch back to the head of a `loop` no line, so it takes the loop's first.
+    fn line_of_target(self, index: usize) -> Option<SourceLine> {
+        let branch = Some(self.0.instruction(index)).filter(|it| it.opcode == Op::Branch)?;
+        let head = self.0.definition(*branch.operands.first()?)?.index;
+        (head..index).find_map(|it| self.line(it))
     }
 
     fn inlined_at(self, index: usize) -> impl Iterator<Item = SourceLine> {
