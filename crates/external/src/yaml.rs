@@ -8,7 +8,6 @@ use pipeline::draw::{Attribute, Geometry, Topology};
 use pipeline::job::{Access, BindingKind, Register, Specialization};
 use pipeline::resource::{AddressMode, Sampler};
 use pipeline::scalar::{Class, Scalar};
-use pipeline::shader::ShaderStage;
 
 use crate::describe::{Bound, Buffer, Description, Launch, Name, Root, Stage, View};
 
@@ -65,11 +64,7 @@ pub(crate) fn write(description: &Description<'_>) -> String {
 }
 
 fn shader(Stage { shader, entry, .. }: &Stage<'_>, api: Api) -> String {
-    let stage = match shader.stage {
-        ShaderStage::Fragment => "Pixel".into(),
-        ShaderStage::Task => "Amplification".into(),
-        other => format!("{other:?}"),
-    };
+    let stage = pipeline::stage_name(shader.stage);
     let entry = entry.replace(char::is_control, " ").replace('\'', "''");
     let mut text = format!("Stage: {stage}\n    Entry: '{entry}'");
     if api != Api::DirectX && !shader.specialization.is_empty() {

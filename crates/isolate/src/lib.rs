@@ -37,8 +37,6 @@ pub enum Error {
     NoWitness { subject: String, stage: Stage },
     #[error("it cannot be written in the short form: {0}")]
     Form(String),
-    #[error("only compute shaders and kernels are reduced, and it has a {0} shader")]
-    NotCompute(&'static str),
     #[error("it cannot be reduced, because {0}")]
     Unsound(String),
     #[error("`--module` cannot be used: {0}")]

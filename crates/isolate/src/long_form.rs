@@ -35,7 +35,7 @@ pub(crate) fn read(
     let text = source.map_or(original.text, |it| &it.text);
     let mut candidate = Candidate::new(Language::HLSL, without_directives(text));
     let (entry, needs) = compilers::asked_of_dxc(&commands.compile);
-    let head = declare(&[entry], original.test, &mut candidate)?;
+    let head = declare(&[entry], original.test, &mut candidate);
     if needs.shader_model > 5 {
         let (keyword, words) = (
             "REQUIRES".into(),

@@ -2,7 +2,7 @@
 
 use evaluate::{Backend, Subject};
 use reduce::{Candidate, Directive};
-use testfile::{Entry, Language, Program, ShaderStage, Test, flag_word, without_directives};
+use testfile::{Entry, Language, Program, Test, flag_word, without_directives};
 use verdict::Stage;
 
 use crate::Error;
@@ -29,7 +29,7 @@ pub(crate) fn read(
             .source
             .insert_str(0, &format!("; SPIR-V\n; Version: {version}\n"));
     }
-    let mut head = declare(&source.entries, subject.test, &mut candidate)?;
+    let mut head = declare(&source.entries, subject.test, &mut candidate);
     if let Some(pipeline) = program.load_pipeline(variant, subject.name, subject.folder) {
         let pipeline = pipeline.map_err(|it| Error::Form(it.to_string()))?;
         candidate.entries.extend(
@@ -94,14 +94,7 @@ pub(crate) fn flags_line(compilers: &str, words: impl IntoIterator<Item = String
 }
 
 /// Gives the candidate what any format says of entry points and features, and returns the rest.
-pub(crate) fn declare(
-    entries: &[Entry],
-    test: &Test,
-    candidate: &mut Candidate,
-) -> Result<Vec<String>, Error> {
-    if let Some(other) = entries.iter().find(|it| it.stage != ShaderStage::Compute) {
-        return Err(Error::NotCompute(other.stage.name()));
-    }
+pub(crate) fn declare(entries: &[Entry], test: &Test, candidate: &mut Candidate) -> Vec<String> {
     candidate.entries = entries.iter().map(|it| it.name.clone()).collect();
     let line = |keyword: &str, word: String| Directive {
         keyword: keyword.into(),
@@ -116,14 +109,14 @@ pub(crate) fn declare(
     (candidate.directives).extend(test.allow.iter().map(|it| line("ALLOW", it.to_string())));
     let named = entries
         .iter()
-        .filter(|it| it.name != "main" || entries.len() > 1);
+        .filter(|it| **it != Entry::default() || entries.len() > 1);
     let timeout = test
         .timeout
         .map(|it| format!("TIMEOUT: {}", it.as_secs_f64()));
-    Ok(named
-        .map(|it| format!("ENTRY: {} compute", it.name))
+    named
+        .map(|it| format!("ENTRY: {} {}", it.name, it.stage))
         .chain(timeout)
-        .collect())
+        .collect()
 }
 
 pub(crate) fn check_lines(text: &str) -> impl Iterator<Item = Directive> {

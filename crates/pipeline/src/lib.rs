@@ -66,7 +66,7 @@ pub use difference::Difference;
 pub use distance::Distance;
 pub use fill::Replacement;
 pub use imgdiff::{ImageComparison, ImageRule};
-pub use parse::{KEYS, Origin, ParseError, Printed, data_files, read_printed};
+pub use parse::{KEYS, Origin, ParseError, Printed, data_files, read_printed, stage_name};
 pub use picture::{Extent, NoBitmap, Picture};
 pub use poison::POISON;
 pub use restate::Settled;

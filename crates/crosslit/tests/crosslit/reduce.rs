@@ -85,6 +85,35 @@ fn a_wrong_value_shrinks_to_a_test_that_fails_alike_and_passes_on_its_witness() 
 }
 
 #[test]
+fn a_draw_shrinks_too() {
+    let sandbox = with_faults();
+    let (source, _) = LONG.split_once("@compute").unwrap();
+    let rest = "@fragment fn paint(@builtin(position) p: vec4f) -> @location(0) u32 {
+  return step(u32(p.x), a[1]) + 1u;
+}
+//--- pipeline.yaml
+Bindings: { RenderTarget: colour }
+Buffers:
+  - { Name: a, Format: UInt32, Data: [3, 4] }
+  - { Name: colour, Format: UInt32, OutputProps: { Width: 2 }, Expect: [118, 243] }
+";
+    sandbox.file(
+        "a.test",
+        format!("// ENTRY: paint fragment\n{source}{rest}"),
+    );
+    (sandbox.crosslit(&format!("reduce a.test -o small.test {BOTH}"))).exits(0);
+    let small = self::source(&sandbox);
+    assert!(
+        small.contains("@fragment") && !small.contains("fn step"),
+        "{small}"
+    );
+    sandbox.run(&format!("small.test {BOTH} --vary")).gives(&[
+        "small.test naga-spirv+add/reference FAIL compare",
+        "small.test naga-spirv/reference PASS",
+    ]);
+}
+
+#[test]
 fn the_module_that_a_later_link_refuses_is_reduced_too() {
     let sandbox = with_faults();
     let command = "reduce a.test -o small.test --module --backend naga-spirv+refuse/reference --backend naga-spirv/reference";
@@ -196,8 +225,6 @@ fn it_says_why_it_cannot_reduce_and_harms_no_file() {
     sandbox
         .file("mine.test", "my work")
         .file("wrong.test", LONG.replace("118", "0"));
-    let vertex = "// ENTRY: main vertex\n//--- source.wgsl\n@vertex fn main() {}\n";
-    sandbox.file("vertex.test", vertex);
     for (arguments, words) in [
         (
             format!("a.test -o mine.test {BOTH}"),
@@ -211,10 +238,6 @@ fn it_says_why_it_cannot_reduce_and_harms_no_file() {
         (
             "wrong.test -o b.test --backend naga-spirv".into(),
             "passes on no backend that takes the same source",
-        ),
-        (
-            "vertex.test -o b.test --backend naga-spirv".into(),
-            "it has a vertex shader",
         ),
         (format!(". -o b.test {FAULTY}"), "takes one test"),
     ] {

@@ -28,6 +28,7 @@ pub use contents::data_files;
 pub(crate) use format::format_name;
 use places::Unbound;
 pub use printed::{Printed, read_printed};
+pub use shaders::stage_name;
 
 /// Where a pipeline's text is, for messages.
 #[derive(Clone, Copy, Debug)]

@@ -20,6 +20,12 @@ const STAGES: &[(&str, ShaderStage)] = &[
     ("Mesh", ShaderStage::Mesh),
 ];
 
+/// What `Stage` calls it.
+pub fn stage_name(stage: ShaderStage) -> &'static str {
+    let named = STAGES.iter().find(|it| it.1 == stage);
+    named.map_or("", |it| it.0)
+}
+
 const RAY_STAGES: [&str; 6] = [
     "RayGeneration",
     "Miss",

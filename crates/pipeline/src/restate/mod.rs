@@ -8,7 +8,8 @@ pub use settle::Settled;
 
 use crate::fill::spell;
 use crate::scalar::Scalar;
-use crate::{Pipeline, Yaml};
+use crate::shader::{ShaderStage, WantedEntry};
+use crate::{Pipeline, Yaml, stage_name};
 
 /// A key of an entry of `Results`, and the same beside `Expect`.
 const TOLERANCE_KEYS: [(&str, &str); 4] = [
@@ -90,6 +91,25 @@ impl Pipeline {
             {
                 check.set("Expect", blanks());
             }
+        }
+        // Only its entry points tell that a pipeline draws.
+        let draws = self
+            .entries
+            .iter()
+            .any(|it| it.stage != ShaderStage::Compute);
+        if draws && root.get("Shaders").is_none() {
+            let shader = |it: &WantedEntry| {
+                let name = it.name.iter().map(|name| ("Entry", Yaml::scalar(name)));
+                Yaml::map(
+                    [("Stage", Yaml::scalar(stage_name(it.stage)))]
+                        .into_iter()
+                        .chain(name),
+                )
+            };
+            root.set(
+                "Shaders",
+                Yaml::List(self.entries.iter().map(shader).collect()),
+            );
         }
         if let Yaml::Map(entries) = &mut root {
             entries.insert(0, ("Buffers".into(), buffers));
