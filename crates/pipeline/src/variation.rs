@@ -29,8 +29,9 @@ pub enum Variation {
     InexactHigh,
     /// A sample on an edge goes to the primitive on its other side, and lines are rectangles.
     OtherEdges,
-    /// Vertices snap to sixteenths of a pixel, and not to 256ths.
-    CoarseSnapping,
+    /// Vertices snap to sixteenths of a pixel, and not to 256ths. Between them, the four directions
+    /// move each edge both ways.
+    Snapping { right: bool, down: bool },
     /// A derivative that may be fine or coarse is coarse, and a coarse one takes the quad's last row
     /// or column.
     OtherDerivatives,
@@ -41,7 +42,7 @@ pub enum Variation {
 impl Variation {
     pub const SUBGROUP_SIZES: [u32; 6] = [4, 8, 16, 32, 64, 128];
 
-    const PLAIN: [Self; 13] = [
+    const PLAIN: [Self; 12] = [
         Self::Backward,
         Self::Interleaved,
         Self::Fused,
@@ -52,14 +53,20 @@ impl Variation {
         Self::InexactLow,
         Self::InexactHigh,
         Self::OtherEdges,
-        Self::CoarseSnapping,
         Self::OtherDerivatives,
         Self::BusyHelpers,
     ];
 
     pub fn all() -> impl Iterator<Item = Self> {
         let sizes = Self::SUBGROUP_SIZES.map(Self::SubgroupSize);
-        sizes.into_iter().chain(Self::PLAIN)
+        sizes.into_iter().chain(Self::PLAIN).chain(Self::snappings())
+    }
+
+    pub fn snappings() -> impl Iterator<Item = Self> {
+        (0..4).map(|index| Self::Snapping {
+            right: index % 2 == 1,
+            down: index >= 2,
+        })
     }
 
     pub fn is_of_order(self) -> bool {
@@ -80,12 +87,19 @@ impl Variation {
             Self::InexactLow => "inexact operations at the low end of their allowed error",
             Self::InexactHigh => "inexact operations at the high end of their allowed error",
             Self::OtherEdges => "another rule for the samples on the edge of a primitive",
-            Self::CoarseSnapping => "vertices snapped to sixteenths of a pixel",
+            Self::Snapping { right, down } => {
+                let [vertical, horizontal] = directions(right, down);
+                return format!("vertices snapped {vertical} and {horizontal}, to sixteenths of a pixel");
+            }
             Self::OtherDerivatives => "derivatives taken from other pixels of the quad",
             Self::BusyHelpers => "helper invocations in subgroup operations",
         }
         .into()
     }
+}
+
+fn directions(right: bool, down: bool) -> [&'static str; 2] {
+    [if down { "down" } else { "up" }, if right { "right" } else { "left" }]
 }
 
 /// The name that `--variation` takes.
@@ -103,7 +117,7 @@ impl fmt::Display for Variation {
             Self::InexactLow => "inexact-low",
             Self::InexactHigh => "inexact-high",
             Self::OtherEdges => "other-edges",
-            Self::CoarseSnapping => "coarse-snapping",
+            Self::Snapping { right, down } => return write!(f, "snap-{}", directions(*right, *down).join("-")),
             Self::OtherDerivatives => "other-derivatives",
             Self::BusyHelpers => "busy-helpers",
         })

@@ -27,8 +27,9 @@ pub use values::{LANES, Mask, Origin, Values, lanes_of};
 /// The choices that differ between APIs, or that an API leaves to the device.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Rules {
-    /// Vertices snap to this many bits of a pixel: 4 to 8.
-    pub subpixel_bits: u32,
+    /// Vertices snap to the nearest 256th of a pixel. With this they go on to a sixteenth: for each
+    /// axis the next higher one, or else the next lower.
+    pub coarse_snapping: Option<[bool; 2]>,
     /// A sample on an edge belongs to the primitive for which that is a top or a left edge. If not,
     /// it belongs to the other.
     pub owns_top_left: bool,
@@ -40,7 +41,7 @@ pub struct Rules {
 
 impl Rules {
     pub const VULKAN: Self = Self {
-        subpixel_bits: 8,
+        coarse_snapping: None,
         owns_top_left: true,
         lines: Lines::Parallelograms,
         depth_range: DepthRange::Undefined,

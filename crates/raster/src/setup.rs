@@ -183,11 +183,14 @@ impl Raster {
     }
 
     fn snap(&self, pixels: [f64; 2]) -> Point {
-        let steps = 1 << self.rules.subpixel_bits;
-        let snap = |it: f64| {
-            (it.clamp(-2.0 * GUARD_BAND, 2.0 * GUARD_BAND) * steps as f64).round_ties_even()
-        };
-        pixels.map(|it| snap(it) as i64 * (SUBPIXELS / steps))
+        const COARSE: i64 = SUBPIXELS / 16;
+        [0, 1].map(|axis| {
+            let place = pixels[axis].clamp(-2.0 * GUARD_BAND, 2.0 * GUARD_BAND);
+            let fine = (place * SUBPIXELS as f64).round_ties_even() as i64;
+            self.rules.coarse_snapping.map_or(fine, |is_higher| {
+                (fine + i64::from(is_higher[axis]) * (COARSE - 1)).div_euclid(COARSE) * COARSE
+            })
+        })
     }
 
     fn polygon(&mut self, mut piece: Piece, vertices: &mut [Projected], corners: &[Vertex]) {

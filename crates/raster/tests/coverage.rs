@@ -77,7 +77,7 @@ fn a_mesh_covers_each_sample_exactly_once() {
         let rng = &mut Rng::with_seed(seed);
         let (size, samples) = ([rng.u32(24..48), rng.u32(24..48)], 1 << rng.u32(0..5));
         let rules = Rules {
-            subpixel_bits: [4, 8][rng.usize(..2)],
+            coarse_snapping: rng.bool().then(|| [rng.bool(), rng.bool()]),
             owns_top_left: rng.bool(),
             ..Rules::VULKAN
         };

@@ -59,7 +59,8 @@ pub(crate) fn variations(job: &Job, draw: &Draw) -> Vec<Variation> {
     if draw.rasterization.discards {
         return felt;
     } else if draw.vertices().is_some() && !is_direct3d(job, draw) {
-        felt.extend([Variation::OtherEdges, Variation::CoarseSnapping]);
+        felt.push(Variation::OtherEdges);
+        felt.extend(Variation::snappings());
     }
     let mut formats = draw
         .targets
@@ -86,7 +87,7 @@ fn rules(job: &Job, draw: &Draw, variation: Option<Variation>) -> Rules {
         Some(Variation::OtherEdges) => {
             (rules.owns_top_left, rules.lines) = (false, Lines::Rectangles)
         }
-        Some(Variation::CoarseSnapping) => rules.subpixel_bits = 4,
+        Some(Variation::Snapping { right, down }) => rules.coarse_snapping = Some([right, down]),
         _ => {}
     }
     rules
