@@ -4,9 +4,10 @@
 use std::ops::Range;
 
 use numerics::texel::TexelFormat;
+use pipeline::address::Address;
 use pipeline::device::{Contents, DeviceError, Execution};
 use pipeline::draw::{Clear, Draw};
-use pipeline::job::{Descriptor, Dispatch, Job, ResourceId, Step};
+use pipeline::job::{Arguments, Descriptor, Dispatch, Job, ResourceId, Step};
 use pipeline::resource::{ImageShape, Resource};
 
 use crate::Result;
@@ -113,7 +114,7 @@ impl<'a> Arena<'a> {
 
     /// Runs the job's steps on `memory`.
     pub(crate) fn run(&self, memory: &mut impl Memory, bounds: Bounds) -> Result<Execution> {
-        let bytes = memory.bytes();
+        let (base, bytes) = (memory.address(), memory.bytes());
         // Not every API can be asked to read zero outside a buffer.
         let filler = if bounds == Bounds::Robust { 0 } else { GUARD };
         for gap in self.gaps() {
@@ -121,12 +122,24 @@ impl<'a> Arena<'a> {
         }
         for (place, resource) in self.places.iter().zip(&self.job.resources) {
             bytes[place.clone()].copy_from_slice(&resource.bytes);
+            self.relocate(&mut bytes[place.clone()], &resource.addresses, base);
         }
+        let relocated = |arguments: &Arguments| {
+            let mut own = arguments.clone();
+            self.relocate(&mut own.push_constants, &arguments.pushed_addresses, base);
+            own
+        };
         let mut execution = Execution::default();
         for step in &self.job.steps {
             match step {
-                Step::Dispatch(dispatch) => memory.dispatch(dispatch)?,
-                Step::Draw(draw) => memory.draw(draw)?,
+                Step::Dispatch(dispatch) => memory.dispatch(&Dispatch {
+                    arguments: relocated(&dispatch.arguments),
+                    ..(**dispatch).clone()
+                })?,
+                Step::Draw(draw) => memory.draw(&Draw {
+                    arguments: relocated(&draw.arguments),
+                    ..(**draw).clone()
+                })?,
                 Step::Clear(clear) => memory.clear(clear)?,
                 Step::Copy { from, to, offset } => {
                     let (from, to) = (self.place(*from), self.place(*to));
@@ -137,7 +150,7 @@ impl<'a> Arena<'a> {
                     memory.bytes().copy_within(from, to.start + offset);
                 }
                 Step::Read(id) => execution.reads.push(Contents {
-                    bytes: memory.bytes()[self.place(*id)].to_vec(),
+                    bytes: self.read(*id, memory.bytes(), base),
                     undefined: Vec::new(),
                 }),
             }
@@ -146,6 +159,39 @@ impl<'a> Arena<'a> {
             }
         }
         Ok(execution)
+    }
+
+    /// Replaces the stand-ins at `places`, for an arena that the device has at `base`.
+    fn relocate(&self, bytes: &mut [u8], places: &[usize], base: u64) {
+        for &place in places {
+            let Some(word) = bytes[place..].first_chunk_mut() else {
+                continue;
+            };
+            if let Some(Address { resource, offset }) =
+                Address::of_stand_in(u64::from_le_bytes(*word))
+                && let Some(own) = self.places.get(resource.0)
+            {
+                *word = (base + own.start as u64 + u64::from(offset)).to_le_bytes();
+            }
+        }
+    }
+
+    /// A resource's contents. An address that is still in its place is its stand-in again, so that
+    /// it is the same on every device.
+    fn read(&self, id: ResourceId, arena: &[u8], base: u64) -> Vec<u8> {
+        let (resource, mut bytes) = (&self.job.resources[id.0], arena[self.place(id)].to_vec());
+        for &place in &resource.addresses {
+            let (word, stand_in) = (
+                &mut bytes[place..][..Address::SIZE],
+                &resource.bytes[place..][..Address::SIZE],
+            );
+            let mut given = stand_in.to_vec();
+            self.relocate(&mut given, &[0], base);
+            if *word == given {
+                word.copy_from_slice(stand_in);
+            }
+        }
+        bytes
     }
 
     /// Gap *n* lies before resource *n*, and the last one after them all.
@@ -201,6 +247,11 @@ impl<'a> Arena<'a> {
 /// An arena's bytes, and a device that works on them.
 pub(crate) trait Memory {
     fn bytes(&mut self) -> &mut [u8];
+
+    /// Where the device has those bytes, if the job takes addresses.
+    fn address(&self) -> u64 {
+        0
+    }
 
     /// Returns when all that the dispatch wrote is in [`Memory::bytes`].
     fn dispatch(&mut self, dispatch: &Dispatch) -> Result<()>;

@@ -156,6 +156,10 @@ impl Default for Dispatch {
 pub struct Arguments {
     pub bindings: Vec<Binding>,
     pub push_constants: Vec<u8>,
+    /// Where those have an [`Address`](crate::address::Address).
+    pub pushed_addresses: Vec<usize>,
+    /// The buffers that a shader may reach by address, in order.
+    pub addressed: Vec<ResourceId>,
     /// The arguments of a DXIL module's own root signature, in order.
     pub root_arguments: Vec<RootArgument>,
 }
@@ -193,6 +197,7 @@ impl Arguments {
             .chain(roots)
             .flat_map(|descriptor| [descriptor.resource, descriptor.counter])
             .flatten()
+            .chain(self.addressed.iter().copied())
     }
 }
 

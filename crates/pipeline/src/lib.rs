@@ -31,6 +31,7 @@
 //! - If [`Pipeline::needs_reference`], run each compiler's job on the reference device first, and
 //!   give the values of their [`Pipeline::vote`] to [`Pipeline::with_reference`].
 
+pub mod address;
 mod bitmap;
 mod builder;
 mod compare;

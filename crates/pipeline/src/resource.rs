@@ -19,6 +19,8 @@ pub struct Resource {
     /// The format when the resource is bound as an image or a texel buffer.
     pub texel: Option<TexelFormat>,
     pub image: Option<ImageShape>,
+    /// Where `bytes` has an [`Address`](crate::address::Address).
+    pub addresses: Vec<usize>,
 }
 
 impl Resource {

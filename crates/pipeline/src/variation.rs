@@ -31,7 +31,10 @@ pub enum Variation {
     OtherEdges,
     /// Vertices snap to sixteenths of a pixel, and not to 256ths. Between them, the four directions
     /// move each edge both ways.
-    Snapping { right: bool, down: bool },
+    Snapping {
+        right: bool,
+        down: bool,
+    },
     /// A derivative that may be fine or coarse is coarse, and a coarse one takes the quad's last row
     /// or column.
     OtherDerivatives,
@@ -59,7 +62,10 @@ impl Variation {
 
     pub fn all() -> impl Iterator<Item = Self> {
         let sizes = Self::SUBGROUP_SIZES.map(Self::SubgroupSize);
-        sizes.into_iter().chain(Self::PLAIN).chain(Self::snappings())
+        sizes
+            .into_iter()
+            .chain(Self::PLAIN)
+            .chain(Self::snappings())
     }
 
     pub fn snappings() -> impl Iterator<Item = Self> {
@@ -89,7 +95,9 @@ impl Variation {
             Self::OtherEdges => "another rule for the samples on the edge of a primitive",
             Self::Snapping { right, down } => {
                 let [vertical, horizontal] = directions(right, down);
-                return format!("vertices snapped {vertical} and {horizontal}, to sixteenths of a pixel");
+                return format!(
+                    "vertices snapped {vertical} and {horizontal}, to sixteenths of a pixel"
+                );
             }
             Self::OtherDerivatives => "derivatives taken from other pixels of the quad",
             Self::BusyHelpers => "helper invocations in subgroup operations",
@@ -99,7 +107,10 @@ impl Variation {
 }
 
 fn directions(right: bool, down: bool) -> [&'static str; 2] {
-    [if down { "down" } else { "up" }, if right { "right" } else { "left" }]
+    [
+        if down { "down" } else { "up" },
+        if right { "right" } else { "left" },
+    ]
 }
 
 /// The name that `--variation` takes.
@@ -117,7 +128,9 @@ impl fmt::Display for Variation {
             Self::InexactLow => "inexact-low",
             Self::InexactHigh => "inexact-high",
             Self::OtherEdges => "other-edges",
-            Self::Snapping { right, down } => return write!(f, "snap-{}", directions(*right, *down).join("-")),
+            Self::Snapping { right, down } => {
+                return write!(f, "snap-{}", directions(*right, *down).join("-"));
+            }
             Self::OtherDerivatives => "other-derivatives",
             Self::BusyHelpers => "busy-helpers",
         })

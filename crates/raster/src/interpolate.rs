@@ -110,7 +110,11 @@ impl Raster {
             }
             Interpolant::Coordinate(_, at) => self.each(quads, at, into, Piece::inverse_w),
             Interpolant::Weight(corner, at) => self.each(quads, at, into, |piece, offset| {
-                piece.weights[corner].at(offset) / piece.inverse_w(offset)
+                let weight = piece.weights[corner].at(offset);
+                match piece.ws[0] == piece.ws[1] && piece.ws[0] == piece.ws[2] {
+                    true => weight * piece.ws[0],
+                    false => weight / piece.inverse_w(offset),
+                }
             }),
             Interpolant::LinearWeight(corner, at) => self.each(quads, at, into, |piece, offset| {
                 piece.weights[corner].at(offset) * piece.ws[corner]
@@ -145,30 +149,26 @@ impl Raster {
     ) {
         const CENTRES: [[f64; 2]; 4] = [[0.5, 0.5], [1.5, 0.5], [0.5, 1.5], [1.5, 1.5]];
         let is_central = at == At::Centre || self.scanner.positions.len() == 1;
-        // Each fragment's place comes first, so that the values are one loop with no branch.
-        let (mut xs, mut ys) = ([[0.0; 4]; LANES / 4], [[0.0; 4]; LANES / 4]);
-        for ((quad, xs), ys) in quads.iter().zip(&mut xs).zip(&mut ys) {
-            let places = match is_central {
-                true => CENTRES,
-                false => self.places(quad, at),
-            };
-            for lane in 0..4 {
-                xs[lane] = f64::from(quad.corner[0]) + places[lane][0];
-                ys[lane] = f64::from(quad.corner[1]) + places[lane][1];
-            }
-        }
-        let mut first = 0;
+        let mut into = into.as_chunks_mut::<4>().0.iter_mut();
         for run in Quad::by_piece(quads) {
-            let (piece, lanes) = (
-                &self.pieces[run[0].piece as usize],
-                first..first + 4 * run.len(),
-            );
-            let places = xs.as_flattened()[first..]
-                .iter()
-                .zip(&ys.as_flattened()[first..]);
-            first = lanes.end;
-            for (bits, (x, y)) in into[lanes].iter_mut().zip(places) {
-                *bits = (value(piece, [x - piece.anchor[0], y - piece.anchor[1]]) as f32).to_bits();
+            let piece = self.pieces[run[0].piece as usize];
+            let fill = |quad: &Quad, places: [[f64; 2]; 4], lanes: &mut [u32; 4]| {
+                let x = f64::from(quad.corner[0]) - piece.anchor[0];
+                let y = f64::from(quad.corner[1]) - piece.anchor[1];
+                for lane in 0..4 {
+                    let offset = [x + places[lane][0], y + places[lane][1]];
+                    lanes[lane] = (value(&piece, offset) as f32).to_bits();
+                }
+            };
+            // Apart, the first loop has no branch, and so becomes vector code.
+            if is_central {
+                for (quad, lanes) in run.iter().zip(&mut into) {
+                    fill(quad, CENTRES, lanes);
+                }
+            } else {
+                for (quad, lanes) in run.iter().zip(&mut into) {
+                    fill(quad, self.places(quad, at), lanes);
+                }
             }
         }
     }

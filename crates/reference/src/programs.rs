@@ -116,6 +116,10 @@ impl Signature {
             let both = [&mut descriptor.resource, &mut descriptor.counter];
             both.into_iter().flatten().for_each(&mut renumber);
         }
+        // A pointer names its resource by number, so these keep theirs in the signature.
+        for mut id in arguments.addressed.iter().copied() {
+            renumber(&mut id);
+        }
         let kinds = resources.iter().map(|id| {
             let resource = request.job.resources.get(id.0)?;
             Some((resource.bytes.len(), resource.texel, resource.image))

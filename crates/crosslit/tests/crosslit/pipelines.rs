@@ -146,6 +146,10 @@ fn the_schema_has_the_keys_and_names_that_are_read() {
         ("", beside("zz: 1")),
         ("buffer", buffer("zz: 1")),
         ("format", "Buffers: [{ Name: r, Format: zz }]".into()),
+        (
+            "addressOf",
+            "Buffers: [{ Name: r, Format: UInt64, Data: [{ zz: 1 }] }]".into(),
+        ),
         ("fill", buffer("Size: 4, Fill: { zz: 1 }")),
         ("field", buffer("Fields: [{ zz: 1 }]")),
         ("image", buffer("OutputProps: { zz: 1 }")),

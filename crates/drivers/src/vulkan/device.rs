@@ -117,6 +117,7 @@ impl<'a> Scope<'a> {
         &self,
         needs: vk::MemoryRequirements,
         choices: &[vk::MemoryPropertyFlags],
+        flags: vk::MemoryAllocateFlags,
     ) -> Result<vk::DeviceMemory> {
         let types = self.device.memory.memory_types_as_slice();
         let find = |wanted: &vk::MemoryPropertyFlags| {
@@ -133,9 +134,11 @@ impl<'a> Scope<'a> {
             ))
         };
         let (index, _) = choices.iter().find_map(find).ok_or_else(lacking)?;
+        let mut flags = vk::MemoryAllocateFlagsInfo::default().flags(flags);
         let info = vk::MemoryAllocateInfo::default()
             .allocation_size(needs.size)
-            .memory_type_index(index);
+            .memory_type_index(index)
+            .push_next(&mut flags);
         // SAFETY: the index is one of the device's types.
         let memory = unsafe { self.device.allocate_memory(&info, None) };
         self.own("vkAllocateMemory", memory, ash::Device::free_memory)
@@ -148,7 +151,11 @@ impl<'a> Scope<'a> {
         usage: vk::BufferUsageFlags,
         choices: &[vk::MemoryPropertyFlags],
     ) -> Result<(vk::Buffer, vk::DeviceMemory)> {
-        self.buffer_in(size, usage, |needs| self.allocate(needs, choices))
+        let flags = match usage.contains(vk::BufferUsageFlags::SHADER_DEVICE_ADDRESS) {
+            true => vk::MemoryAllocateFlags::DEVICE_ADDRESS,
+            false => vk::MemoryAllocateFlags::empty(),
+        };
+        self.buffer_in(size, usage, |needs| self.allocate(needs, choices, flags))
     }
 
     /// A buffer at the start of the memory that `memory` gives.

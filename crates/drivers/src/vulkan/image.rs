@@ -229,7 +229,11 @@ impl Image {
                 vk::MemoryPropertyFlags::DEVICE_LOCAL,
                 vk::MemoryPropertyFlags::empty(),
             ];
-            let memory = scope.allocate(device.get_image_memory_requirements(handle), &choices)?;
+            let memory = scope.allocate(
+                device.get_image_memory_requirements(handle),
+                &choices,
+                Default::default(),
+            )?;
             device
                 .bind_image_memory(handle, memory, 0)
                 .map_err(failed("vkBindImageMemory"))?;

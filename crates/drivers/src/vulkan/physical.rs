@@ -53,6 +53,8 @@ pub(super) struct Physical {
     pub floats: FloatControls,
     pub features: Features,
     pub queue_family: u32,
+    /// That of its version of Vulkan.
+    pub minor: u32,
     is_cpu: bool,
     suite_names: Vec<String>,
     name: String,
@@ -191,6 +193,7 @@ impl Physical {
         };
         Ok(Self {
             suite_names: identity.names(),
+            minor,
             features: Features::query(&instance, handle, minor, extensions, given),
             subgroups: Subgroups {
                 usual: subgroup.subgroup_size,

@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use ash::vk;
+use pipeline::device::DeviceError;
 use pipeline::draw::{Clear, Draw};
-use pipeline::job::{Dispatch, ResourceId};
+use pipeline::job::{Dispatch, ResourceId, Step};
 use pipeline::shader::Shader;
 use spirv::Module;
 
@@ -29,6 +30,7 @@ pub(super) struct Session<'a> {
     pub residents: Vec<Image>,
     pub pending_clears: BTreeMap<ResourceId, u32>,
     mapped: *mut u8,
+    address: u64,
     pub scope: Scope<'a>,
     /// Compiling is most of a small step's cost, and Amber scripts repeat their steps.
     pipelines: Vec<(PipelineKey, vk::Pipeline, Scope<'a>)>,
@@ -63,7 +65,7 @@ impl<'a> Session<'a> {
             arena.size as u64,
             physical.largest_allocation,
         )?;
-        let usage = Usage::STORAGE_BUFFER
+        let mut usage = Usage::STORAGE_BUFFER
             | Usage::UNIFORM_BUFFER
             | Usage::STORAGE_TEXEL_BUFFER
             | Usage::UNIFORM_TEXEL_BUFFER
@@ -71,6 +73,14 @@ impl<'a> Session<'a> {
             | Usage::INDEX_BUFFER
             | Usage::TRANSFER_SRC
             | Usage::TRANSFER_DST;
+        let mut shaded = arena.job.steps.iter().filter_map(Step::shading);
+        let has_addresses = shaded.any(|(_, arguments)| !arguments.addressed.is_empty());
+        if has_addresses && physical.minor < 2 {
+            let why = "the addresses of buffers need Vulkan 1.2";
+            return Err(DeviceError::Unsupported(why.into()));
+        } else if has_addresses {
+            usage |= Usage::SHADER_DEVICE_ADDRESS;
+        }
         let visible = Property::HOST_VISIBLE | Property::HOST_COHERENT;
         let scope = Scope::new(device);
         let choices = [visible | Property::HOST_CACHED, visible];
@@ -78,7 +88,13 @@ impl<'a> Session<'a> {
         // SAFETY: the memory is visible to the host.
         let mapped = unsafe { device.map_memory(memory, 0, vk::WHOLE_SIZE, Default::default()) };
         let mapped = mapped.map_err(failed("vkMapMemory"))?;
+        let address = has_addresses.then(|| {
+            let info = vk::BufferDeviceAddressInfo::default().buffer(buffer);
+            // SAFETY: the buffer has that usage, and the job has enabled the feature.
+            unsafe { device.get_buffer_device_address(&info) }
+        });
         Ok(Self {
+            address: address.unwrap_or(0),
             physical,
             arena,
             buffer,
@@ -124,6 +140,10 @@ impl Memory for Session<'_> {
     fn bytes(&mut self) -> &mut [u8] {
         // SAFETY: the mapping lasts as long as the scope, and the device is idle between steps.
         unsafe { std::slice::from_raw_parts_mut(self.mapped, self.arena.size) }
+    }
+
+    fn address(&self) -> u64 {
+        self.address
     }
 
     fn dispatch(&mut self, dispatch: &Dispatch) -> Result<()> {

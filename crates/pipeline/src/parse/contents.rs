@@ -6,6 +6,7 @@ use std::path::Path;
 use super::buffers::lists;
 use super::format::Format;
 use super::series::Series;
+use crate::address::Address;
 use crate::limits;
 use crate::poison::POISON;
 use crate::scalar::Scalar;
@@ -199,8 +200,25 @@ fn file(name: &Node, shape: Shape, folder: &Path) -> Result<Vec<Vec<u8>>> {
     })
 }
 
+/// Each `{ AddressOf: NAME }`, with the byte at which it starts.
+pub(super) type Addresses<'a> = Vec<(usize, &'a Node<'a>)>;
+
+/// Those of a list of values that starts at byte `start`.
+pub(super) fn addresses_in<'a>(data: &'a Node<'a>, start: usize) -> Result<Addresses<'a>> {
+    let items = (start..).step_by(Address::SIZE).zip(data.list()?);
+    Ok(items
+        .filter(|(_, it)| matches!(it.value, yaml::Value::Mapping(_)))
+        .collect())
+}
+
 /// Writes a list of `{ Format, Offset, Data }` in `bytes`, which may grow to `most` of `what`.
-pub(super) fn lay_out(values: &Node, bytes: &mut Vec<u8>, most: usize, what: &str) -> Result<()> {
+pub(super) fn lay_out<'a>(
+    values: &'a Node<'a>,
+    bytes: &mut Vec<u8>,
+    most: usize,
+    what: &str,
+) -> Result<Addresses<'a>> {
+    let mut addresses = Vec::new();
     for node in values.list()? {
         let fields = node.fields(&["Format", "Offset", "Data"])?;
         let data = Format::parse(fields.require("Format")?)?.bytes(fields.require("Data")?)?;
@@ -212,8 +230,9 @@ pub(super) fn lay_out(values: &Node, bytes: &mut Vec<u8>, most: usize, what: &st
         }
         bytes.resize(bytes.len().max(end), 0);
         bytes[offset..end].copy_from_slice(&data);
+        addresses.extend(addresses_in(fields.require("Data")?, offset)?);
     }
-    Ok(())
+    Ok(addresses)
 }
 
 /// The paths that a pipeline's buffers give as `File`. A text that is no pipeline has none.

@@ -2,6 +2,7 @@
 
 use numerics::texel::{Layout, Numeric, TexelFormat};
 
+use crate::address::Address;
 use crate::scalar::{Class, Scalar, parse_integer};
 use crate::yaml::{Node, Result, Value};
 
@@ -104,7 +105,19 @@ impl Format {
         let items = list.list()?;
         let mut bytes = Vec::with_capacity(items.len() * self.scalar.size);
         for item in items {
-            self.scalar.append(self.value(item)?, &mut bytes);
+            // An address is filled in once every buffer is known.
+            let value = match item.value {
+                Value::Mapping(_)
+                    if self.scalar.size == Address::SIZE && self.scalar.float().is_none() =>
+                {
+                    0
+                }
+                Value::Mapping(_) => {
+                    return Err(item.fault("expected a number; an address needs `Format: UInt64`"));
+                }
+                _ => self.value(item)?,
+            };
+            self.scalar.append(value, &mut bytes);
         }
         Ok(bytes)
     }

@@ -1,5 +1,6 @@
 //! From a pipeline's YAML to a [`Pipeline`]. The short form is the long form with defaults.
 
+mod addresses;
 mod bindings;
 mod buffers;
 mod contents;
@@ -14,9 +15,10 @@ mod series;
 mod shaders;
 mod steps;
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 
+use crate::device::Api;
 use crate::job::ResourceId;
 use crate::print::Document;
 use crate::resource::Sampler;
@@ -152,6 +154,8 @@ struct Parser<'a> {
     samplers: Vec<(&'a str, Vec<Sampler>)>,
     sampler_names: HashMap<&'a str, usize>,
     unbound: Unbound,
+    /// The buffers whose addresses have been taken so far.
+    addressed: BTreeSet<ResourceId>,
     /// The depth buffer of the draws that name none, by size and number of samples.
     own_depths: HashMap<([u32; 2], u32), ResourceId>,
 }
@@ -174,11 +178,13 @@ impl<'a> Parser<'a> {
             samplers: Vec::new(),
             sampler_names: HashMap::new(),
             unbound: Unbound::default(),
+            addressed: BTreeSet::new(),
             own_depths: HashMap::new(),
         };
         for buffer in root.require("Buffers")?.list()? {
             parser.add_buffer(buffer)?;
         }
+        parser.fill_in_addresses()?;
         for sampler in root.list("Samplers")? {
             parser.add_sampler(sampler)?;
         }
@@ -199,8 +205,14 @@ impl<'a> Parser<'a> {
             .iter()
             .map(|buffer| buffer.printed(&mut parser.builder));
         let buffers = buffers.collect::<Result<_>>()?;
+        let mut unbound = parser.unbound.reasons();
+        if !parser.addressed.is_empty() {
+            parser.builder.enable("bufferDeviceAddress".into());
+            let why = "only Vulkan gives a shader the address of a buffer";
+            unbound.extend([Api::DirectX, Api::OpenCl].map(|api| (api, why.into())));
+        }
         Ok(Pipeline {
-            unbound: parser.unbound.reasons(),
+            unbound,
             dependences,
             document: Document {
                 yaml: String::new(),

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::contents::lay_out;
+use super::contents::{Addresses, lay_out};
 use super::format::Format;
 use crate::job::{ModuleId, Specialization};
 use crate::limits;
@@ -223,13 +223,18 @@ pub(super) fn specialization(list: &Node) -> Result<Vec<Specialization>> {
     list.list()?.iter().map(constant).collect()
 }
 
-pub(super) fn push_constants(blocks: &Node) -> Result<Vec<u8>> {
-    let mut bytes = Vec::new();
+pub(super) fn push_constants<'a>(blocks: &'a Node<'a>) -> Result<(Vec<u8>, Addresses<'a>)> {
+    let (mut bytes, mut addresses) = (Vec::new(), Vec::new());
     for block in blocks.list()? {
         let block = block.fields(&["Stage", "Values"])?;
         block.optional("Stage", stage)?;
         let (values, most) = (block.require("Values")?, limits::PUSH_CONSTANT_BYTES);
-        lay_out(values, &mut bytes, most, "bytes of push constants")?;
+        addresses.extend(lay_out(
+            values,
+            &mut bytes,
+            most,
+            "bytes of push constants",
+        )?);
     }
-    Ok(bytes)
+    Ok((bytes, addresses))
 }

@@ -66,17 +66,16 @@ impl<'a> Parser<'a> {
         let mut dispatch = Dispatch {
             group_size: root.optional("GroupSize", group_size)?,
             arguments: Arguments {
-                push_constants: root
-                    .optional("PushConstants", shaders::push_constants)?
-                    .unwrap_or_default(),
                 bindings: match root.get("DescriptorSets") {
                     Some(sets) => self.descriptor_sets(sets)?,
                     None => self.default_bindings(),
                 },
                 root_arguments: self.root_arguments()?,
+                ..Arguments::default()
             },
             ..Dispatch::default()
         };
+        self.push(root.get("PushConstants"), &mut dispatch.arguments)?;
         set_parameters(&mut dispatch, self.parameters()?)?;
         Ok(dispatch)
     }
@@ -144,9 +143,7 @@ impl<'a> Parser<'a> {
         {
             (shaders.iter_mut()).for_each(|it| it.specialization.clone_from(&constants));
         }
-        if let Some(blocks) = step.get("PushConstants") {
-            arguments.push_constants = shaders::push_constants(blocks)?;
-        }
+        self.push(step.get("PushConstants"), arguments)?;
         match (step.get("Arguments"), step.get("DescriptorSets")) {
             (None, None) => {}
             (Some(names), None) => arguments.bindings = self.arguments(names)?,

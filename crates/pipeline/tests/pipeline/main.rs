@@ -1,5 +1,6 @@
 //! Pipelines as text, and what comes of them on a device whose results the test makes up.
 
+mod addressing;
 mod affecting;
 mod comparing;
 mod filling;

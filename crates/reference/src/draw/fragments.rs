@@ -232,6 +232,24 @@ impl Stage for Fragments<'_> {
         }
     }
 
+    fn shared_input(&self, group: u32, input: Input) -> Option<u32> {
+        let (Input::Fragment(FragmentInput::Varying(port, corner)), quads) =
+            (input, self.quads(group))
+        else {
+            return None;
+        };
+        let only = Quad::by_piece(quads)
+            .next()
+            .filter(|it| it.len() == quads.len())?;
+        let invocation = self
+            .vertices
+            .corner(self.raster.primitive(&only[0]), corner);
+        let (bits, origin) = self
+            .vertices
+            .word(invocation, self.varyings[usize::from(port)]?);
+        origin.is_none().then_some(bits)
+    }
+
     fn input(&self, group: u32, input: Input, into: &mut Values) {
         let (quads, raster) = (self.quads(group), self.raster);
         let mut each = |value: &dyn Fn(&Quad) -> [u32; 4]| {

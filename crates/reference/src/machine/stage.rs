@@ -13,6 +13,11 @@ pub(crate) trait Stage: Sync {
     /// The positions of a group that have an invocation, and those of them that are helpers.
     fn invocations(&self, group: u32) -> [Mask; 2];
 
+    /// The value of an input, if it is quickly known to be defined and the same for the whole group.
+    fn shared_input(&self, _group: u32, _input: Input) -> Option<u32> {
+        None
+    }
+
     /// `into` starts defined.
     fn input(&self, group: u32, input: Input, into: &mut Values);
 
@@ -35,6 +40,11 @@ pub(super) fn feed(stage: &dyn Stage, program: &Program, group: u32, batches: &m
     let mut values = Values::default();
     for &(register, input) in &program.inputs {
         if !matches!(input, Input::Vertex(_) | Input::Fragment(_)) {
+            continue;
+        } else if let Some(bits) = stage.shared_input(group, input) {
+            for batch in &mut *batches {
+                batch.registers.set_lanes(register, &[bits]);
+            }
             continue;
         }
         values.define_all();

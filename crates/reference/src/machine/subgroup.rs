@@ -1,7 +1,7 @@
 //! Instructions that read other lanes of a subgroup.
 
 use super::batch::Run;
-use super::lanes::{BATCH_LANES, Chunk, Lanes, Plane};
+use super::lanes::{BATCH_LANES, CHUNK_LANES, Chunk, Lanes, Plane};
 use super::tracked::Tracked;
 use crate::arithmetic::{Formula, Operation, Partial, Visitor};
 use crate::ir::{Origin, Register, Scan, Span};
@@ -20,9 +20,63 @@ impl Run<'_, '_> {
         bits: u32,
         origin: Origin,
     ) {
-        if !(self.worker.machine.takes_shortcuts && self.shuffle_defined(to, from, index)) {
+        let is_done = self.worker.machine.takes_shortcuts
+            && (self.shuffle_quads(to, from, index) || self.shuffle_defined(to, from, index));
+        if !is_done {
             self.shuffle_by_lane(to, from, index, bits, origin);
         }
+    }
+
+    /// The quickest way, for a full batch in which every quad swaps its lanes alike, as it does for a derivative.
+    #[inline(always)]
+    fn shuffle_quads(&mut self, to: Register, from: Register, index: Register) -> bool {
+        #[inline(always)]
+        fn permuted(values: &Chunk, sources: [usize; 4]) -> Chunk {
+            Chunk::from_fn(|lane| values.0[lane & !3 | sources[lane & 3]])
+        }
+        let (size, active, registers) = (
+            self.subgroup_size() as u32,
+            self.active,
+            &mut *self.registers,
+        );
+        if active.0 != u128::MAX || size < 4 || registers.undefined_in([from, index]).any() {
+            return false;
+        }
+        let indices = registers.plane(index);
+        let sources = [indices[0], indices[1], indices[2], indices[3]];
+        let (first, mut differences) = (Chunk::from_fn(|lane| sources[lane & 3]), Chunk::ZERO);
+        for start in (0..BATCH_LANES).step_by(CHUNK_LANES) {
+            differences = Chunk::from_fn(|lane| {
+                let quad = (start + lane) as u32 & (size - 1) & !3;
+                differences.0[lane] | indices[start + lane] ^ (quad | first.0[lane])
+            });
+        }
+        if differences.test(|bits| bits != 0) != 0 {
+            return false;
+        }
+        let values: Plane = bytemuck::cast(*registers.plane(from));
+        macro_rules! among {
+            ($([$($source:literal),*]),*) => {
+                match sources {
+                    $([$($source),*] => registers.define(to, active, |it| permuted(&values[it], [$($source),*])),)*
+                    _ => return false,
+                }
+            };
+        }
+        among!(
+            [0, 0, 2, 2],
+            [1, 1, 3, 3],
+            [0, 1, 0, 1],
+            [2, 3, 2, 3],
+            [0, 0, 0, 0],
+            [1, 1, 1, 1],
+            [2, 2, 2, 2],
+            [3, 3, 3, 3],
+            [1, 0, 3, 2],
+            [2, 3, 0, 1],
+            [3, 2, 1, 0]
+        );
+        true
     }
 
     /// The quick way, for defined values and indices of active lanes.
@@ -44,27 +98,9 @@ impl Run<'_, '_> {
         let indices = registers.plane(index);
         let mut results = Plane::default();
         let lanes: &mut [u32; BATCH_LANES] = bytemuck::cast_mut(&mut results);
-        let distance = |lane: usize| (lane & (size - 1)) as u32 ^ indices[lane];
-        // Within a quad, a choice among its four values is quicker than a gather.
-        if (0..BATCH_LANES).fold(0, |all, lane| all | distance(lane)) < 4 && size >= 4 {
-            let quads = lanes.as_chunks_mut().0.iter_mut().zip(values.as_chunks().0);
-            for ((results, &[a, b, c, d]), indices) in quads.zip(indices.as_chunks::<4>().0) {
-                let pick = |index: u32| {
-                    let (upper, lower) = if index & 1 == 0 { (a, c) } else { (b, d) };
-                    if index & 2 == 0 { upper } else { lower }
-                };
-                *results = [
-                    pick(indices[0]),
-                    pick(indices[1]),
-                    pick(indices[2]),
-                    pick(indices[3]),
-                ];
-            }
-        } else {
-            active.each_unrolled(|lane| {
-                lanes[lane] = values[lane & !(size - 1) | indices[lane] as usize]
-            });
-        }
+        active.each_unrolled(|lane| {
+            lanes[lane] = values[lane & !(size - 1) | indices[lane] as usize]
+        });
         registers.define(to, active, |chunk| results[chunk]);
         true
     }

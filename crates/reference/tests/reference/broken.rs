@@ -84,7 +84,7 @@ fn job(module: Module) -> Job {
             push_constants: (0..64_u32)
                 .flat_map(|n| (1_u32 << (n % 7)).to_le_bytes())
                 .collect(),
-            root_arguments: Vec::new(),
+            ..Default::default()
         },
         ..Dispatch::default()
     };

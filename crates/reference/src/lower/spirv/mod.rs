@@ -137,6 +137,7 @@ pub(super) fn lower(module: &Module, request: Request) -> Result<Program> {
     }
     lowering.shape = lowering.dispatch_shape()?;
     b.continue_after(Exit::Jump);
+    lowering.define_addressed_buffers()?;
     lowering.define_program_variables()?;
     if declared.stage == ShaderStage::Fragment {
         lowering.open_fragment_stage()?;

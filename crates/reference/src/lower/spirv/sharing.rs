@@ -1,7 +1,7 @@
 //! What the declaration of a buffer or an image says about sharing its memory.
 
 use pipeline::job::Binding;
-use spirv::{Decoration, FunctionParameterAttribute, MemoryModel};
+use spirv::{Decoration, FunctionParameterAttribute, MemoryModel, Op};
 
 use super::types::{Kind, Member, Type};
 use super::{Lowering, Node};
@@ -27,6 +27,25 @@ impl Lowering<'_> {
             restrict: has(Decoration::Restrict)
                 || !members.is_empty() && members.iter().all(|member| member.restrict),
             declaration: id,
+            ..Sharing::default()
+        }
+    }
+
+    /// For a buffer that is reached by address. Any type may be laid over it, so it counts as coherent
+    /// if some member of some struct is.
+    pub(super) fn address_sharing(&self) -> Sharing {
+        let is_coherent =
+            |decoration| [Decoration::Coherent, Decoration::Volatile].contains(&decoration);
+        let mut declarations = self
+            .module
+            .instructions()
+            .take(self.declared.first_function);
+        let is_whole = self.declared.memory_model == MemoryModel::Vulkan
+            || declarations.any(|it| {
+                matches!((it.opcode, it.operands), (Op::MemberDecorate, &[_, _, decoration]) if is_coherent(Decoration(decoration)))
+            });
+        Sharing {
+            coherent: (!is_whole).then(Default::default),
             ..Sharing::default()
         }
     }

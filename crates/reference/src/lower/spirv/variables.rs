@@ -2,13 +2,14 @@
 
 use std::rc::Rc;
 
-use pipeline::job::{Access, Binding, BindingKind, ModuleId, Step};
+use pipeline::address::Address;
+use pipeline::job::{Access, Binding, BindingKind, Descriptor, ModuleId, ResourceId, Step};
 use pipeline::shader::ShaderStage;
 use spirv::{BuiltIn, Decoration, Dim, Op, StorageClass};
 
 use super::types::{ImageType, Kind, MatrixLayout, Type};
 use super::{Lowering, Node, Parts, Value};
-use crate::ir::{Action, Initial, ObjectId, Objects, Register, Scalar, Site, Storage};
+use crate::ir::{Action, Initial, Object, ObjectId, Objects, Register, Scalar, Site, Storage};
 use crate::lower::bindings::View;
 use crate::lower::recipe::Place;
 use crate::lower::{Error, Result};
@@ -83,6 +84,40 @@ impl Lowering<'_> {
             }
         };
         Ok(vec![self.b.pointer_to(object)])
+    }
+
+    /// Defines the first objects, so that each has the handle of its resource's [`Address`].
+    pub(super) fn define_addressed_buffers(&mut self) -> Result<()> {
+        let addressed = &self.request.arguments.addressed;
+        let Some(last) = addressed.last() else {
+            return Ok(());
+        };
+        let sharing = self.address_sharing();
+        for resource in (0..=last.0).map(ResourceId) {
+            let mut object = Object {
+                name: "a buffer whose address was not given".into(),
+                ..Object::default()
+            };
+            if addressed.binary_search(&resource).is_ok() {
+                let whole = Descriptor {
+                    resource: Some(resource),
+                    ..Descriptor::default()
+                };
+                object = self.request.object(&whole, View::Buffer, "an address")?;
+                object.sharing = sharing.clone();
+            }
+            let handle = self.b.add_objects([object])?.first.handle();
+            if u64::from(handle) << 32
+                != (Address {
+                    resource,
+                    offset: 0,
+                })
+                .stand_in()
+            {
+                return Err(Error::internal("a buffer's handle is not its address"));
+            }
+        }
+        Ok(())
     }
 
     /// Where a module's variables outlast this dispatch, defines them all before any other object.

@@ -29,7 +29,7 @@ fn dispatch(resource: usize, groups: u32, push_constant: u32) -> Step {
         arguments: pipeline::job::Arguments {
             bindings: vec![binding],
             push_constants: push_constant.to_le_bytes().into(),
-            root_arguments: Vec::new(),
+            ..Default::default()
         },
         ..Dispatch::default()
     }))
