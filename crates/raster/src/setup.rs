@@ -288,7 +288,9 @@ impl Raster {
     }
 
     fn point(&mut self, mut piece: Piece, centre: &Projected, size: f32) {
-        piece.point_size = size.max(POINT_SIZES[0]).min(POINT_SIZES[1]).into();
+        let [smallest, largest] = POINT_SIZES;
+        // Unlike `clamp`, this gives a NaN a size too.
+        piece.point_size = size.max(smallest).min(largest).into();
         let ([x, y], half) = (
             centre.point,
             (piece.point_size * SUBPIXELS as f64 / 2.0) as i64,
