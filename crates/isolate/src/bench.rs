@@ -58,16 +58,12 @@ impl<'a> Bench<'a> {
             .directives
             .iter()
             .map(|it| format!("{}: {}", it.keyword, it.words.join(" ")));
-        let source = (
-            format!("source.{}", candidate.language),
-            candidate.source.clone(),
-        );
+        let sources = candidate.sources().into_iter();
+        let sources = sources.map(|(stage, it)| (candidate.language.section(stage), it.into()));
         let form = ShortForm {
             head: self.head.iter().cloned().chain(directives).collect(),
-            sections: [&source]
-                .into_iter()
-                .chain(included(candidate))
-                .cloned()
+            sections: sources
+                .chain(included(candidate).into_iter().cloned())
                 .collect(),
         };
         self.parse(
@@ -118,9 +114,10 @@ pub(crate) fn observation<'e>(evaluation: &'e Evaluation<'_>) -> Option<&'e Obse
     evaluation.results().next().map(|it| &it.observation)
 }
 
-/// The files that the source still names, by itself or through another. A test may have no others.
+/// The files that the sources still name, themselves or through another. A test may have no others.
 fn included(candidate: &Candidate) -> Vec<&(String, String)> {
-    let (mut files, mut texts) = (Vec::new(), vec![&candidate.source]);
+    let mut texts = Vec::from_iter(candidate.sources().into_iter().map(|(_, it)| it));
+    let mut files = Vec::new();
     while let Some(text) = texts.pop() {
         let is_use = |line: &&str| {
             line.contains("include")

@@ -2,7 +2,9 @@
 
 use evaluate::{Backend, Subject};
 use reduce::{Candidate, Directive};
-use testfile::{Entry, Language, Program, Test, flag_word, without_directives};
+use testfile::{
+    Entry, Language, Program, ShaderStage, Source, Test, flag_word, stage_of, without_directives,
+};
 use verdict::Stage;
 
 use crate::Error;
@@ -15,21 +17,34 @@ pub(crate) fn read(
     panel: &Panel,
 ) -> Result<(Vec<String>, Candidate), Error> {
     let variant = &program.variants[panel.subject.variant];
-    let [source] = &variant.sources[..] else {
+    let staged = |source: &Source| {
+        let mut text = without_directives(&source.text);
+        let version = source.spirv_version;
+        if let Some(version) = version.filter(|_| source.language == Language::SPIRV_ASSEMBLY) {
+            text.insert_str(0, &format!("; SPIR-V\n; Version: {version}\n"));
+        }
+        (
+            stage_of(&source.file_name).unwrap_or(ShaderStage::Compute),
+            text,
+        )
+    };
+    let mut others = Vec::from_iter(variant.sources.iter().map(staged));
+    // The last stage goes first, since what it ceases to read can then go from the others.
+    others.sort_by_key(|(stage, _)| stage.execution_model());
+    let is_one_each = others.windows(2).all(|it| it[0].0 != it[1].0);
+    let Some((stage, text)) = others.pop().filter(|_| is_one_each) else {
         return Err(Error::Form(
-            "it has several shaders, and the short form has one".into(),
+            "it has several shaders of one stage, and the short form has one".into(),
         ));
     };
-    let mut candidate = Candidate::new(source.language.clone(), without_directives(&source.text));
-    if let Some(version) = source
-        .spirv_version
-        .filter(|_| source.language == Language::SPIRV_ASSEMBLY)
-    {
-        candidate
-            .source
-            .insert_str(0, &format!("; SPIR-V\n; Version: {version}\n"));
-    }
-    let mut head = declare(&source.entries, subject.test, &mut candidate);
+    let mut candidate = Candidate {
+        stage,
+        others,
+        ..Candidate::new(variant.language.clone(), text)
+    };
+    let entries = variant.sources.iter().flat_map(|it| it.entries.clone());
+    let entries = Vec::from_iter(entries);
+    let mut head = declare(&entries, subject.test, &mut candidate);
     if let Some(pipeline) = program.load_pipeline(variant, subject.name, subject.folder) {
         let pipeline = pipeline.map_err(|it| Error::Form(it.to_string()))?;
         candidate.entries.extend(
@@ -37,7 +52,7 @@ pub(crate) fn read(
                 .entries()
                 .iter()
                 .flat_map(|it| &it.name)
-                .filter(|it| !source.entries.iter().any(|own| own.name == **it))
+                .filter(|it| !entries.iter().any(|own| own.name == **it))
                 .cloned(),
         );
         candidate.pipeline = Some(pipeline.blanked().map_err(Error::Form)?);
@@ -48,12 +63,14 @@ pub(crate) fn read(
             Vec::from_iter(program.levels.iter().map(u8::to_string)).join(", ")
         ));
     }
-    if let Some(checks) = source
-        .checks
-        .as_ref()
-        .filter(|_| panel.symptom.signature.stage == Stage::Check)
-    {
-        candidate.directives.extend(check_lines(&checks.text()));
+    if panel.symptom.signature.stage == Stage::Check {
+        let [Source { checks, .. }] = &variant.sources[..] else {
+            return Err(Error::Form(
+                "its check lines are for several sources".into(),
+            ));
+        };
+        let checks = checks.as_ref().map(|it| it.text()).unwrap_or_default();
+        candidate.directives.extend(check_lines(&checks));
     }
     let backends = Vec::from_iter(panel.witnesses.iter().chain([&panel.subject]));
     for flags in &program.flags {

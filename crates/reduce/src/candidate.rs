@@ -1,14 +1,19 @@
 //! The parts of a test that shrink, and the order in which one test is smaller than another.
 
 use pipeline::Yaml;
-use testfile::Language;
+use testfile::{Language, ShaderStage};
 
 use crate::{module, source};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Candidate {
     pub language: Language,
+    /// The source that the passes work on.
     pub source: String,
+    /// The stage that its section is named after. With `Compute`, it may hold any.
+    pub stage: ShaderStage,
+    /// The other sources of a draw, which each get their turn.
+    pub others: Vec<(ShaderStage, String)>,
     /// The functions that are called from outside. With none, they are `main` and the kernels.
     pub entries: Vec<String>,
     pub directives: Vec<Directive>,
@@ -41,6 +46,8 @@ impl Candidate {
         Self {
             language,
             source,
+            stage: ShaderStage::Compute,
+            others: Vec::new(),
             entries: Vec::new(),
             directives: Vec::new(),
             includes: Vec::new(),
@@ -48,13 +55,28 @@ impl Candidate {
         }
     }
 
-    /// How long the source is, and in what: `tokens`, or `instructions` of SPIR-V.
+    /// All its sources, in the order of their stages.
+    pub fn sources(&self) -> Vec<(ShaderStage, &str)> {
+        let others = self.others.iter().map(|(stage, it)| (*stage, it.as_str()));
+        let mut all = Vec::from_iter(others.chain([(self.stage, self.source.as_str())]));
+        all.sort_by_key(|(stage, _)| stage.execution_model());
+        all
+    }
+
+    /// How long its sources are, and in what: `tokens`, or `instructions` of SPIR-V.
     pub fn length(&self) -> (usize, &'static str) {
-        let size = self.size();
+        let texts = self.sources().into_iter().map(|(_, it)| it);
         match self.language == Language::SPIRV_ASSEMBLY {
-            true => (size.names, "instructions"),
-            false => (size.code, "tokens"),
+            true => (texts.map(|it| module::size(it).names).sum(), "instructions"),
+            false => (texts.map(|it| source::size(it).code).sum(), "tokens"),
         }
+    }
+
+    /// The same test, with the next of its sources as the one to work on.
+    pub(crate) fn turned(mut self) -> Self {
+        self.others.push((self.stage, self.source));
+        (self.stage, self.source) = self.others.remove(0);
+        self
     }
 
     pub(crate) fn size(&self) -> Size {

@@ -63,6 +63,20 @@ impl Traced {
 
 /// The smallest interesting candidate that can be found from `start`, which must be interesting.
 pub fn reduce(start: Candidate, judge: &impl Judge, threads: NonZeroUsize) -> Candidate {
+    if start.others.is_empty() {
+        return reduce_one_source(start, judge, threads);
+    }
+    // A varying can go from one stage only after the other has ceased to use it.
+    let (mut best, mut idle) = (start, 0);
+    while idle <= best.others.len() && !judge.should_stop() {
+        let before = best.length();
+        best = reduce_one_source(best, judge, threads).turned();
+        idle = if best.length() < before { 1 } else { idle + 1 };
+    }
+    best
+}
+
+fn reduce_one_source(start: Candidate, judge: &impl Judge, threads: NonZeroUsize) -> Candidate {
     let is_module = start.language == Language::SPIRV_ASSEMBLY;
     let mut search = Search::new(start, judge, threads);
     let (coarse, fine, last): (&[Pass], &[Pass], &[Pass]) = match is_module {

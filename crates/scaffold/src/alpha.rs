@@ -1,5 +1,5 @@
-//! HLSL's images of three channels. SPIR-V has no such format, so they get a fourth channel, which a
-//! store leaves undefined. A test expects nothing of it.
+//! HLSL's images, and targets, of three channels. Devices have no such format, so they get a fourth
+//! channel, which a store leaves undefined. A test expects nothing of it.
 
 use pipeline::device::Execution;
 use pipeline::{Pipeline, Yaml};
@@ -7,7 +7,7 @@ use pipeline::{Pipeline, Yaml};
 use crate::shader::pattern;
 
 pub(crate) struct ThreeChannels {
-    names: Vec<String>,
+    pub(crate) names: Vec<String>,
 }
 
 impl ThreeChannels {

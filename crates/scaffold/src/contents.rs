@@ -19,6 +19,8 @@ pub(crate) type Integers = (u64, u64);
 pub(crate) struct Values {
     pub(crate) seed: u32,
     pub(crate) integers: Integers,
+    /// A matrix is nearly the identity, so that what it transforms stays in view.
+    pub(crate) keeps_in_view: bool,
 }
 
 impl Values {
@@ -44,6 +46,10 @@ impl Values {
             fastrand::Rng::with_seed(u64::from(self.seed) << 32 | u64::from(field.offset)).u64(..);
         let (min, max) = self.integers;
         match field.scalar.class {
+            Class::Float if self.keeps_in_view && field.cell.is_some() => {
+                let is_diagonal = field.cell.is_some_and(|[row, column]| row == column);
+                format!("{:?}", f64::from(is_diagonal) + (random % 5) as f64 / 64.0)
+            }
             Class::Float => format!(
                 "{:?}",
                 FLOATS.0 + (FLOATS.1 - FLOATS.0) * (random % 7) as f64 / 6.0
@@ -98,9 +104,10 @@ impl Values {
         let only = layout
             .only_scalar()
             .filter(|it| size.is_multiple_of(it.size as u64));
-        if let Some(scalar) =
-            only.filter(|_| layout.stride > 0 || layout.head.len() > MOST_LISTED || count > 1)
-        {
+        let mut all = layout.head.iter().chain(&layout.element);
+        let has_transforms = self.keeps_in_view && all.any(|it| it.cell.is_some());
+        let is_long = layout.stride > 0 || layout.head.len() > MOST_LISTED;
+        if let Some(scalar) = only.filter(|_| is_long && !has_transforms || count > 1) {
             return (scalar, vec![self.fill(scalar)]);
         }
         let mut fields = self.fields(layout, length);

@@ -23,6 +23,8 @@ pub(crate) struct Plan {
     pub(crate) launch: Launch,
     /// The integers in buffers, and in `Parameters`.
     pub(crate) integers: [Integers; 2],
+    /// See [`Values::keeps_in_view`].
+    pub(crate) keeps_in_view: bool,
     /// One for each resource.
     pub(crate) choices: Vec<Choice>,
 }
@@ -80,6 +82,16 @@ impl Plan {
                 Yaml::List(vec![Yaml::map([("Values", values)])]),
             );
         }
+        if let Some(draw) = &probed.draw {
+            let integers = self.integers[0];
+            draw.add_to(
+                &mut root,
+                Values {
+                    integers,
+                    ..self.parameters()
+                },
+            );
+        }
         if interface.group_size.is_none() {
             root.set("GroupSize", Yaml::scalars(GROUP_SIZE));
         }
@@ -97,6 +109,7 @@ impl Plan {
         Values {
             seed: self.launch.seed,
             integers: self.integers[1],
+            keeps_in_view: self.keeps_in_view,
         }
     }
 
@@ -107,6 +120,7 @@ impl Plan {
             Values {
                 seed,
                 integers: self.integers[0],
+                keeps_in_view: self.keeps_in_view,
             },
             self.length(interface, scale),
         );

@@ -3,21 +3,28 @@
 use dxil::{ComponentType, ResourceClass, ResourceKind};
 use pipeline::job::Register;
 use pipeline::scalar::{Class, Scalar};
+use testfile::ShaderStage;
 
 use crate::resource::{
     FLOAT, Image, Interface, Layout, OPEN_ARRAY, Places, Resource, Shape, Texel,
 };
+use crate::signature::Signature;
 
 /// `code` is the source, for what the module does not say.
-pub(crate) fn read(bytes: &[u8], code: &str) -> Option<Interface> {
+pub(crate) fn read(bytes: &[u8], stage: ShaderStage, code: &str) -> Option<Interface> {
     let module = dxil::Module::read(bytes).ok()?;
-    let entry = module.shader.entry_points.iter().find(|it| it.is_compute)?;
+    let entry = module
+        .shader
+        .entry_points
+        .iter()
+        .find(|it| it.is_compute == (stage == ShaderStage::Compute))?;
     let named = dxil::Module::reflection(bytes).map(|it| it.shader.resources);
     let resources = named.unwrap_or_else(|| module.shader.resources.clone());
     Some(Interface {
         resources: resources.iter().filter_map(resource).collect(),
         push_constants: None,
         group_size: entry.threads,
+        signature: Signature::of_dxil(entry),
         reads_sizes: code.contains("GetDimensions"),
     })
 }
@@ -80,7 +87,7 @@ fn resource(declared: &dxil::Resource) -> Option<Resource> {
     })
 }
 
-fn scalar(component: ComponentType) -> Scalar {
+pub(crate) fn scalar(component: ComponentType) -> Scalar {
     let (class, size) = match component {
         ComponentType::I16 => (Class::Signed, 2),
         ComponentType::U16 => (Class::Unsigned, 2),

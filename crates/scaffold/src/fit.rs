@@ -39,7 +39,7 @@ enum Trial {
     Fails,
     /// It reads or writes outside a buffer.
     Overruns,
-    /// For each resource, the bytes that the shader has changed, and their new values.
+    /// For each resource, and last for the targets of a draw, the bytes that the shader has changed, and their new values.
     Ends(Vec<Vec<(usize, u8)>>),
 }
 
@@ -73,6 +73,7 @@ pub(crate) fn fit(
     let first = Plan {
         launch,
         integers: INTEGERS[0],
+        keeps_in_view: probed.draw.is_some(),
         choices,
     };
     if first.length(&probed.interface, 0) > INVOCATIONS_LIMIT {
@@ -143,21 +144,20 @@ impl Fitter<'_> {
     }
 
     fn changes(&self, pipeline: &Pipeline, execution: &Execution) -> Option<Vec<Vec<(usize, u8)>>> {
-        let mut changes = vec![Vec::new(); self.probed.interface.resources.len()];
+        let resources = &self.probed.interface.resources;
+        let mut changes = vec![Vec::new(); resources.len() + 1];
         for snapshot in pipeline.expectations().iter().map(|it| it.actual) {
             let (before, Some(read)) = (pipeline.resource(snapshot.resource), snapshot.read) else {
                 continue;
             };
             let name = before.name.split('[').next()?;
-            let owner = self
-                .probed
-                .interface
-                .resources
-                .iter()
-                .position(|it| it.name == name)?;
             let after = execution.reads.get(read)?.bytes.iter().copied().enumerate();
-            changes[owner]
-                .extend(after.filter(|&(at, new)| before.poisoned || new != before.bytes[at]));
+            match resources.iter().position(|it| it.name == name) {
+                Some(owner) => changes[owner]
+                    .extend(after.filter(|&(at, new)| before.poisoned || new != before.bytes[at])),
+                // A target starts at zero.
+                None => changes[resources.len()].extend(after.filter(|(_, new)| *new != 0)),
+            }
         }
         Some(changes)
     }

@@ -5,13 +5,17 @@
 //! ```
 
 mod alpha;
+mod companion;
 mod contents;
 mod document;
+mod draw;
 mod dxil_resources;
+mod entry;
 mod fit;
 mod probe;
 mod resource;
 mod shader;
+mod signature;
 mod spirv_resources;
 mod spirv_types;
 mod vote;
@@ -20,7 +24,7 @@ use std::path::PathBuf;
 
 use evaluate::{Backend, Evaluation, Observation, Settings, Setup, Subject, evaluate};
 use pipeline::Yaml;
-use testfile::{ShortForm, Test};
+use testfile::{ShaderStage, ShortForm, Test};
 use verdict::End;
 
 pub use shader::{Request, Shader};
@@ -34,8 +38,8 @@ pub enum Error {
         shader::EXTENSIONS
     )]
     Language,
-    #[error("only compute shaders and kernels get a test, and {0}")]
-    NotCompute(String),
+    #[error("only kernels and compute, vertex and fragment shaders get a test, and {0}")]
+    Stage(String),
     #[error("it has several entry points; choose one of {} with --entry", .0.join(", "))]
     Entries(Vec<String>),
     #[error("no compiler takes it; {0}")]
@@ -82,6 +86,9 @@ pub fn write(
     };
     let mut compilers = Vec::from_iter(backends.iter().map(|it| it.on_reference(&setup.reference)));
     compilers.dedup_by(|a, b| a.name == b.name);
+    if shader.stage() != ShaderStage::Compute && launch.groups != [1; 3] {
+        return Err(Error::Form("a draw has no --groups".into()));
+    }
     let probed = probe::probe(&mut workshop, &shader, &compilers)?;
     let (plan, changes_something) = fit::fit(&mut workshop, &probed, launch)?;
     let (mut document, mut remarks) =
@@ -89,6 +96,7 @@ pub fn write(
     if !changes_something && remarks.is_empty() {
         remarks.push("with these inputs the shader has no result that the test can expect".into());
     }
+    remarks.extend(probed.draw.as_ref().and_then(|it| it.remark.clone()));
     probed.three_channels.leave_open(&mut document);
     let mut text = workshop.form.with_pipeline(&document).to_string();
     document::name_members(&mut text, &probed.interface);

@@ -7,11 +7,12 @@ use compilers::Compiled;
 use evaluate::Backend;
 use pipeline::device::Api;
 use pipeline::job::Register;
-use testfile::{Language, ShortForm};
+use testfile::{Language, ShaderStage, ShortForm};
 
 use crate::alpha::ThreeChannels;
+use crate::draw::Draw;
 use crate::resource::{Interface, Layout, Resource, Shape};
-use crate::{Error, Shader, Workshop, dxil_resources, spirv_resources};
+use crate::{Error, Shader, Workshop, companion, dxil_resources, spirv_resources};
 
 /// The lines with which HLSL is tried, until it compiles.
 const REQUIREMENTS: [&[&str]; 6] = [
@@ -44,6 +45,7 @@ pub(crate) struct Probed {
     pub(crate) interface: Interface,
     /// One for each API that the shader compiles for. Inputs and sizes are tried on these.
     pub(crate) backends: Vec<Backend>,
+    pub(crate) draw: Option<Draw>,
     pub(crate) three_channels: ThreeChannels,
     /// The source, without comments.
     pub(crate) code: String,
@@ -95,10 +97,8 @@ pub(crate) fn probe(
     for api in apis {
         for backend in serving(api) {
             let read = |module: &Compiled| match &module.spirv {
-                Some(spirv) => {
-                    spirv_resources::read(spirv.as_ref().ok()?, shader.entry.as_deref(), &code)
-                }
-                None => dxil_resources::read(&module.bytes, &code),
+                Some(spirv) => spirv_resources::read(spirv.as_ref().ok()?, shader, &code),
+                None => dxil_resources::read(&module.bytes, shader.stage(), &code),
             };
             let form = with_lines(&workshop.form, (api == Api::OpenCl).then_some(KEEP_NAMES));
             let module = match compile(workshop, &form, backend)? {
@@ -111,10 +111,8 @@ pub(crate) fn probe(
                     continue;
                 }
             };
-            let own = read(&module).ok_or(Error::NotCompute(format!(
-                "{} writes none for it",
-                backend.name
-            )))?;
+            let own = read(&module)
+                .ok_or(Error::Stage(format!("{} writes none for it", backend.name)))?;
             if interface
                 .as_ref()
                 .is_some_and(|it| it.pushes_other_layout_than(&own))
@@ -122,7 +120,10 @@ pub(crate) fn probe(
                 workshop.form.head.extend(OTHER_LAYOUT.map(String::from));
                 break;
             }
-            interface = Some(interface.unwrap_or_default().joined(own));
+            interface = Some(match interface {
+                Some(first) => first.joined(own),
+                None => own,
+            });
             backends.push(backend.clone());
             break;
         }
@@ -146,8 +147,32 @@ pub(crate) fn probe(
         )));
     }
     interface.tidy();
+    let mut three_channels = ThreeChannels::in_source(&code);
+    let draw = (shader.stage() != ShaderStage::Compute)
+        .then(|| {
+            Draw::new(
+                shader.stage(),
+                interface.signature.clone(),
+                &interface.resources,
+            )
+        })
+        .transpose()?;
+    if let Some(draw) = &draw {
+        interface.group_size = Some(draw.range());
+        three_channels.names.extend(draw.padded());
+    }
+    if let Some(other) = draw.as_ref().and_then(Draw::companion) {
+        let (form, language) = (&mut workshop.form, &shader.language);
+        if *language != Language::GLSL {
+            form.head
+                .push(format!("ENTRY: {} {}", companion::ENTRY, other.stage));
+        }
+        form.sections
+            .push((language.section(other.stage), other.source(language)));
+    }
     Ok(Probed {
-        three_channels: ThreeChannels::in_source(&code),
+        draw,
+        three_channels,
         interface,
         backends,
         code,
@@ -274,6 +299,7 @@ impl Interface {
         Self {
             push_constants: self.push_constants.or(other.push_constants),
             group_size: self.group_size.or(other.group_size),
+            signature: self.signature.joined(other.signature),
             reads_sizes: self.reads_sizes || other.reads_sizes,
             ..self
         }

@@ -3,6 +3,8 @@
 use pipeline::job::Register;
 use pipeline::scalar::{Class, Scalar};
 
+use crate::signature::Signature;
+
 pub(crate) const WORD: Scalar = Scalar::new(Class::Unsigned, 4);
 pub(crate) const FLOAT: Scalar = Scalar::new(Class::Float, 4);
 /// The elements of an array of descriptors that has no stated length.
@@ -16,6 +18,7 @@ pub(crate) struct Interface {
     pub(crate) group_size: Option<[u32; 3]>,
     /// The shader asks how long its resources are, so it stays inside them however short they are.
     pub(crate) reads_sizes: bool,
+    pub(crate) signature: Signature,
 }
 
 #[derive(Clone, Debug)]
@@ -73,6 +76,8 @@ pub(crate) struct Layout {
 pub(crate) struct Field {
     pub(crate) offset: u32,
     pub(crate) scalar: Scalar,
+    /// Its row and column, if it is part of a matrix.
+    pub(crate) cell: Option<[u32; 2]>,
 }
 
 #[derive(Clone, Debug)]
@@ -124,7 +129,11 @@ impl Layout {
             };
             (0..size)
                 .step_by(scalar.size)
-                .map(|offset| Field { offset, scalar })
+                .map(|offset| Field {
+                    offset,
+                    scalar,
+                    cell: None,
+                })
                 .collect()
         };
         Self {

@@ -4,14 +4,15 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use regex::Regex;
-use testfile::{Language, ShortForm, without_directives};
+use testfile::{Entry, Language, ShaderStage, ShortForm, without_directives};
 
-use crate::Error;
+use crate::{Error, entry};
 
-pub(crate) const EXTENSIONS: &str = ".hlsl, .slang, .wgsl, .comp, .glsl, .cl, .ll, .spvasm or .spv";
+pub(crate) const EXTENSIONS: &str =
+    ".hlsl, .slang, .wgsl, .comp, .vert, .frag, .glsl, .cl, .ll, .spvasm or .spv";
 /// glslang's extensions for the other stages.
-const OTHER_STAGES: [&str; 10] = [
-    "vert", "frag", "geom", "tesc", "tese", "mesh", "task", "rgen", "rchit", "rmiss",
+const OTHER_STAGES: [&str; 8] = [
+    "geom", "tesc", "tese", "mesh", "task", "rgen", "rchit", "rmiss",
 ];
 /// The most files that a shader may include, and the most bytes of each.
 const FILES_LIMIT: usize = 500;
@@ -29,7 +30,7 @@ pub struct Request {
 pub struct Shader {
     pub(crate) language: Language,
     /// `None` is the module's only one.
-    pub(crate) entry: Option<String>,
+    pub(crate) entry: Option<Entry>,
     /// The file of each section.
     paths: Vec<PathBuf>,
     /// A test that only compiles it.
@@ -44,12 +45,11 @@ impl Shader {
             .to_string_lossy()
             .to_lowercase();
         let language = match extension.as_str() {
-            "hlsl" | "slang" | "wgsl" | "comp" | "glsl" | "cl" | "ll" | "spvasm" => {
-                Language::new(&extension)
-            }
+            "hlsl" | "slang" | "wgsl" | "comp" | "vert" | "frag" | "glsl" | "cl" | "ll"
+            | "spvasm" => Language::new(&extension),
             "spv" => Language::SPIRV_ASSEMBLY,
             stage if OTHER_STAGES.contains(&stage) => {
-                return Err(Error::NotCompute(format!("this is a .{stage} shader")));
+                return Err(Error::Stage(format!("this is a .{stage} shader")));
             }
             _ => return Err(Error::Language),
         };
@@ -58,10 +58,7 @@ impl Shader {
             paths: vec![path.into()],
             form: ShortForm::default(),
         };
-        files
-            .form
-            .sections
-            .push((format!("source.{language}"), String::new()));
+        files.form.sections.push(Default::default());
         let mut next = 0;
         while next < files.paths.len() {
             files.form.sections[next].1 = files.read(&files.paths[next].clone())?;
@@ -73,7 +70,14 @@ impl Shader {
             paths: files.paths,
             form: files.form,
         };
-        shader.entry = shader.choose_entry(request.entry.as_deref())?;
+        let named = ShaderStage::of_extension(&extension);
+        shader.entry = entry::choose(
+            &shader.language,
+            &shader.code(),
+            named,
+            request.entry.as_deref(),
+        )?;
+        shader.form.sections[0].0 = shader.language.section(shader.stage());
         let name = path
             .file_name()
             .unwrap_or_default()
@@ -87,8 +91,8 @@ impl Shader {
             shader
                 .entry
                 .iter()
-                .filter(|it| *it != "main")
-                .map(|it| format!("ENTRY: {it} compute")),
+                .filter(|it| it.name != "main")
+                .map(|it| format!("ENTRY: {} {}", it.name, it.stage)),
         );
         if !request.macros.is_empty() {
             if shader.language == Language::WGSL || shader.language == Language::SPIRV_ASSEMBLY {
@@ -154,44 +158,8 @@ impl Shader {
         )
     }
 
-    fn choose_entry(&self, asked: Option<&str>) -> Result<Option<String>, Error> {
-        let (heads, sign) = match &self.language {
-            it if *it == Language::WGSL => (
-                r"(?s)@compute\b.*?\bfn\s+(\w+)",
-                "no function has `@compute`",
-            ),
-            it if *it == Language::GLSL => (r"(?s)\bvoid\s+(main)\b", "there is no `main`"),
-            it if *it == Language::OPENCL_C => (
-                r"(?s)\b(?:__)?kernel\b[^;{]*?\bvoid\s+(\w+)\s*\(",
-                "no function is a `kernel`",
-            ),
-            it if *it == Language::SPIRV_ASSEMBLY => (
-                r#"OpEntryPoint\s+(?:GLCompute|Kernel)\s+\S+\s+"(\w+)""#,
-                "it has none",
-            ),
-            it if *it == Language::LLVM_IR => return Ok(asked.map(String::from)),
-            _ => (
-                r"(?s)(?i:numthreads)\s*\(.*?\bvoid\s+(\w+)\s*\(",
-                "no function has `[numthreads]`",
-            ),
-        };
-        let mut found = Vec::from_iter(
-            pattern(heads)
-                .captures_iter(&self.code())
-                .map(|it| it[1].to_owned()),
-        );
-        found.sort();
-        found.dedup();
-        match (asked, &found[..]) {
-            // A macro may hide the name.
-            (Some(asked), _) if !found.is_empty() || self.code().contains("numthreads") => {
-                Ok(Some(asked.into()))
-            }
-            (_, []) => Err(Error::NotCompute(sign.into())),
-            (_, [only]) => Ok(Some(only.clone())),
-            _ if found.iter().any(|it| it == "main") => Ok(Some("main".into())),
-            _ => Err(Error::Entries(found)),
-        }
+    pub(crate) fn stage(&self) -> ShaderStage {
+        (self.entry.as_ref()).map_or(ShaderStage::Compute, |it| it.stage)
     }
 }
 

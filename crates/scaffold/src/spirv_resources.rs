@@ -8,20 +8,24 @@ use spirv::{
     AccessQualifier, Decoration, Dim, ExecutionModel, GroupSize, ImageType, Instruction, Kind,
     Module, Op, StorageClass,
 };
+use testfile::ShaderStage;
 
 use crate::resource::{FLOAT, Image, Interface, OPEN_ARRAY, Places, Resource, Shape, Texel, WORD};
-use crate::shader::pattern;
+use crate::shader::{Shader, pattern};
+use crate::signature::Signature;
 use crate::spirv_types::Types;
 
 /// What DXC calls the counter of a buffer, before the buffer's name; and what Slang does, after it.
 const COUNTER_AFFIXES: (&str, &str) = ("counter.var.", "_counter");
 
-/// `code` is the source, for what the module does not say. `None` if it has no such compute shader.
-pub(crate) fn read(module: &Module, entry: Option<&str>, code: &str) -> Option<Interface> {
-    let is_compute = |model| matches!(model, ExecutionModel::GLCompute | ExecutionModel::Kernel);
+/// `code` is the source, for what the module does not say. `None` if it has no shader of that stage.
+pub(crate) fn read(module: &Module, shader: &Shader, code: &str) -> Option<Interface> {
+    let is_wanted =
+        |model: ExecutionModel| ShaderStage::of_execution_model(model.0) == Some(shader.stage());
+    let name = shader.entry.as_ref().map(|it| &it.name);
     // A compiler may rename the one entry point that it was asked for.
-    let entry = (module.entry_points().filter(|it| is_compute(it.model)))
-        .min_by_key(|it| Some(it.name.as_str()) != entry)?;
+    let entry = (module.entry_points().filter(|it| is_wanted(it.model)))
+        .min_by_key(|it| Some(&it.name) != name)?;
     let reader = Reader {
         types: Types::of(module),
         code,
@@ -35,11 +39,12 @@ pub(crate) fn read(module: &Module, entry: Option<&str>, code: &str) -> Option<I
     let mut interface = Interface {
         group_size: reader.group_size(entry.function),
         reads_sizes: module.instructions().any(asks_size),
+        signature: Signature::of_spirv(&reader.types, &entry),
         ..Interface::default()
     };
     for variable in module.instructions().filter(|it| it.opcode == Op::Variable) {
         if variable.operands[0] == StorageClass::PushConstant.0 {
-            let block = reader.pointee(variable)?;
+            let block = reader.types.pointee(variable)?;
             interface.push_constants =
                 Some((reader.name(variable, block), reader.types.layout(block)));
         }
@@ -97,11 +102,6 @@ impl<'a> Reader<'a> {
         )
     }
 
-    fn pointee(&self, value: Instruction<'_>) -> Option<Instruction<'a>> {
-        self.types
-            .operand(self.types.module.definition(value.result_type?)?, 1)
-    }
-
     /// A block of GLSL may have no name but its type's.
     fn name(&self, variable: Instruction<'_>, ty: Instruction<'_>) -> String {
         let mut ids = [variable.result, ty.result].into_iter().flatten();
@@ -117,7 +117,7 @@ impl<'a> Reader<'a> {
                 .unwrap_or(0),
             types.decoration(id, None, Decoration::Binding)?,
         );
-        let (mut ty, mut count) = (self.pointee(variable)?, 1_u32);
+        let (mut ty, mut count) = (types.pointee(variable)?, 1_u32);
         while matches!(ty.opcode, Op::TypeArray | Op::TypeRuntimeArray) {
             let length = ty.operands.get(1).and_then(|it| types.constant(*it));
             (ty, count) = (

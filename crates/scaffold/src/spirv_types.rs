@@ -67,6 +67,11 @@ impl<'a> Types<'a> {
         self.module.definition(*instruction.operands.get(index)?)
     }
 
+    /// The type that a pointer points to.
+    pub(crate) fn pointee(&self, value: Instruction<'_>) -> Option<Instruction<'a>> {
+        self.operand(self.module.definition(value.result_type?)?, 1)
+    }
+
     /// A specialisation constant has its default. One that is computed has no value here.
     pub(crate) fn constant(&self, id: u32) -> Option<u32> {
         let constant = self.module.definition(id)?;
@@ -159,9 +164,14 @@ impl<'a> Types<'a> {
             return (0, 1);
         };
         if let Some(scalar) = Self::scalar(ty) {
-            fields.push(Field { offset: at, scalar });
+            fields.push(Field {
+                offset: at,
+                scalar,
+                cell: None,
+            });
             return (scalar.size as u32, scalar.size as u32);
         }
+        let known = fields.len();
         let of_matrix =
             |kind| matrix.and_then(|(id, member)| self.decoration(id, Some(member), kind));
         let mut repeat =
@@ -210,6 +220,8 @@ impl<'a> Types<'a> {
                         at.saturating_add(line.saturating_mul(stride)),
                     );
                 }
+                let cells = (0..lines).flat_map(|line| (0..length).map(move |place| [line, place]));
+                (fields[known..].iter_mut().zip(cells)).for_each(|(it, cell)| it.cell = Some(cell));
                 (lines.saturating_mul(stride), 1)
             }
             (Op::TypeArray, &[_, length]) => {

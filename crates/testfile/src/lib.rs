@@ -21,6 +21,7 @@ pub use compose::{ShortForm, check_lines, flag_word, without_directives};
 pub use keywords::LEVELS;
 pub use pipeline::shader::{Entry, ShaderStage};
 pub use short::Checks;
+pub use short::stage_of;
 pub use source::{Language, Source};
 pub use unread::TargetCheck;
 

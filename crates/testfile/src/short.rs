@@ -159,10 +159,14 @@ fn check_separators(text: &str) -> Result<(), TestError> {
     })
 }
 
-/// The stage that the name of a section gives, as `source.frag` does. `source.comp` may have any.
-fn stage_of(name: &str) -> Option<ShaderStage> {
-    let stage = ShaderStage::of_extension(name.rsplit('.').next()?);
-    stage.filter(|stage| *stage != ShaderStage::Compute)
+/// The stage that the name of a section gives, as `source.frag` and `source.frag.hlsl` do.
+/// `source.comp` may have any.
+pub fn stage_of(name: &str) -> Option<ShaderStage> {
+    let mut stages = name
+        .rsplit('.')
+        .take(2)
+        .filter_map(ShaderStage::of_extension);
+    stages.find(|stage| *stage != ShaderStage::Compute)
 }
 
 /// One language has two names, as `glsl` and `comp` are.
@@ -197,14 +201,19 @@ fn variant(
     let is_word = |word: &&str| {
         !word.is_empty() && (word.chars()).all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
     };
-    let words: Vec<_> = section.name.split('.').skip(1).collect();
+    let mut words: Vec<_> = section.name.split('.').skip(1).collect();
+    if let [.., stage, _] = words[..]
+        && stage_of(stage).is_some()
+    {
+        words.remove(words.len() - 2);
+    }
     let (target, extension) = match words[..] {
         [extension] if words.iter().all(is_word) => (None, extension),
         [target, extension] if words.iter().all(is_word) => (Some(target.into()), extension),
         _ => {
             return Err(TestError::new(
                 section.first_line - 1,
-                "a source is named `source.LANGUAGE` or `source.TARGET.LANGUAGE`",
+                "a source is named `source.LANGUAGE` or `source.TARGET.LANGUAGE`, and may have a stage such as `frag` before its language",
             ));
         }
     };

@@ -71,6 +71,15 @@ impl Language {
             _ => Self(extension.to_owned().into()),
         }
     }
+
+    /// The name of the section for a shader of this stage, such as `source.frag.hlsl`.
+    pub fn section(&self, stage: crate::ShaderStage) -> String {
+        match stage {
+            crate::ShaderStage::Compute => format!("source.{self}"),
+            _ if *self == Self::GLSL => format!("source.{}", stage.extension()),
+            _ => format!("source.{}.{self}", stage.extension()),
+        }
+    }
 }
 
 impl fmt::Display for Language {

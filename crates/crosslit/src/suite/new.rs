@@ -16,7 +16,7 @@ use crate::files;
 
 #[derive(clap::Args)]
 pub(crate) struct New {
-    /// A compute shader or a kernel, in the language that its name ends in
+    /// A kernel, or a compute, vertex or fragment shader, in the language that its name ends in
     shader: PathBuf,
     /// Write the test here
     #[arg(short, long, value_name = "TEST")]
@@ -24,7 +24,7 @@ pub(crate) struct New {
     /// The entry point [default: `main`, or the only one]
     #[arg(long, value_name = "NAME")]
     entry: Option<String>,
-    /// Dispatch this many groups
+    /// Dispatch this many groups of a compute shader or a kernel
     #[arg(long, value_name = "X,Y,Z", default_value = "1,1,1", value_parser = groups)]
     groups: [u32; 3],
     /// Choose the inputs by this number

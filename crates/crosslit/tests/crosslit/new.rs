@@ -118,8 +118,8 @@ fn it_says_why_it_writes_no_test() {
             format!("{SCALE}@compute @workgroup_size(1) fn other() {{}}"),
         )
         .file("wrong.wgsl", SCALE.replace("options.scale", "absent"))
-        .file("vertex.wgsl", "@vertex fn main() {}")
-        .file("a.frag", "")
+        .file("plain.wgsl", "fn main() {}")
+        .file("a.geom", "")
         .file("a.txt", "");
     for (arguments, words) in [
         ("a.wgsl -o mine.test", "mine.test exists already"),
@@ -129,8 +129,8 @@ fn it_says_why_it_writes_no_test() {
             "choose one of other, scale with --entry",
         ),
         ("wrong.wgsl -o b.test", "wrong.wgsl:7"),
-        ("vertex.wgsl -o b.test", "no function has `@compute`"),
-        ("a.frag -o b.test", "only compute shaders and kernels"),
+        ("plain.wgsl -o b.test", "no function has `@compute`"),
+        ("a.geom -o b.test", "this is a .geom shader"),
         ("a.txt -o b.test", "must end in .hlsl"),
         ("absent.wgsl -o b.test", "cannot read absent.wgsl"),
         ("a.wgsl -o b.test --groups 0", "numbers above 0"),
@@ -233,4 +233,76 @@ fn kernels_and_glsl_get_their_arguments_and_a_disagreement_is_told() {
         .exits(1)
         .says("none has a majority")
         .says("at fault: unknown");
+}
+
+const DRAWN: &str = "struct Camera { transform: mat4x4f }
+@group(0) @binding(0) var<uniform> camera: Camera;
+struct Varyings {
+  @builtin(position) position: vec4f,
+  @location(0) shade: vec3f,
+  @location(2) @interpolate(flat) kind: u32,
+}
+@vertex fn place(@location(0) at: vec3f, @location(2) kind: u32) -> Varyings {
+  return Varyings(camera.transform * vec4(at, 1), at + 2, kind + 5);
+}
+@fragment fn paint(v: Varyings) -> @location(0) vec3f { return v.shade * f32(v.kind + 7); }
+";
+
+#[test]
+fn each_stage_of_a_draw_gets_a_test_that_would_catch_a_change() {
+    let sandbox = Sandbox::new();
+    sandbox.file("a.wgsl", DRAWN);
+    for (entry, companion, old, new) in [
+        ("place", "source.frag.wgsl", "kind + 5", "kind + 6"),
+        ("place", "source.frag.wgsl", "vec4(at, 1)", "vec4(at, 2)"),
+        ("paint", "source.vert.wgsl", "v.kind + 7", "v.kind + 8"),
+    ] {
+        let command = format!("new a.wgsl -o a.test --force --entry {entry}");
+        (sandbox.crosslit(&command).exits(0)).says("PASS: a.test [naga-spirv/reference]");
+        let test = sandbox.read("a.test");
+        assert!(test.contains(companion), "{test}");
+        let run = "a.test --backend naga-spirv/reference --vary";
+        (sandbox.run(run)).gives(&["a.test naga-spirv/reference PASS"]);
+        sandbox.file("a.test", test.replace(old, new));
+        (sandbox.run(run)).gives(&["a.test naga-spirv/reference FAIL compare"]);
+    }
+}
+
+#[test]
+#[ignore = "needs the toolchain"]
+fn a_draw_gets_its_other_shader_in_every_language() {
+    let sandbox = Sandbox::with_toolchain();
+    let hlsl = "struct V { float4 p : SV_Position; float2 unused : A; float3 shade : B1; uint kind : C; };
+        cbuffer Camera : register(b0) { float4x4 transform; };
+        V place(float2 unread : D, float3 at : POSITION) {
+          V v = { mul(transform, float4(at, 1)), at.xy, at, 3 }; return v; }
+        float2 paint(V v, out float z : SV_Depth) : SV_Target1 { z = v.shade.x; return v.shade.yz * v.kind; }";
+    let vert = "#version 450\nlayout(location = 0) in vec2 at; layout(location = 1) in mat2 turn;
+        layout(location = 1) out Block { vec2 a[2]; flat int b; } o;
+        void main() { gl_Position = vec4(at, 0, 1); o.a = vec2[](turn * at, at); o.b = 4; }";
+    let frag = "#version 450\nlayout(location = 1) in vec2 a; layout(location = 1, component = 2) in float b;
+        layout(location = 2) flat in ivec2 c; layout(location = 0) out vec4 o;
+        void main() { o = vec4(a, b, c.y); }";
+    sandbox.file("a.hlsl", hlsl);
+    sandbox.file("a.vert", vert);
+    sandbox.file("a.frag", frag);
+    for stage in ["vert", "frag"] {
+        let mut glslang = sandbox.command("glslang");
+        let output = format!("{stage}.spv");
+        glslang.args(["-V", &format!("a.{stage}"), "-o", &output]);
+        assert!(glslang.status().unwrap().success());
+    }
+    for (shader, compilers) in [
+        ("a.hlsl --entry place", "dxc-*"),
+        ("a.hlsl --entry paint", "dxc-*"),
+        ("a.vert", "glslang-spirv"),
+        ("a.frag", "glslang-spirv"),
+        ("vert.spv", "spirv-asm"),
+        ("frag.spv", "spirv-asm"),
+    ] {
+        let command = format!("new {shader} -o a.test --force --backend {compilers}/reference");
+        sandbox.crosslit(&command).exits(0).says("PASS: a.test");
+        let test = sandbox.read("a.test");
+        assert!(test.contains("Expect: ["), "{test}");
+    }
 }

@@ -114,6 +114,38 @@ Buffers:
 }
 
 #[test]
+fn each_source_of_a_draw_shrinks() {
+    let sandbox = with_faults();
+    let test = "// ENTRY: place vertex
+// ENTRY: paint fragment
+//--- source.vert.wgsl
+struct V { @builtin(position) p: vec4f, @location(0) @interpolate(flat) n: u32 }
+fn spare(x: u32) -> u32 { return x * 5u; }
+@vertex fn place(@builtin(vertex_index) i: u32) -> V {
+  return V(vec4(f32(i & 1) * 4 - 1, f32(i & 2) * 2 - 1, 0, 1), spare(i) | 2u);
+}
+//--- source.frag.wgsl
+fn twice(x: u32) -> u32 { return x * 2u; }
+@fragment fn paint(@location(0) @interpolate(flat) n: u32) -> @location(0) u32 { return twice(n) - 1u; }
+//--- pipeline.yaml
+Bindings: { RenderTarget: colour }
+Buffers:
+  - { Name: colour, Format: UInt32, OutputProps: { Width: 1 }, Expect: [3] }
+";
+    sandbox.file("a.test", test);
+    (sandbox.crosslit(&format!("reduce a.test -o small.test {BOTH}"))).exits(0);
+    let small = sandbox.read("small.test");
+    assert!(
+        !small.contains("spare") && !small.contains("twice"),
+        "{small}"
+    );
+    sandbox.run(&format!("small.test {BOTH} --vary")).gives(&[
+        "small.test naga-spirv+add/reference FAIL compare",
+        "small.test naga-spirv/reference PASS",
+    ]);
+}
+
+#[test]
 fn the_module_that_a_later_link_refuses_is_reduced_too() {
     let sandbox = with_faults();
     let command = "reduce a.test -o small.test --module --backend naga-spirv+refuse/reference --backend naga-spirv/reference";
