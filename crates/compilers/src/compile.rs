@@ -51,9 +51,10 @@ impl Link {
         let definition = &self.definition;
         let mut input = Input::new(definition, request)?;
         let name = input.output_name(definition, request);
-        let flags = self.flags(request.flags);
+        let own = (request.source.flags.iter()).filter(|_| request.before.is_none());
+        let flags = self.flags(&Vec::from_iter(request.flags.iter().chain(own).cloned()));
         let mut next_pass = None;
-        let (bytes, arguments) = match (&definition.method, &self.program) {
+        let (mut bytes, arguments) = match (&definition.method, &self.program) {
             (Method::Family(Family::Assembler), _) => (self.assemble(&input, &flags)?, Vec::new()),
             _ if input.is_assembly_for(definition) => (self.assemble(&input, &[])?, Vec::new()),
             (Method::Command(template), _) => {
@@ -78,6 +79,9 @@ impl Link {
                 Vec::new(),
             ),
         };
+        if request.before.is_none() && !request.source.passes.is_empty() {
+            bytes = self.run_passes(&request.source.passes, (&name, &bytes), workspace)?;
+        }
         let mut compiled = self.adopt(name, bytes, &arguments);
         compiled.next_pass = next_pass;
         self.hand_on(input, request, &arguments, &mut compiled)?;
@@ -115,6 +119,7 @@ impl Link {
         let asked = (
             &source.file_name,
             source.spirv_version,
+            (&source.flags, &source.passes),
             entry,
             needs,
             constants,
@@ -138,6 +143,22 @@ impl Link {
         ));
         words.extend(self.flags(&[]));
         Some(words)
+    }
+
+    /// Takes a module that this link has written through the passes that its source asks for.
+    fn run_passes(
+        &self,
+        passes: &[String],
+        (name, bytes): (&str, &[u8]),
+        workspace: &mut Workspace,
+    ) -> Result<Vec<u8>, ToolError> {
+        let lack = || ToolError::Unsupported("SHADER_OPTIMIZATION needs spirv-opt".into());
+        let program = self.tools.spirv_opt().ok_or_else(lack)?;
+        let command = process::Command::new(program)
+            .args(passes)
+            .args(["-o", "-"]);
+        let command = command.arg(workspace.write(&format!("before-passes.{name}"), bytes)?);
+        workspace.run("spirv-opt", &command).map(|it| it.stdout)
     }
 
     /// Its `args` and then a test's flags, at its own level of optimisation if it has one.

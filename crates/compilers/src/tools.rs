@@ -16,6 +16,7 @@ pub struct Tools {
     pub(crate) workers: Pool,
     pub(crate) servers: Servers,
     spirv_val: OnceLock<Option<PathBuf>>,
+    spirv_opt: OnceLock<Option<PathBuf>>,
     pub(crate) spirv_library: OnceLock<Option<PathBuf>>,
     dxv: OnceLock<Option<PathBuf>>,
     dxc: OnceLock<Option<PathBuf>>,
@@ -31,6 +32,7 @@ impl Tools {
             workers: Pool::new(worker),
             servers: Servers::default(),
             spirv_val: OnceLock::new(),
+            spirv_opt: OnceLock::new(),
             spirv_library: OnceLock::new(),
             dxv: OnceLock::new(),
             dxc: OnceLock::new(),
@@ -46,6 +48,10 @@ impl Tools {
 
     pub fn spirv_val(&self) -> Option<&Path> {
         find(&self.spirv_val, "spirv-val")
+    }
+
+    pub(crate) fn spirv_opt(&self) -> Option<&Path> {
+        find(&self.spirv_opt, "spirv-opt")
     }
 
     pub fn dxv(&self) -> Option<&Path> {

@@ -1,6 +1,6 @@
 //! The parts of a test that no compiler would read, installed or not.
 
-use testfile::{Program, TestError, Variant};
+use testfile::{OUTPUT_PREFIX, Program, TestError, Variant};
 
 use crate::Definition;
 
@@ -76,7 +76,9 @@ fn unread_check(program: &Program, all: &[Definition], is_alone: bool) -> Option
             compiler.reads(&check.prefix)
                 && (!is_alone || compiler.choose(&kinds).is_some_and(applies))
         };
-        !all.iter().any(reads) && !with_translators(all).any(|it| reads(&it))
+        let is_of_output = check.prefix == OUTPUT_PREFIX
+            && (program.pipeline.is_some() || !program.language_pipelines.is_empty());
+        !is_of_output && !all.iter().any(reads) && !with_translators(all).any(|it| reads(&it))
     })?;
     Some(TestError {
         line: unread.line,

@@ -53,7 +53,16 @@ impl<'a> Arena<'a> {
                 "the pipeline has a sampler where the module takes {role}"
             ))
         })?;
-        Ok((id, &self.job.resources[id.0]))
+        match &self.job.resources[id.0] {
+            Resource {
+                name,
+                scene: Some(_),
+                ..
+            } => Err(DeviceError::InvalidJob(format!(
+                "the pipeline has the acceleration structure {name} where the module takes {role}"
+            ))),
+            resource => Ok((id, resource)),
+        }
     }
 
     /// The bytes of the arena that a descriptor binds as a buffer.
@@ -132,10 +141,15 @@ impl<'a> Arena<'a> {
         let mut execution = Execution::default();
         for step in &self.job.steps {
             match step {
-                Step::Dispatch(dispatch) => memory.dispatch(&Dispatch {
-                    arguments: relocated(&dispatch.arguments),
-                    ..(**dispatch).clone()
-                })?,
+                Step::Dispatch(dispatch) => {
+                    let mut own = match dispatch.indirect {
+                        Some(id) => dispatch
+                            .with_indirect_groups(first_words(&memory.bytes()[self.place(id)]))?,
+                        None => (**dispatch).clone(),
+                    };
+                    own.arguments = relocated(&dispatch.arguments);
+                    memory.dispatch(&own)?;
+                }
                 Step::Draw(draw) => memory.draw(&Draw {
                     arguments: relocated(&draw.arguments),
                     ..(**draw).clone()
@@ -242,6 +256,12 @@ impl<'a> Arena<'a> {
         }
         Ok(())
     }
+}
+
+/// A word that is not there is zero.
+fn first_words(bytes: &[u8]) -> [u32; 3] {
+    let words = bytes.as_chunks().0;
+    [0, 1, 2].map(|index| words.get(index).map_or(0, |it| u32::from_le_bytes(*it)))
 }
 
 /// An arena's bytes, and a device that works on them.

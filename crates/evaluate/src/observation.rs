@@ -55,6 +55,14 @@ pub struct Executed {
     pub(crate) varying_is_excused: bool,
 }
 
+impl Executed {
+    /// What the job printed, up to its end or its finding.
+    pub(crate) fn printed(&self) -> &str {
+        let whole = self.execution.as_ref().and_then(|it| it.printed.as_ref());
+        (whole.or(self.finding.as_ref().map(|it| &it.printed))).map_or("", String::as_str)
+    }
+}
+
 impl Observation {
     /// What the device returned for the first job, if that ran to its end.
     pub fn execution(&self) -> Option<&Execution> {

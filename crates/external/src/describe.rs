@@ -124,7 +124,9 @@ impl<'a> Description<'a> {
         let Some(interface) = joined else {
             return unsupported("a draw with no shader");
         };
-        if let Some(feature) = job.features.first() {
+        if job.resources.iter().any(|it| it.scene.is_some()) {
+            return unsupported("an acceleration structure that has been built");
+        } else if let Some(feature) = job.features.first() {
             return unsupported(format_args!("that `{feature}` is to be enabled"));
         } else if api == Api::Vulkan
             && options
@@ -171,6 +173,8 @@ impl<'a> Description<'a> {
             return unsupported("a size of subgroups");
         } else if dispatch.group_size.is_some() && dispatch.group_size != interface.group_size {
             return unsupported("a size of groups");
+        } else if dispatch.indirect.is_some() || dispatch.range != Default::default() {
+            return unsupported("an indirect dispatch, or a kernel's range");
         }
         self.launch = Launch::Dispatch(dispatch.groups);
         Ok(())

@@ -246,6 +246,7 @@ fn kind(kind: BindingKind) -> String {
     let (access, name) = match kind {
         BindingKind::ConstantBuffer => (Access::ReadOnly, "ConstantBuffer"),
         BindingKind::Sampler => (Access::ReadOnly, "Sampler"),
+        BindingKind::AccelerationStructure => (Access::ReadOnly, "AccelerationStructure"),
         BindingKind::CombinedImageSampler => (Access::ReadOnly, "SampledTexture2D"),
         BindingKind::StructuredBuffer(access) => (access, "StructuredBuffer"),
         BindingKind::ByteAddressBuffer(access) => (access, "ByteAddressBuffer"),

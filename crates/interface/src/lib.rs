@@ -227,6 +227,7 @@ fn in_dxil(resource: &dxil::Resource) -> Declared {
     let kind = match resource.kind {
         ResourceKind::CBuffer => BindingKind::ConstantBuffer,
         ResourceKind::Sampler => BindingKind::Sampler,
+        ResourceKind::AccelerationStructure => BindingKind::AccelerationStructure,
         ResourceKind::StructuredBuffer => BindingKind::StructuredBuffer(access),
         ResourceKind::RawBuffer => BindingKind::ByteAddressBuffer(access),
         ResourceKind::TypedBuffer => BindingKind::TexelBuffer(access),
@@ -262,6 +263,9 @@ fn in_spirv(
         Op::TypeStruct if buffer_blocks.contains(&ty.result?) => return Some(storage),
         Op::TypeStruct => return Some(Declared::of(BindingKind::ConstantBuffer)),
         Op::TypeSampler => return Some(Declared::of(BindingKind::Sampler)),
+        Op::TypeAccelerationStructureKHR => {
+            return Some(Declared::of(BindingKind::AccelerationStructure));
+        }
         Op::TypeSampledImage => ImageType::of(inner(ty, 0)?)?,
         _ => ImageType::of(ty)?,
     };

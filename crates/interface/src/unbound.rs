@@ -78,5 +78,6 @@ fn described(kind: BindingKind) -> &'static str {
         BindingKind::Image(_) => "a texture",
         BindingKind::Sampler => "a sampler",
         BindingKind::CombinedImageSampler => "a texture with its sampler",
+        BindingKind::AccelerationStructure => "an acceleration structure",
     }
 }

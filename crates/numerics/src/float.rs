@@ -120,4 +120,27 @@ impl FloatFormat {
         // The implicit bit, and any carry out of the fraction, add themselves to the exponent.
         sign | ((((top + self.bias() - 1) as u64) << self.fraction_bits) + rounded)
     }
+
+    pub fn largest(self) -> f64 {
+        self.decode(self.infinity() - 1)
+    }
+
+    pub fn smallest_normal(self) -> f64 {
+        self.decode(1 << self.fraction_bits)
+    }
+
+    /// The distance from 1 to the next number.
+    pub fn epsilon(self) -> f64 {
+        1.0 / (1_u64 << self.fraction_bits) as f64
+    }
+
+    /// The spacing of the numbers at `value`; at a power of two, the wider one.
+    pub fn ulp(self, value: f64) -> f64 {
+        let power = f64::from_bits(value.to_bits() & DOUBLE.infinity());
+        power.max(self.smallest_normal()) * self.epsilon()
+    }
+
+    pub fn rounded(self, value: f64, rounding: Rounding) -> f64 {
+        self.decode(self.encode(value, rounding))
+    }
 }

@@ -190,8 +190,10 @@ fn reached_by(step: &Step) -> Vec<ResourceId> {
             _ => None,
         }));
     }
-    if let Step::Draw(draw) = step {
-        reached.extend(draw.fetched());
+    match step {
+        Step::Draw(draw) => reached.extend(draw.fetched()),
+        Step::Dispatch(dispatch) => reached.extend(dispatch.indirect),
+        Step::Clear(_) | Step::Copy { .. } | Step::Read(_) => {}
     }
     reached
 }

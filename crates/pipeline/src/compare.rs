@@ -410,6 +410,7 @@ impl<'a> Judge<'a, '_> {
                         view.name
                     ),
                     place: Place::default(),
+                    printed: String::new(),
                     related: Some((*run.origin).clone()),
                     rule:
                         "a result that a test compares must be defined; `_` in Expect accepts any"

@@ -72,7 +72,7 @@ impl Api {
 
 /// The offload test suite's names for what a device may lack. The reference device has them all,
 /// and so does a backend that executes nothing.
-pub const OPTIONAL_FEATURES: [&str; 8] = [
+pub const OPTIONAL_FEATURES: [&str; 9] = [
     "Half",
     "Int16",
     "Int64",
@@ -81,6 +81,7 @@ pub const OPTIONAL_FEATURES: [&str; 8] = [
     "Int64TypedResourceAtomics",
     "VulkanInt64BufferAtomics",
     "DerivativesInCompute",
+    "acceleration-structure",
 ];
 
 /// How to execute a job. A driver heeds only `stop`, and `out-of-bounds` in `allow`.
@@ -186,6 +187,8 @@ pub struct Execution {
     pub groups_wait: bool,
     /// The indices of the reads that are of 32-bit floats, and are known to only six digits.
     pub rounded: Vec<usize>,
+    /// What its shaders printed. `None` if the device cannot give that in a fixed order.
+    pub printed: Option<String>,
 }
 
 impl Execution {

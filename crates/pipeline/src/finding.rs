@@ -146,6 +146,9 @@ pub struct Finding {
     pub related: Option<Related>,
     /// The rule that was broken.
     pub rule: String,
+    /// What the job had printed by then.
+    #[serde(skip)]
+    pub printed: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::device::Api;
+use crate::device::{Api, DeviceError};
 use crate::draw::{Clear, Draw};
 use crate::resource::{Resource, Sampler};
 use crate::shader::{Shader, ShaderStage};
@@ -126,7 +126,11 @@ impl Step {
 pub struct Dispatch {
     pub shader: Shader,
     pub arguments: Arguments,
+    /// It does not apply if there is an `indirect`, or a size in `range`.
     pub groups: [u32; 3],
+    /// The buffer whose first three words are the numbers of groups, when the step comes.
+    pub indirect: Option<ResourceId>,
+    pub range: KernelRange,
     /// Sizes a kernel that declares no size. It must agree with one that is declared.
     pub group_size: Option<[u32; 3]>,
     /// Applies where the module asks for no subgroup size.
@@ -136,6 +140,47 @@ pub struct Dispatch {
     pub full_subgroups: bool,
 }
 
+/// What OpenCL can say of a launch beside its groups.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, PartialEq)]
+pub struct KernelRange {
+    /// The invocations along each axis. The last group is smaller if they do not fill it.
+    pub size: Option<[u32; 3]>,
+    /// The global id of the first invocation.
+    pub offset: [u32; 3],
+    /// `None` is as many as the sizes and the offset need.
+    pub dimensions: Option<u32>,
+}
+
+impl KernelRange {
+    /// The number of dimensions for these global sizes. The error says that they have more.
+    pub fn dimensions_of(&self, sizes: [u64; 3]) -> Result<u32, String> {
+        let last = (0..3).rfind(|&axis| sizes[axis] != 1 || self.offset[axis] != 0);
+        let needed = last.unwrap_or(0) as u32 + 1;
+        match self.dimensions {
+            Some(given) if given < needed => {
+                Err(format!("Dimensions is {given}, and the range has {needed}"))
+            }
+            given => Ok(given.unwrap_or(needed)),
+        }
+    }
+}
+
+impl Dispatch {
+    /// The same dispatch, with the numbers of groups that its indirect buffer now holds.
+    pub fn with_indirect_groups(&self, groups: [u32; 3]) -> Result<Self, DeviceError> {
+        let limit = crate::limits::INDIRECT_GROUPS;
+        match groups.iter().all(|it| *it <= limit) {
+            true => Ok(Self {
+                groups,
+                ..self.clone()
+            }),
+            false => Err(DeviceError::InvalidJob(format!(
+                "an indirect dispatch has {groups:?} groups, and the limit is {limit} each way"
+            ))),
+        }
+    }
+}
+
 /// One group of the first module's only entry point, with nothing bound.
 impl Default for Dispatch {
     fn default() -> Self {
@@ -143,6 +188,8 @@ impl Default for Dispatch {
             shader: Shader::new(ShaderStage::Compute, ModuleId(0)),
             arguments: Arguments::default(),
             groups: [1; 3],
+            indirect: None,
+            range: KernelRange::default(),
             group_size: None,
             subgroup_size: None,
             subgroup_choice: SubgroupChoice::Default,
@@ -278,6 +325,7 @@ pub enum BindingKind {
     Image(Access),
     Sampler,
     CombinedImageSampler,
+    AccelerationStructure,
 }
 
 impl BindingKind {

@@ -22,6 +22,11 @@ pub const COLOUR_TARGETS: usize = 8;
 pub const VERTICES: u64 = 1 << 22;
 /// The vertex attributes of one draw.
 pub const ATTRIBUTES: usize = 32;
+/// The triangles, boxes and instances of all acceleration structures. A BLAS counts once for itself,
+/// and once for each TLAS that has it.
+pub const PRIMITIVES: usize = 1 << 22;
+/// The groups of an indirect dispatch along each axis, which is what every device allows.
+pub const INDIRECT_GROUPS: u32 = 65_535;
 /// How deeply YAML lists and mappings nest.
 pub const NESTING: usize = 32;
 /// The YAML nodes that anchors and aliases copy. A long text counts once for each 64 bytes.

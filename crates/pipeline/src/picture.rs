@@ -148,6 +148,7 @@ impl Pipeline {
                     "pixel ({x}, {y}) of {name} is undefined, and goes into an image file"
                 ),
                 place: Place::default(),
+                printed: String::new(),
                 related: Some((*run.origin).clone()),
                 rule: "a result that a test compares must be defined".into(),
             })));

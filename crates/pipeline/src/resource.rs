@@ -1,9 +1,11 @@
 //! The memory and samplers that a job works on.
 
+use std::sync::Arc;
+
 use numerics::texel::TexelFormat;
 use serde::{Deserialize, Serialize};
 
-/// One buffer or image. An array of descriptors has one of these for each element.
+/// One buffer, image or acceleration structure. An array of descriptors has one of these for each element.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Resource {
     /// What messages call it, such as `Out` or `tables[1]`.
@@ -21,6 +23,8 @@ pub struct Resource {
     pub image: Option<ImageShape>,
     /// Where `bytes` has an [`Address`](crate::address::Address).
     pub addresses: Vec<usize>,
+    /// It is an acceleration structure, and `bytes` is its [table](rays::Scene::table).
+    pub scene: Option<Arc<rays::Scene>>,
 }
 
 impl Resource {

@@ -27,7 +27,7 @@ pub enum Variation {
     /// An inexact operation gives a result at the low end of what the API allows.
     InexactLow,
     InexactHigh,
-    /// A sample on an edge goes to the primitive on its other side, and lines are rectangles.
+    /// A sample or a ray on an edge goes to the primitive on its other side, and lines are rectangles.
     OtherEdges,
     /// Vertices snap to sixteenths of a pixel, and not to 256ths. Between them, the four directions
     /// move each edge both ways.
@@ -40,12 +40,16 @@ pub enum Variation {
     OtherDerivatives,
     /// Helper invocations take part in subgroup operations, though no derivative needs them.
     BusyHelpers,
+    /// A ray query's candidates come from the farthest to the nearest.
+    FarHitsFirst,
+    /// Other lanes hold the elements of a cooperative matrix, and its products are summed in another way.
+    OtherMatrices,
 }
 
 impl Variation {
     pub const SUBGROUP_SIZES: [u32; 6] = [4, 8, 16, 32, 64, 128];
 
-    const PLAIN: [Self; 12] = [
+    const PLAIN: [Self; 14] = [
         Self::Backward,
         Self::Interleaved,
         Self::Fused,
@@ -58,6 +62,8 @@ impl Variation {
         Self::OtherEdges,
         Self::OtherDerivatives,
         Self::BusyHelpers,
+        Self::FarHitsFirst,
+        Self::OtherMatrices,
     ];
 
     pub fn all() -> impl Iterator<Item = Self> {
@@ -92,7 +98,7 @@ impl Variation {
             Self::OtherNans => "other bits in each NaN",
             Self::InexactLow => "inexact operations at the low end of their allowed error",
             Self::InexactHigh => "inexact operations at the high end of their allowed error",
-            Self::OtherEdges => "another rule for the samples on the edge of a primitive",
+            Self::OtherEdges => "another rule for a sample or a ray on the edge of a primitive",
             Self::Snapping { right, down } => {
                 let [vertical, horizontal] = directions(right, down);
                 return format!(
@@ -101,6 +107,8 @@ impl Variation {
             }
             Self::OtherDerivatives => "derivatives taken from other pixels of the quad",
             Self::BusyHelpers => "helper invocations in subgroup operations",
+            Self::FarHitsFirst => "the farthest of a ray's candidates first",
+            Self::OtherMatrices => "cooperative matrices laid out and summed in another way",
         }
         .into()
     }
@@ -133,6 +141,8 @@ impl fmt::Display for Variation {
             }
             Self::OtherDerivatives => "other-derivatives",
             Self::BusyHelpers => "busy-helpers",
+            Self::FarHitsFirst => "far-hits-first",
+            Self::OtherMatrices => "other-matrices",
         })
     }
 }

@@ -28,6 +28,7 @@
 //! | Tell a missing library or a full disk from a program's own failure | [`Obstacle`] |
 //! | Keep crash-prone code in a reusable process | [`Pool`] in the parent, [`serve`] in the worker |
 
+mod capture;
 mod command;
 mod environment;
 mod exit;
@@ -45,6 +46,7 @@ pub mod shim;
 mod streams;
 mod warden;
 
+pub use capture::with_stdout_in_file;
 pub use command::{Command, Input, Sink, SpawnError, run_pipeline, which};
 pub use environment::Environment;
 pub use exit::{Exit, Output};

@@ -66,6 +66,8 @@ fn difference(plain: &Execution, quick: &Execution) -> Option<String> {
             return Some(format!("the undefined parts of read {number} differ"));
         }
     }
-    (plain.executed != quick.executed || plain.groups_wait != quick.groups_wait)
+    (plain.executed != quick.executed
+        || plain.groups_wait != quick.groups_wait
+        || plain.printed != quick.printed)
         .then(|| "the records of what ran differ".into())
 }

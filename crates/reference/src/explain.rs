@@ -82,6 +82,8 @@ impl<'a> Context<'a> {
             source: None,
             shape: Shape::default(),
             launch: Launch {
+                scenes: Vec::new(),
+                uneven_size: None,
                 number,
                 groups: [1; 3],
                 objects: Vec::new(),
@@ -103,6 +105,7 @@ impl<'a> Context<'a> {
             },
         });
         Finding {
+            printed: String::new(),
             kind: fault.kind,
             message: fault.message,
             place: self.place(fault.point, stage),
@@ -117,7 +120,7 @@ impl<'a> Context<'a> {
         };
         let invocation = stage.is_none().then(|| Invocation {
             group: last.launch.group_id(point.group),
-            local: last.shape.local_id(point.position),
+            local: (last.launch.shape_of(point.group, last.shape)).local_id(point.position),
         });
         Place {
             invocation,

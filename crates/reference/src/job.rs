@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::sync::Arc;
 
 use pipeline::device::{Contents, DeviceError, Execution, Options, Shortcuts, Trace, Undefined};
-use pipeline::finding::{Finding, FindingKind};
+use pipeline::finding::{Finding, FindingKind, Place};
 use pipeline::job::{Dispatch, Job, ResourceId, Step};
 use rustc_hash::FxHashMap;
 
@@ -233,6 +233,7 @@ impl<'a> JobRun<'a> {
                 ..Execution::default()
             },
             trace: Trace::default(),
+            printed: String::new(),
             fresh: Suspicions::default(),
             beside: None,
         };
@@ -279,6 +280,7 @@ impl<'a> JobRun<'a> {
             executed.sort_unstable();
             executed.dedup();
         }
+        self.launcher.execution.printed = Some(std::mem::take(&mut self.launcher.printed));
         Ok(std::mem::take(&mut self.launcher.execution))
     }
 
@@ -289,12 +291,38 @@ impl<'a> JobRun<'a> {
     }
 
     fn dispatch(&mut self, dispatch: &Dispatch, number: usize) -> Result<(), Halt> {
+        let resolved = dispatch.indirect.map(|id| self.indirect(dispatch, id));
+        let resolved = resolved.transpose()?;
+        let dispatch = resolved.as_ref().unwrap_or(dispatch);
         let request = Request::of_dispatch(self.job, dispatch, self.launcher.options);
         let (program, mut launch) = self.launcher.prepare(request)?;
         let original = self.job.original(dispatch.shader.module);
         (self.lasting).bind(original, &mut launch, &mut self.memories);
         let label = format!("dispatch {number}");
         (self.launcher).run(request, &program, launch, &self.memories, (label, None))
+    }
+
+    fn indirect(&self, dispatch: &Dispatch, id: ResourceId) -> Result<Dispatch, DeviceError> {
+        let (memory, name) = (self.memory(id)?, &self.job.resources[id.0].name);
+        if memory.size() < 12 {
+            return Err(DeviceError::InvalidJob(format!(
+                "`{name}` has no room for three numbers"
+            )));
+        }
+        let counts = [0, 4, 8].map(|address| memory.number(address, 4));
+        if let Some(origin) = counts.iter().find_map(|(_, origin)| *origin) {
+            return Err(DeviceError::Finding(Box::new(Finding {
+                kind: FindingKind::UndefinedValue,
+                message: format!(
+                    "the size of an indirect dispatch depends on an undefined value in `{name}`"
+                ),
+                place: Place::default(),
+                related: Some(self.launcher.context.origin(origin, name)),
+                rule: "the three numbers of an indirect dispatch must have been written".into(),
+                printed: self.launcher.printed.clone(),
+            })));
+        }
+        dispatch.with_indirect_groups(counts.map(|(count, _)| count))
     }
 
     fn read(&self, id: ResourceId) -> Result<Contents, DeviceError> {

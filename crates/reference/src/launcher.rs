@@ -10,7 +10,7 @@ use pipeline::job::Job;
 use crate::explain::Context;
 use crate::ir::{Launch, Program};
 use crate::lower::{Request, Source};
-use crate::machine::{Halt, Memory, Records, Stage, Strategy, Suspicions, run_dispatch};
+use crate::machine::{Halt, Memory, Printed, Records, Stage, Strategy, Suspicions, run_dispatch};
 use crate::programs::Programs;
 
 pub(crate) struct Launcher<'a> {
@@ -22,6 +22,7 @@ pub(crate) struct Launcher<'a> {
     pub context: Context<'a>,
     pub execution: Execution,
     pub trace: Trace,
+    pub printed: String,
     /// What the race detector wants the next run to look at.
     pub fresh: Suspicions,
     /// A load beside an atomic, which is a race if another order changes the result.
@@ -55,7 +56,10 @@ impl<'a> Launcher<'a> {
         if self.options.dump_ir {
             self.trace.text += &format!("; {label}\n{program}\n");
         }
-        let mut records = Records::default();
+        let mut records = Records {
+            printed: Printed::after(self.printed.len()),
+            ..Records::default()
+        };
         let ending = run_dispatch(
             (program, &launch, stage),
             memories,
@@ -71,6 +75,7 @@ impl<'a> Launcher<'a> {
         );
         self.context
             .write_trace(&records.trace_lines, &mut self.trace);
+        self.printed += &records.printed.into_text();
         self.fresh.include(records.doubts.fresh);
         if let (None, Some(fault)) = (&self.beside, records.doubts.beside) {
             self.beside = Some(self.context.finding(fault, stage));
@@ -82,7 +87,9 @@ impl<'a> Launcher<'a> {
         self.execution.executed[request.shader.module.0].extend(runs);
         ending.map_err(|halt| match halt {
             Halt::Fault(fault) => {
-                DeviceError::Finding(Box::new(self.context.finding(*fault, stage))).into()
+                let mut finding = self.context.finding(*fault, stage);
+                finding.printed.clone_from(&self.printed);
+                DeviceError::Finding(Box::new(finding)).into()
             }
             other => other,
         })

@@ -17,6 +17,7 @@ mod limits;
 mod lower;
 mod machine;
 mod optimize;
+mod printf;
 mod programs;
 mod variations;
 

@@ -33,6 +33,8 @@ pub(crate) const RESIDENT_GROUPS: usize = 64;
 pub(crate) const SYNCHRONIZATIONS: usize = 1 << 22;
 /// The accesses to one memory that the race detector keeps one by one. A cell's first counts for 7.
 pub(crate) const SUSPECTED_ACCESSES: usize = 1 << 25;
+/// The bytes that a job prints.
+pub(crate) const PRINTED_BYTES: usize = 1 << 24;
 /// The instructions in the trace of one dispatch.
 pub(crate) const TRACE_LINES: usize = 100_000;
 

@@ -5,12 +5,14 @@
 
 use std::collections::VecDeque;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use numerics::texel::TexelFormat;
 use pipeline::device::{DeviceError, Shortcuts};
 use pipeline::job::{Arguments, ResourceId, RootArgument};
 use pipeline::resource::ImageShape;
 use pipeline::shader::{Shader, ShaderStage};
+use rays::Traversable;
 use rustc_hash::FxHashMap;
 
 use crate::ir::{Initial, Launch, Program, Storage};
@@ -22,9 +24,13 @@ const MOST_KEPT: usize = 16;
 /// The invocations of a dispatch from which [`Effort::Full`] pays.
 const WORTH_OPTIMIZING: u64 = 128;
 
-/// The programs that one job has used last, from the newest on.
+/// What one job has prepared for its dispatches.
 #[derive(Default)]
-pub(crate) struct Programs(VecDeque<Lowered>);
+pub(crate) struct Programs {
+    /// Those that it has used last, from the newest on.
+    kept: VecDeque<Lowered>,
+    scenes: FxHashMap<ResourceId, Arc<Traversable>>,
+}
 
 struct Lowered {
     signature: Signature,
@@ -44,8 +50,8 @@ struct Signature {
     kinds: Vec<Option<ResourceKind>>,
 }
 
-/// The size, the format and the shape of a resource.
-type ResourceKind = (usize, Option<TexelFormat>, Option<ImageShape>);
+/// The size, the format and the shape of a resource, and whether it is an acceleration structure.
+type ResourceKind = (usize, Option<TexelFormat>, Option<ImageShape>, bool);
 
 impl Programs {
     pub(crate) fn launch(
@@ -60,17 +66,32 @@ impl Programs {
                 && kept.effort >= effort(request, &kept.program)
                 && kept.has_same_constants(request, &resources)
         };
-        let kept = self.0.iter().position(serves);
-        let lowered = match kept.and_then(|index| self.0.remove(index)) {
+        let kept = self.kept.iter().position(serves);
+        let lowered = match kept.and_then(|index| self.kept.remove(index)) {
             Some(kept) => kept,
             None => Lowered::new(source, request, signature, resources.clone())
                 .map_err(|error| error.explain(source))?,
         };
         let launch = lowered.bind(request, &resources, number);
         let program = Rc::clone(&lowered.program);
-        self.0.push_front(lowered);
-        self.0.truncate(MOST_KEPT);
-        Ok((program, launch.map_err(|error| error.explain(source))?))
+        self.kept.push_front(lowered);
+        self.kept.truncate(MOST_KEPT);
+        let mut launch = launch.map_err(|error| error.explain(source))?;
+        self.add_scenes(request, &mut launch);
+        Ok((program, launch))
+    }
+
+    fn add_scenes(&mut self, request: Request, launch: &mut Launch) {
+        for (index, object) in launch.objects.iter().enumerate() {
+            if let Storage::Resource { resource, .. } = object.storage
+                && let Some(scene) = &request.job.resources[resource.0].scene
+            {
+                let built = self.scenes.entry(resource);
+                let built = built.or_insert_with(|| Traversable::new(scene.clone()).into());
+                launch.scenes.resize(index, None);
+                launch.scenes.push(Some(built.clone()));
+            }
+        }
     }
 }
 
@@ -122,7 +143,12 @@ impl Signature {
         }
         let kinds = resources.iter().map(|id| {
             let resource = request.job.resources.get(id.0)?;
-            Some((resource.bytes.len(), resource.texel, resource.image))
+            Some((
+                resource.bytes.len(),
+                resource.texel,
+                resource.image,
+                resource.scene.is_some(),
+            ))
         });
         let signature = Self {
             shader: request.shader.clone(),
@@ -186,6 +212,8 @@ impl Lowered {
             number,
             groups: request.groups(&program.shape)?,
             objects,
+            scenes: Vec::new(),
+            uneven_size: request.uneven_size(&program.shape),
         })
     }
 }

@@ -24,7 +24,12 @@ pub(crate) fn felt_by(job: &Job, options: &Options) -> Vec<Variation> {
     let mut of_draws = Vec::new();
     for step in &job.steps {
         match step {
-            Step::Dispatch(dispatch) => add(Request::of_dispatch(job, dispatch, options)),
+            Step::Dispatch(dispatch) => {
+                let mut request = Request::of_dispatch(job, dispatch, options);
+                // Any indirect dispatch may have several groups.
+                request.groups = dispatch.indirect.map_or(request.groups, |_| [2, 1, 1]);
+                add(request);
+            }
             Step::Draw(draw) => {
                 of_draws.extend(draw::variations(job, draw));
                 // Any draw may have several groups.

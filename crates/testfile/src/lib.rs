@@ -23,7 +23,7 @@ pub use pipeline::shader::{Entry, ShaderStage};
 pub use short::Checks;
 pub use short::stage_of;
 pub use source::{Language, Source};
-pub use unread::TargetCheck;
+pub use unread::{OUTPUT_PREFIX, TargetCheck};
 
 #[derive(Debug)]
 pub struct Test {

@@ -231,13 +231,10 @@ fn variant(
         language: language.clone(),
         target,
         sources: vec![Source {
-            file_name: section.name,
-            language,
-            text: section.text,
             first_line: section.first_line,
             entries,
-            spirv_version: None,
             checks,
+            ..Source::new(section.name, language, section.text)
         }],
     })
 }

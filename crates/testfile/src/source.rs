@@ -20,6 +20,10 @@ pub struct Source {
     pub spirv_version: Option<Version>,
     /// What may hold checks of this source's listing.
     pub checks: Option<crate::Checks>,
+    /// Flags for this source alone.
+    pub flags: Vec<String>,
+    /// Passes of spirv-opt that its module goes through before anything sees it.
+    pub passes: Vec<String>,
 }
 
 impl Source {
@@ -33,6 +37,8 @@ impl Source {
             entries: Vec::new(),
             spirv_version: None,
             checks: None,
+            flags: Vec::new(),
+            passes: Vec::new(),
         }
     }
 

@@ -8,6 +8,8 @@ use slips::{Colon, Enabled, OWN_KEYWORDS, SlipKind, comments, prefix_of};
 use crate::TestError;
 
 const CHECK: &str = "CHECK";
+/// That of the check lines for what a shader prints.
+pub const OUTPUT_PREFIX: &str = "CHECK-OUTPUT";
 
 /// A check line for one target, as `CHECK-DXIL-NEXT:` is.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -8,6 +8,8 @@ pub enum Obligation {
     Validation,
     /// The check lines of the source with this index.
     CheckLines(usize),
+    /// The `CHECK-OUTPUT` lines.
+    Output,
     Golden,
     /// A pipeline's `Expect` values, `Check` steps and `Results` entries.
     Values,
@@ -32,6 +34,7 @@ impl fmt::Display for Obligation {
         f.write_str(match self {
             Self::Validation => "the validity of a module",
             Self::CheckLines(_) => "the check lines",
+            Self::Output => "the `CHECK-OUTPUT` lines",
             Self::Golden => "the golden",
             Self::Values => "the expected values",
             Self::Dependences => "`Affects`",

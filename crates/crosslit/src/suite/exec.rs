@@ -154,9 +154,21 @@ fn execute(
     reference: &dyn Device,
     options: &Options,
 ) -> Result<Execution, DeviceError> {
+    let wanted = device.name();
     let on = |device: &dyn Device, pipeline: &pipeline::Pipeline| {
+        let is_shown = device.name() == wanted;
         let job = pipeline.job(inputs.api, inputs.modules.clone())?;
-        let execution = device.execute(&job, options)?;
+        let execution = device.execute(&job, options);
+        // Standard output has the pipeline, which other programs read.
+        match &execution {
+            Ok(Execution {
+                printed: Some(text),
+                ..
+            }) if is_shown => eprint!("{}", printable(text)),
+            Err(DeviceError::Finding(finding)) => eprint!("{}", printable(&finding.printed)),
+            _ => {}
+        }
+        let execution = execution?;
         pipeline.check_digits(&execution, inputs.api)?;
         let comparison = pipeline.compare(&execution, &options.allow);
         let undefined = comparison.undefined.iter().map(ToString::to_string);

@@ -6,6 +6,7 @@ mod blame;
 mod bless;
 mod bless_refusals;
 mod chains;
+mod compute;
 mod configuration;
 mod discovery;
 mod drivers;

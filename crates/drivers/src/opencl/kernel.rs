@@ -136,9 +136,14 @@ impl Memory for Session<'_> {
             .group_size(dispatch.group_size)?
             .unwrap_or([1; 3])
             .map(|size| size as usize);
-        let global: [usize; 3] =
-            std::array::from_fn(|axis| local[axis].saturating_mul(dispatch.groups[axis] as usize));
-        let dimensions = global.iter().rposition(|size| *size != 1).unwrap_or(0) as u32 + 1;
+        let range = dispatch.range;
+        let global: [usize; 3] = std::array::from_fn(|axis| match range.size {
+            Some(size) => size[axis] as usize,
+            None => local[axis].saturating_mul(dispatch.groups[axis] as usize),
+        });
+        let dimensions = range.dimensions_of(global.map(|it| it as u64));
+        let dimensions = dimensions.map_err(DeviceError::InvalidJob)?;
+        let offset = range.offset.map(|it| it as usize);
         let kernel = self.kernel(&entry)?;
         let arguments = Arguments::set(self.opencl, self.arena, &self.bytes, &entry, &kernel)?;
         self.check_limits(&kernel, dispatch, local)?;
@@ -146,19 +151,24 @@ impl Memory for Session<'_> {
             return Ok(());
         }
         let queue = self.opencl.queue.handle;
-        // SAFETY: every argument is set, and both arrays have at least `dimensions` sizes.
+        // SAFETY: every argument is set, and each array has at least `dimensions` sizes.
         let started = unsafe {
             command_queue::enqueue_nd_range_kernel(
                 queue,
                 kernel.handle,
                 dimensions,
-                ptr::null(),
+                offset.as_ptr(),
                 global.as_ptr(),
                 local.as_ptr(),
                 0,
                 ptr::null(),
             )
         };
+        let is_uneven = (0..3).any(|axis| !global[axis].is_multiple_of(local[axis]));
+        if is_uneven && started == Err(cl3::error_codes::CL_INVALID_WORK_GROUP_SIZE) {
+            let why = "the device does not run this kernel in groups of different sizes";
+            return Err(DeviceError::Unsupported(why.into()));
+        }
         let started = Owned::new("clEnqueueNDRangeKernel", started, event::release_event)?;
         event::wait_for_events(&[started.handle]).map_err(failed("clWaitForEvents"))?;
         arguments.read_back(&mut self.bytes)

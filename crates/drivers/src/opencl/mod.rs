@@ -3,6 +3,7 @@
 mod arguments;
 mod image;
 mod kernel;
+mod printed;
 
 use std::collections::BTreeSet;
 use std::ffi::c_void;
@@ -318,6 +319,6 @@ impl Loaded for OpenCl {
     }
 
     fn execute(&mut self, job: &Job, modules: &[Module], bounds: Bounds) -> Result<Execution> {
-        self.run(job, modules, bounds)
+        printed::keep(job, modules, || self.run(job, modules, bounds))
     }
 }

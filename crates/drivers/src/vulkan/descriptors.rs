@@ -23,6 +23,7 @@ pub(super) enum Write {
     Buffers(Vec<vk::DescriptorBufferInfo>),
     Images(Vec<vk::DescriptorImageInfo>),
     TexelBuffers(Vec<vk::BufferView>),
+    Scenes(Vec<vk::AccelerationStructureKHR>),
 }
 
 /// A set and binding, and what goes there.
@@ -58,6 +59,7 @@ impl Write {
             Self::Buffers(elements) => elements.len() as u32,
             Self::Images(elements) => elements.len() as u32,
             Self::TexelBuffers(elements) => elements.len() as u32,
+            Self::Scenes(elements) => elements.len() as u32,
         }
     }
 }
@@ -150,7 +152,14 @@ impl Bound {
                     .dst_set(sets[*set as usize])
                     .dst_binding(*binding)
                     .descriptor_type(*ty);
+                let mut scenes = vk::WriteDescriptorSetAccelerationStructureKHR::default();
                 let write = match write {
+                    Write::Scenes(elements) => {
+                        scenes = scenes.acceleration_structures(elements);
+                        target
+                            .descriptor_count(write.count())
+                            .push_next(&mut scenes)
+                    }
                     Write::Buffers(elements) => target.buffer_info(elements),
                     Write::Images(elements) => target.image_info(elements),
                     Write::TexelBuffers(elements) => target.texel_buffer_view(elements),
@@ -254,6 +263,15 @@ impl<'a> Binder<'a> {
                 .map(|descriptor| self.texel_buffer(slot.ty, descriptor))
                 .collect::<Result<_>>()
                 .map(Write::TexelBuffers),
+            DescriptorType::ACCELERATION_STRUCTURE_KHR => {
+                let scenes = elements.map(|it| self.session.scenes.get(&it.resource?).copied());
+                let lack =
+                    "the module takes an acceleration structure where the pipeline binds none";
+                let scenes = scenes.collect::<Option<_>>();
+                scenes
+                    .map(Write::Scenes)
+                    .ok_or(DeviceError::InvalidJob(lack.into()))
+            }
             _ => elements
                 .map(|descriptor| self.image(place, slot, descriptor))
                 .collect::<Result<_>>()

@@ -107,9 +107,12 @@ impl<'a> Scope<'a> {
     ) -> Result<T> {
         let object = made.map_err(failed(function))?;
         // SAFETY: `submit` waits for its commands, so the device is not using the object.
-        let destructor = move |device: &Device| unsafe { destroy(device, object, None) };
-        self.destructors.borrow_mut().push(Box::new(destructor));
+        self.defer(move |device| unsafe { destroy(device, object, None) });
         Ok(object)
+    }
+
+    pub(super) fn defer(&self, destructor: impl FnOnce(&Device) + 'static) {
+        self.destructors.borrow_mut().push(Box::new(destructor));
     }
 
     /// Allocates from the first memory type that has one of `choices`, which are tried in order.

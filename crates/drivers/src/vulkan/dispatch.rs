@@ -5,7 +5,7 @@ use std::ffi::CString;
 use ash::vk;
 use pipeline::device::DeviceError;
 use pipeline::job::{Dispatch, Specialization, SubgroupChoice};
-use spirv::{ExecutionModel, Module};
+use spirv::{ExecutionModel, Module, Op};
 
 use super::descriptors::{Binder, Bound, Visibility, layouts};
 use super::device::Scope;
@@ -31,7 +31,9 @@ impl Session<'_> {
         let group_size = entry.group_size(dispatch.group_size)?;
         interface::check_groups(entry, group_size.unwrap_or([1; 3]), dispatch.groups, limits)?;
         texels::check(self.physical, self.arena, &slots)?;
-        let (subgroup_size, flags) = self.subgroups(dispatch, group_size.unwrap_or_default())?;
+        let full = dispatch.full_subgroups || needs_full_subgroups(entry.module);
+        let (subgroup_size, flags) =
+            self.subgroups(dispatch, full, group_size.unwrap_or_default())?;
         self.physical.floats.check(entry)?;
         let push_constants = push_constants::padded(&entries, limits.max_push_constants_size)?;
         let visibility = Visibility::compute(push_constants.len() as u32);
@@ -67,14 +69,21 @@ impl Session<'_> {
             images()
                 .try_for_each(|image| image.copy(self, &scope, commands, Direction::ToImage))?;
             scope.barrier(commands, &[]);
-            record_dispatch(
-                &scope,
-                commands,
-                pipeline,
-                &bound,
-                &push_constants,
-                dispatch.groups,
-            );
+            if let Some(id) = dispatch.indirect {
+                let (point, at) = (vk::PipelineBindPoint::COMPUTE, self.arena.place(id).start);
+                bound.bind(&scope, commands, (point, pipeline), &push_constants);
+                // SAFETY: a pipeline is bound, and the numbers there are those that were checked.
+                unsafe { device.cmd_dispatch_indirect(commands, self.buffer, at as u64) };
+            } else {
+                record_dispatch(
+                    &scope,
+                    commands,
+                    pipeline,
+                    &bound,
+                    &push_constants,
+                    dispatch.groups,
+                );
+            }
             scope.barrier(commands, &[]);
             let mut written = images().filter(|image| image.blueprint.is_written());
             written.try_for_each(|image| image.copy(self, &scope, commands, Direction::ToArena))
@@ -90,6 +99,7 @@ impl Session<'_> {
     fn subgroups(
         &mut self,
         dispatch: &Dispatch,
+        full_subgroups: bool,
         group_size: [u32; 3],
     ) -> Result<(Option<u32>, vk::PipelineShaderStageCreateFlags)> {
         let offered = &self.physical.subgroups;
@@ -114,10 +124,10 @@ impl Session<'_> {
         }
         let [width, height, depth] = group_size;
         // No device can fill subgroups from an odd width, so a test that asks cannot rely on it.
-        if dispatch.full_subgroups && !width.is_multiple_of(2) {
+        if full_subgroups && !width.is_multiple_of(2) {
             (self.notes)
                 .insert("full subgroups were not asked for, since the group's width is odd");
-        } else if dispatch.full_subgroups {
+        } else if full_subgroups {
             let lanes = size.unwrap_or(if flags.is_empty() {
                 offered.usual
             } else {
@@ -138,6 +148,14 @@ impl Session<'_> {
         }
         Ok((required, flags))
     }
+}
+
+/// Whether it has cooperative matrices, which are shared among all the lanes of a subgroup.
+pub(super) fn needs_full_subgroups(module: &Module) -> bool {
+    let mut declarations = module
+        .instructions()
+        .take_while(|it| it.opcode != Op::Function);
+    declarations.any(|it| it.opcode == Op::TypeCooperativeMatrixKHR)
 }
 
 /// The specialisation constants of one shader.

@@ -229,7 +229,9 @@ pub(super) fn needs(draw: &Draw) -> Vec<&'static str> {
 }
 
 /// The features that many tests which draw rely on without saying so.
-pub(super) const USUAL_FEATURES: [&str; 5] = [
+pub(super) const USUAL_FEATURES: [&str; 6] = [
+    // A fragment shader may then read fewer components than the vertex shader writes.
+    "maintenance4",
     "fragmentStoresAndAtomics",
     "vertexPipelineStoresAndAtomics",
     "independentBlend",

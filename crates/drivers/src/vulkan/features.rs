@@ -48,6 +48,13 @@ const COMPANIONS: &[(&str, &str)] = &[
         "primitiveTopologyListRestart",
     ),
     ("VK_EXT_mesh_shader", "VK_KHR_spirv_1_4"),
+    ("VK_KHR_ray_query", "accelerationStructure"),
+    ("VK_KHR_ray_tracing_pipeline", "accelerationStructure"),
+    (
+        "VK_KHR_acceleration_structure",
+        "VK_KHR_deferred_host_operations",
+    ),
+    ("VK_KHR_acceleration_structure", "bufferDeviceAddress"),
     ("robustBufferAccess2", "robustBufferAccess"),
     ("variablePointers", "variablePointersStorageBuffer"),
     ("vulkanMemoryModelDeviceScope", "vulkanMemoryModel"),
@@ -254,6 +261,9 @@ impl Features {
             });
         }
         let mut wanted = vec![PORTABILITY];
+        if modules.iter().any(super::dispatch::needs_full_subgroups) {
+            wanted.push("computeFullSubgroups");
+        }
         if job.steps.iter().any(|step| matches!(step, Step::Draw(_))) {
             wanted.extend(draw::USUAL_FEATURES);
         }
@@ -300,7 +310,8 @@ impl Features {
 
 /// The features that the steps need, whatever their modules are.
 fn needs_of_steps(job: &Job, is_subset: bool) -> BTreeSet<&'static str> {
-    let mut needs = BTreeSet::new();
+    let has_scenes = job.resources.iter().any(|it| it.scene.is_some());
+    let mut needs = BTreeSet::from_iter(has_scenes.then_some("accelerationStructure"));
     for step in &job.steps {
         match step {
             Step::Dispatch(dispatch) => {
@@ -361,6 +372,7 @@ fn needs_of_steps(job: &Job, is_subset: bool) -> BTreeSet<&'static str> {
             needs.extend(needed.map(|(name, _)| name));
         }
     }
+    debug_assert!(needs.iter().all(|it| TABLE.contains(it)), "{needs:?}");
     needs
 }
 
@@ -395,6 +407,15 @@ mod tests {
             structures,
             supported,
         }
+    }
+
+    #[test]
+    fn every_feature_that_a_capability_needs_can_be_asked_for() {
+        let known = BTreeSet::from_iter(TABLE.lines().flat_map(|it| it.split(' ').skip(3)));
+        let ways = include_str!("../../../spirv/src/capabilities/device/vulkan.tsv").lines();
+        let features = ways.filter_map(|it| it.split_once("\tfeature\t")?.1.split('\t').next());
+        let unknown = Vec::from_iter(features.filter(|it| !known.contains(it)));
+        assert!(unknown.is_empty(), "{unknown:?}");
     }
 
     #[test]

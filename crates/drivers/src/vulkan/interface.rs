@@ -221,6 +221,9 @@ fn descriptor_type(
         (_, Some(ImageType { storage: true, .. })) => DescriptorType::STORAGE_IMAGE,
         (_, Some(_)) => DescriptorType::SAMPLED_IMAGE,
         _ if ty.opcode == Op::TypeSampler => DescriptorType::SAMPLER,
+        _ if ty.opcode == Op::TypeAccelerationStructureKHR => {
+            DescriptorType::ACCELERATION_STRUCTURE_KHR
+        }
         _ => {
             return Err(DeviceError::Unsupported(format!(
                 "a pipeline cannot bind an {}",

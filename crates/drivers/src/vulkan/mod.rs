@@ -21,6 +21,7 @@ pub(crate) mod physical;
 mod push_constants;
 mod reconvergence;
 mod sampler;
+mod scenes;
 mod session;
 mod targets;
 mod texels;

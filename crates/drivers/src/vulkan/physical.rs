@@ -20,13 +20,14 @@ use crate::reflect::Entry;
 const NEWEST: u32 = vk::make_api_version(0, 1, 4, 0);
 
 /// offload-test-suite's names for features.
-const SUITE_FEATURES: [(&str, &str); 9] = [
+const SUITE_FEATURES: [(&str, &str); 10] = [
     ("MeshShader", "meshShader"),
     ("Int16", "shaderInt16"),
     ("Half", "shaderFloat16"),
     ("Double", "shaderFloat64"),
     ("Int64", "shaderInt64"),
     ("Int8", "shaderInt8"),
+    ("acceleration-structure", "rayQuery"),
     ("Int64GroupSharedAtomics", "shaderSharedInt64Atomics"),
     ("VulkanInt64BufferAtomics", "shaderBufferInt64Atomics"),
     ("Int64TypedResourceAtomics", "shaderImageInt64Atomics"),

@@ -12,9 +12,9 @@ use spirv::Module;
 
 use super::descriptors::Visibility;
 use super::device::{Device, Scope};
-use super::failed;
 use super::image::Image;
 use super::physical::Physical;
+use super::{failed, scenes};
 use crate::memory::{Arena, Memory};
 use crate::{Result, within};
 
@@ -29,6 +29,7 @@ pub(super) struct Session<'a> {
     /// The multisampled depth and stencil images, and the clears that they have yet to get.
     pub residents: Vec<Image>,
     pub pending_clears: BTreeMap<ResourceId, u32>,
+    pub scenes: BTreeMap<ResourceId, vk::AccelerationStructureKHR>,
     mapped: *mut u8,
     address: u64,
     pub scope: Scope<'a>,
@@ -71,12 +72,14 @@ impl<'a> Session<'a> {
             | Usage::UNIFORM_TEXEL_BUFFER
             | Usage::VERTEX_BUFFER
             | Usage::INDEX_BUFFER
+            | Usage::INDIRECT_BUFFER
             | Usage::TRANSFER_SRC
             | Usage::TRANSFER_DST;
         let mut shaded = arena.job.steps.iter().filter_map(Step::shading);
         let has_addresses = shaded.any(|(_, arguments)| !arguments.addressed.is_empty());
-        if has_addresses && physical.minor < 2 {
-            let why = "the addresses of buffers need Vulkan 1.2";
+        let has_scenes = arena.job.resources.iter().any(|it| it.scene.is_some());
+        if (has_addresses || has_scenes) && physical.minor < 2 {
+            let why = "the addresses of buffers, and acceleration structures, need Vulkan 1.2";
             return Err(DeviceError::Unsupported(why.into()));
         } else if has_addresses {
             usage |= Usage::SHADER_DEVICE_ADDRESS;
@@ -103,6 +106,7 @@ impl<'a> Session<'a> {
             modules,
             residents: Vec::new(),
             pending_clears: BTreeMap::new(),
+            scenes: scenes::build(physical, &scope, arena.job)?,
             mapped: mapped.cast(),
             scope,
             pipelines: Vec::new(),

@@ -19,6 +19,8 @@ use crate::source_lines::{name_steps, relocate, reword};
 
 /// The wrong buffers of one job that get a table or a picture.
 const MOST_DIFFERENCES: usize = 4;
+/// The lines of what a job has printed that go with its failure.
+const MOST_PRINTED: usize = 20;
 
 pub(super) struct Executor<'a> {
     pub(super) context: &'a Context<'a>,
@@ -102,6 +104,9 @@ impl Executor<'_> {
             name_steps(finding, pipeline, &entries);
             relocate(finding, self.context.subject);
             reword(&mut outcome, &old, finding, self.context.subject);
+        }
+        if let Some(failure) = outcome.failures.first_mut() {
+            failure.message += &last_lines(executed.printed());
         }
         (executed, outcome)
     }
@@ -272,6 +277,17 @@ impl Standard<'_> {
         }
         outcome.log.extend([&note, "\n"]);
     }
+}
+
+fn last_lines(printed: &str) -> String {
+    let skipped = printed.lines().count().saturating_sub(MOST_PRINTED);
+    let heading = match skipped {
+        _ if printed.is_empty() => String::new(),
+        0 => "\nit printed:".into(),
+        _ => format!("\nit printed {skipped} lines, and then:"),
+    };
+    let lines = printed.lines().skip(skipped);
+    lines.fold(heading, |all, line| all + "\n  " + line)
 }
 
 /// A device stops at the first resource that has no binding, and the user needs them all.

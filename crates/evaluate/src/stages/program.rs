@@ -24,6 +24,8 @@ pub(super) struct Built {
     observation: Observation,
     modules: Vec<Module>,
     pipeline: Option<Result<Pipeline, ParseError>>,
+    /// Texts with `CHECK-OUTPUT` lines.
+    output_checks: Vec<String>,
 }
 
 pub(super) fn run(
@@ -52,6 +54,12 @@ pub(super) fn run(
     let pipeline = built.pipeline.as_ref();
     let outcome = &mut observation.outcome;
     owe(context, program, pipeline, outcome);
+    if !built.output_checks.is_empty() && compiler.definition.executes {
+        match backend.device {
+            Some(_) => outcome.owe(Obligation::Output),
+            None => outcome.cannot_meet(Obligation::Output, "`CHECK-OUTPUT` needs a device"),
+        }
+    }
     match (pipeline, &backend.device, backend.api) {
         _ if !outcome.goes_on() => {}
         (Some(Err(error @ ParseError::Invalid { .. })), ..) => {
@@ -242,6 +250,7 @@ impl<'a> Builder<'a> {
             observation,
             modules,
             pipeline,
+            output_checks: check::of_output(&variant.sources),
         }
     }
 
@@ -356,7 +365,8 @@ impl Built {
                 .max();
             let job = |pipeline: &Pipeline| assignment.job(pipeline, executor.api, &outputs);
             let validity = validity.unwrap_or(Validity::Valid);
-            let (executed, part) = executor.run(pipeline, job, validity, executions);
+            let (mut executed, mut part) = executor.run(pipeline, job, validity, executions);
+            check::run_on_output(context, &self.output_checks, &mut executed, &mut part);
             executions.push(executed);
             outcome.absorb(&part);
         }

@@ -71,6 +71,7 @@ fn race() -> Answer {
 
 fn finding(kind: FindingKind, related: Option<Related>) -> Answer {
     Err(DeviceError::Finding(Box::new(Finding {
+        printed: String::new(),
         kind,
         message: String::new(),
         place: Place::default(),

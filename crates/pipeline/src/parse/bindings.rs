@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::places::fill_heaps;
-use super::{Parser, at};
+use super::{Parser, at, find};
 use crate::device::Api;
 use crate::job::{Access, Binding, BindingKind, Descriptor, Register, ResourceId, RootArgument};
 use crate::resource::{Resource, Sampler};
@@ -51,6 +51,7 @@ const KINDS: &[(&str, BindingKind)] = &[
     ("RWTexture", BindingKind::Image(Access::ReadWrite)),
     ("SampledTexture", BindingKind::CombinedImageSampler),
     ("Sampler", BindingKind::Sampler),
+    ("AccelerationStructure", BindingKind::AccelerationStructure),
 ];
 
 /// The kinds at the start of [`KINDS`] that a root descriptor may have.
@@ -74,36 +75,40 @@ fn sampler_descriptor(samplers: &[Sampler]) -> Vec<Descriptor> {
     samplers.iter().map(descriptor).collect()
 }
 
-/// Item *n* becomes binding, register and kernel argument *n*.
-fn by_position(items: Vec<Vec<Descriptor>>) -> Vec<Binding> {
-    let binding = |(index, elements)| Binding {
-        elements,
-        vulkan_binding: Some(index),
-        register: Some(Register { space: 0, index }),
-        kernel_argument: Some(index),
-        ..Binding::default()
-    };
-    let mut bindings: Vec<_> = (0..).zip(items).map(binding).collect();
-    fill_heaps(&mut bindings);
-    bindings
-}
-
 impl<'a> Parser<'a> {
-    /// The buffers in order, and then the samplers that do not share a buffer's name. The targets and
-    /// the vertices of draws are not among them.
+    /// Item *n* becomes binding, register and kernel argument *n*.
+    fn by_position(&self, items: Vec<Vec<Descriptor>>) -> Vec<Binding> {
+        let is_scene = |it: &Descriptor| {
+            it.resource
+                .is_some_and(|id| self.builder.resource(id).scene.is_some())
+        };
+        let binding = |(index, elements): (_, Vec<_>)| Binding {
+            kind: (elements.iter().any(is_scene)).then_some(BindingKind::AccelerationStructure),
+            elements,
+            vulkan_binding: Some(index),
+            register: Some(Register { space: 0, index }),
+            kernel_argument: Some(index),
+            ..Binding::default()
+        };
+        let mut bindings: Vec<_> = (0..).zip(items).map(binding).collect();
+        fill_heaps(&mut bindings);
+        bindings
+    }
+
+    /// The buffers in order, the samplers that do not share a buffer's name, and then the acceleration
+    /// structures. The targets and the vertices of draws, and geometry, are not among them.
     pub(super) fn default_bindings(&self) -> Vec<Binding> {
-        let drawn = self.names_in_draws();
+        let mut drawn = self.names_in_draws();
+        drawn.extend(&self.geometry_buffers);
         let buffers = (0..self.buffers.len()).filter(|&it| !drawn.contains(self.buffers[it].name));
         let buffers = buffers.map(|index| self.buffer_descriptors(index));
         let samplers = self
             .samplers
             .iter()
             .filter(|(name, _)| !self.buffer_names.contains_key(name));
-        by_position(
-            buffers
-                .chain(samplers.map(|(_, sampler)| sampler_descriptor(sampler)))
-                .collect(),
-        )
+        let samplers = samplers.map(|(_, sampler)| sampler_descriptor(sampler));
+        let scenes = (self.scenes.iter()).map(|it| descriptors(it, &Descriptor::default()));
+        self.by_position(buffers.chain(samplers).chain(scenes).collect())
     }
 
     pub(super) fn arguments(&self, names: &Node) -> Result<Vec<Binding>> {
@@ -112,12 +117,16 @@ impl<'a> Parser<'a> {
             .iter()
             .map(|name| match self.find_buffer(name) {
                 Ok(index) => Ok(self.buffer_descriptors(index)),
-                Err(fault) => self
-                    .find_sampler(name)
-                    .map(sampler_descriptor)
+                Err(fault) => (self.find_sampler(name).map(sampler_descriptor))
+                    .or_else(|_| self.scene_descriptors(name))
                     .or(Err(fault)),
             });
-        Ok(by_position(items.collect::<Result<_>>()?))
+        Ok(self.by_position(items.collect::<Result<_>>()?))
+    }
+
+    fn scene_descriptors(&self, name: &Node) -> Result<Vec<Descriptor>> {
+        let index = find(&self.scene_names, name, "TLAS")?;
+        Ok(descriptors(&self.scenes[index], &Descriptor::default()))
     }
 
     fn buffer_descriptors(&self, index: usize) -> Vec<Descriptor> {
@@ -184,8 +193,16 @@ impl<'a> Parser<'a> {
         {
             binding.kind = Some(BindingKind::Sampler);
         }
-        if binding.kind == Some(BindingKind::Sampler) {
-            binding.elements = sampler_descriptor(self.find_sampler(name)?);
+        if binding.kind.is_none() && self.scene_descriptors(name).is_ok() {
+            binding.kind = Some(BindingKind::AccelerationStructure);
+        }
+        if let Some(kind @ (BindingKind::Sampler | BindingKind::AccelerationStructure)) =
+            binding.kind
+        {
+            binding.elements = match kind {
+                BindingKind::Sampler => sampler_descriptor(self.find_sampler(name)?),
+                _ => self.scene_descriptors(name)?,
+            };
             bindings.push(binding);
             return Ok(());
         }

@@ -138,6 +138,7 @@ impl<'a> Parser<'a> {
                     format!("{name}[{index}]")
                 },
                 poisoned: start.is_poison(),
+                scene: None,
                 addresses: Vec::new(),
                 bytes: start.next_element(),
                 stride: if leaves_stride_open { 0 } else { element_size },

@@ -96,7 +96,7 @@ fn float(node: &Node) -> Result<f32> {
     node.real().map(|value| value as f32)
 }
 
-fn floats<const N: usize>(node: &Node) -> Result<[f32; N]> {
+pub(super) fn floats<const N: usize>(node: &Node) -> Result<[f32; N]> {
     let values = node.list()?.iter().map(float).collect::<Result<Vec<_>>>()?;
     (values.try_into()).map_err(|_| node.fault(format!("expected a list of {N} numbers")))
 }

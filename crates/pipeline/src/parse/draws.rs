@@ -102,10 +102,10 @@ impl<'a> Parser<'a> {
         names.filter_map(Node::scalar).collect()
     }
 
-    fn only_resource(&self, name: &Node) -> Result<ResourceId> {
+    pub(super) fn only_resource(&self, name: &Node) -> Result<ResourceId> {
         match self.buffers[self.find_buffer(name)?].resources[..] {
             [only] => Ok(only),
-            _ => Err(name.fault("a draw cannot take an array of buffers here")),
+            _ => Err(name.fault("this cannot be an array of buffers")),
         }
     }
 

@@ -11,15 +11,16 @@ mod format;
 mod places;
 mod printed;
 mod samplers;
+mod scenes;
 mod series;
 mod shaders;
 mod steps;
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::Path;
 
 use crate::device::Api;
-use crate::job::ResourceId;
+use crate::job::{KernelRange, ResourceId};
 use crate::print::Document;
 use crate::resource::Sampler;
 use crate::shader::Entry;
@@ -53,8 +54,8 @@ impl Origin<'_> {
 
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum ParseError {
-    /// The pipeline may be right, but is for ray tracing. The test is UNSUPPORTED.
-    #[error("crosslit does not trace rays, and the pipeline has {0}")]
+    /// The pipeline may be right, but has ray tracing stages. The test is UNSUPPORTED.
+    #[error("crosslit runs ray queries but no ray tracing pipelines, and this has {0}")]
     TracesRays(String),
     #[error("{file}:{line}:{column}: {message}")]
     Invalid {
@@ -87,6 +88,7 @@ pub const KEYS: &[&str] = &[
     "Shaders",
     "Buffers",
     "Samplers",
+    "AccelerationStructures",
     "DescriptorSets",
     "PushConstants",
     "RuntimeSettings",
@@ -98,9 +100,8 @@ pub const KEYS: &[&str] = &[
     "Results",
 ];
 
-/// The keys that only pipelines that trace rays have.
-const RAY_KEYS: [&str; 4] = [
-    "AccelerationStructures",
+/// The keys that only ray tracing pipelines have.
+const RAY_KEYS: [&str; 3] = [
     "RayTracingPipelineConfig",
     "HitGroups",
     "ShaderBindingTable",
@@ -153,6 +154,13 @@ struct Parser<'a> {
     buffer_names: HashMap<&'a str, usize>,
     samplers: Vec<(&'a str, Vec<Sampler>)>,
     sampler_names: HashMap<&'a str, usize>,
+    /// The elements of each top-level acceleration structure.
+    scenes: Vec<Vec<ResourceId>>,
+    scene_names: HashMap<&'a str, usize>,
+    /// The triangles, boxes and instances so far.
+    primitives: usize,
+    /// The buffers that acceleration structures are built from, which get no default binding.
+    geometry_buffers: HashSet<&'a str>,
     unbound: Unbound,
     /// The buffers whose addresses have been taken so far.
     addressed: BTreeSet<ResourceId>,
@@ -177,6 +185,10 @@ impl<'a> Parser<'a> {
             buffer_names: HashMap::new(),
             samplers: Vec::new(),
             sampler_names: HashMap::new(),
+            scenes: Vec::new(),
+            scene_names: HashMap::new(),
+            primitives: 0,
+            geometry_buffers: HashSet::new(),
             unbound: Unbound::default(),
             addressed: BTreeSet::new(),
             own_depths: HashMap::new(),
@@ -188,6 +200,7 @@ impl<'a> Parser<'a> {
         for sampler in root.list("Samplers")? {
             parser.add_sampler(sampler)?;
         }
+        parser.add_scenes()?;
         let entries = parser.add_steps(entries)?;
         for index in 0..parser.buffers.len() {
             parser.add_expect(index, parser.buffers[index].fields)?;
@@ -211,6 +224,14 @@ impl<'a> Parser<'a> {
             let why = "only Vulkan gives a shader the address of a buffer";
             unbound.extend([Api::DirectX, Api::OpenCl].map(|api| (api, why.into())));
         }
+        let pipeline = parser.builder.finish(entries);
+        if pipeline
+            .dispatches()
+            .any(|it| it.range != KernelRange::default())
+        {
+            let why = "GlobalSize, GlobalOffset and Dimensions are for kernels";
+            unbound.extend([Api::DirectX, Api::Vulkan].map(|api| (api, why.into())));
+        }
         Ok(Pipeline {
             unbound,
             dependences,
@@ -218,7 +239,7 @@ impl<'a> Parser<'a> {
                 yaml: String::new(),
                 buffers,
             },
-            ..parser.builder.finish(entries)
+            ..pipeline
         })
     }
 

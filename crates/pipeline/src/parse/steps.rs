@@ -13,6 +13,10 @@ const PARAMETER_KEYS: &[&str] = &[
     "GroupSize",
     "SubgroupSize",
     "FullSubgroups",
+    "GlobalSize",
+    "GlobalOffset",
+    "Dimensions",
+    "Indirect",
 ];
 const OVERRIDE_KEYS: &[&str] = &[
     "Arguments",
@@ -76,6 +80,7 @@ impl<'a> Parser<'a> {
             ..Dispatch::default()
         };
         self.push(root.get("PushConstants"), &mut dispatch.arguments)?;
+        self.set_range(&mut dispatch, self.parameters()?)?;
         set_parameters(&mut dispatch, self.parameters()?)?;
         Ok(dispatch)
     }
@@ -127,6 +132,7 @@ impl<'a> Parser<'a> {
         dispatch.shader = modules.of_dispatch(step)?;
         let shaders = std::slice::from_mut(&mut dispatch.shader);
         self.override_arguments(step, shaders, &mut dispatch.arguments)?;
+        self.set_range(&mut dispatch, step)?;
         set_parameters(&mut dispatch, step)?;
         self.builder.dispatch(dispatch).map_err(at(step.mark))
     }
@@ -160,6 +166,37 @@ impl<'a> Parser<'a> {
                     .fault("a step has Arguments or DescriptorSets, not both"));
             }
         }
+        Ok(())
+    }
+
+    /// Each of the three ways to say how many invocations there are replaces the others.
+    fn set_range(&self, dispatch: &mut Dispatch, fields: Fields) -> Result<()> {
+        let ways = ["DispatchGroupCount", "GlobalSize", "Indirect"];
+        let mut given = ways.into_iter().filter_map(|key| fields.get(key));
+        if given.next().is_some() {
+            dispatch.range.size =
+                fields.optional("GlobalSize", |it| dimensions(it, Node::count))?;
+            dispatch.indirect = fields.optional("Indirect", |name| {
+                let id = self.only_resource(name)?;
+                match self.builder.resource(id).bytes.len() {
+                    12.. => Ok(id),
+                    _ => Err(name.fault("an Indirect buffer has at least three 32-bit numbers")),
+                }
+            })?;
+        }
+        if let Some(second) = given.next() {
+            return Err(second
+                .fault("a dispatch has only one of DispatchGroupCount, GlobalSize and Indirect"));
+        }
+        let range = &mut dispatch.range;
+        if let Some(node) = fields.get("GlobalOffset") {
+            range.offset = dimensions(node, Node::count)?;
+            range.offset[node.list()?.len()..].fill(0);
+        }
+        let count = fields.optional("Dimensions", |it| {
+            it.choice(&[("1", 1), ("2", 2), ("3", 3)])
+        })?;
+        range.dimensions = count.or(range.dimensions);
         Ok(())
     }
 

@@ -2,7 +2,7 @@
 //!
 //! The figures are those of Vulkan's "Precision of Individual Operations", the Direct3D 11.3
 //! functional specification (3.1.3 and 22.10), and OpenCL's "Relative Error as ULPs". Nothing here
-//! is shared with `numerics::accuracy`, so the tests that are made from that module judge this one.
+//! is shared with `oracle::accuracy`, so the tests that are made from that module judge this one.
 
 use numerics::float::{FloatFormat, Rounding};
 use serde::{Deserialize, Serialize};

@@ -176,6 +176,7 @@ impl<'a, 'l> Drawing<'a, 'l> {
             return Ok(());
         }
         let mut finding = Finding {
+            printed: String::new(),
             kind,
             message: String::new(),
             place: Place::default(),

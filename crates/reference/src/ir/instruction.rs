@@ -6,8 +6,8 @@ use pipeline::finding::FindingKind;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Block, Coherence, CopyStep, Exit, Fence, Locate, ObjectId, Objects, Origin, Question, Register,
-    Sample, Scalar, Site, Texel,
+    Block, Coherence, CopyStep, Exit, Fence, Locate, MatrixProduct, ObjectId, Objects, Origin,
+    Proceed, Question, Register, Sample, Scalar, Site, Texel,
 };
 use crate::arithmetic::{IntegerOp, Number, Operation};
 
@@ -95,6 +95,14 @@ pub(crate) enum Action {
     WriteTexel(Box<Texel>),
     Sample(Box<Sample>),
     Copy(Box<CopyStep>),
+    Proceed(Box<Proceed>),
+    MatrixProduct(Box<MatrixProduct>),
+    /// The first value points to a format, and the others are its arguments.
+    Print {
+        values: Vec<(Scalar, Number)>,
+        /// The text gets a newline if it has none at its end.
+        ends_line: bool,
+    },
     /// Gives one of the interface's outputs its final value.
     Output {
         port: u16,
@@ -341,7 +349,15 @@ impl Action {
                 step.visit_registers(walk.0);
                 walk
             }
-            Self::Observe(values) => walk.read(
+            Self::Proceed(step) => {
+                step.visit_registers(walk.0);
+                walk
+            }
+            Self::MatrixProduct(product) => {
+                product.visit_registers(walk.0);
+                walk
+            }
+            Self::Observe(values) | Self::Print { values, .. } => walk.read(
                 values
                     .iter_mut()
                     .flat_map(|(value, _)| value.registers_mut()),
@@ -412,6 +428,7 @@ impl Action {
                 | Self::Match { .. }
                 | Self::Scan(_)
                 | Self::SubgroupBarrier(_)
+                | Self::MatrixProduct(_)
                 | Self::Ask {
                     question: Question::IsQuadDivided,
                     ..

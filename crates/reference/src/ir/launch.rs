@@ -1,5 +1,8 @@
 //! What differs between the dispatches that run one program, and between their invocations.
 
+use std::sync::Arc;
+
+use rays::Traversable;
 use serde::{Deserialize, Serialize};
 
 use super::{FragmentInput, Object, VertexInput};
@@ -53,18 +56,33 @@ impl Shape {
 }
 
 /// One dispatch of a program.
-#[derive(Debug)]
 pub(crate) struct Launch {
     /// The number of this dispatch within its job.
     pub number: u16,
     pub groups: [u32; 3],
     /// The program's objects, with this dispatch's resources and push constants.
     pub objects: Vec<Object>,
+    /// What each object is to a ray. It ends at the last acceleration structure.
+    pub scenes: Vec<Option<Arc<Traversable>>>,
+    /// A kernel's invocations along each axis, if they do not fill its last groups.
+    pub uneven_size: Option<[u32; 3]>,
 }
 
 impl Launch {
     pub(crate) fn group_count(&self) -> u32 {
         self.groups.iter().product()
+    }
+
+    /// That of one group, which may be smaller than the program's.
+    pub(crate) fn shape_of(&self, group: u32, full: Shape) -> Shape {
+        let Some(size) = self.uneven_size else {
+            return full;
+        };
+        let (id, sides) = (self.group_id(group), full.group_size);
+        Shape {
+            group_size: [0, 1, 2].map(|it| sides[it].min(size[it] - id[it] * sides[it])),
+            ..full
+        }
     }
 
     pub(crate) fn group_id(&self, index: u32) -> [u32; 3] {

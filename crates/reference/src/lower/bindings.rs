@@ -16,6 +16,7 @@ pub(super) enum View {
     Image,
     Sampler,
     SampledImage,
+    Scene,
 }
 
 impl Request<'_> {
@@ -45,6 +46,11 @@ impl Request<'_> {
         }
         let resource = self.resource(descriptor.resource, user)?;
         let (name, length) = (&resource.name, resource.bytes.len() as u64);
+        if resource.scene.is_some() != (view == View::Scene) {
+            return Err(Error::mismatch(format!(
+                "the pipeline binds `{name}` to `{user}`, and only one of them is an acceleration structure"
+            )));
+        }
         let mut range = descriptor.range.clone().unwrap_or(0..length);
         if range.start > range.end || range.end > length {
             return Err(Error::mismatch(format!(
@@ -52,7 +58,7 @@ impl Request<'_> {
             )));
         }
         let mut texture = None;
-        if view != View::Buffer {
+        if !matches!(view, View::Buffer | View::Scene) {
             let format = resource
                 .texel
                 .filter(|format| (1..=16).contains(&format.size()));

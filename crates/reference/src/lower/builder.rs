@@ -417,13 +417,16 @@ impl Builder {
         })
     }
 
+    /// Makes it a finding for a word to be undefined.
+    pub(crate) fn require(&self, value: Scalar, purpose: &'static str) {
+        let value = value.low;
+        self.emit(Action::Require { value, purpose });
+    }
+
     /// Makes it undefined behaviour for `condition` to hold.
     pub(crate) fn forbid(&self, condition: Scalar, violation: &'static Violation) {
         if self.known(condition) != Some(0) {
-            self.emit(Action::Require {
-                value: condition.low,
-                purpose: "whether this operation is allowed",
-            });
+            self.require(condition, "whether this operation is allowed");
             self.emit(Action::Forbid {
                 condition: condition.low,
                 violation: *violation,

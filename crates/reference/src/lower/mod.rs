@@ -15,7 +15,7 @@ use std::fmt::Display;
 use pipeline::device::{DeviceError, Options};
 use pipeline::draw::{Draw, Topology};
 use pipeline::finding::{Place, SourceLine};
-use pipeline::job::{Arguments, Dispatch, Job, Module, SubgroupChoice, Target};
+use pipeline::job::{Arguments, Dispatch, Job, KernelRange, Module, SubgroupChoice, Target};
 use pipeline::shader::Shader;
 use pipeline::variation::Variation;
 
@@ -131,6 +131,7 @@ pub(crate) struct Request<'a> {
     pub job: &'a Job,
     pub shader: &'a Shader,
     pub arguments: &'a Arguments,
+    /// For a kernel with a global size, that size: the most groups that it can have.
     pub groups: [u32; 3],
     pub surroundings: Surroundings,
     pub options: &'a Options,
@@ -139,11 +140,12 @@ pub(crate) struct Request<'a> {
 /// What else lowering sees of the step.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) struct Surroundings {
-    /// These four are those of a [`Dispatch`].
+    /// These five are those of a [`Dispatch`].
     group_size: Option<[u32; 3]>,
     subgroup_size: Option<u32>,
     subgroup_choice: SubgroupChoice,
     full_subgroups: bool,
+    range: KernelRange,
     samples: u32,
     pub draws_points: bool,
 }
@@ -161,6 +163,7 @@ impl Surroundings {
             subgroup_size: None,
             subgroup_choice: SubgroupChoice::Default,
             full_subgroups: false,
+            range: KernelRange::default(),
             samples: draw.targets.samples(&job.resources),
             draws_points: corners == Some(1),
         }
@@ -182,12 +185,13 @@ impl<'a> Request<'a> {
             job,
             shader: &dispatch.shader,
             arguments: &dispatch.arguments,
-            groups: dispatch.groups,
+            groups: dispatch.range.size.unwrap_or(dispatch.groups),
             surroundings: Surroundings {
                 group_size: dispatch.group_size,
                 subgroup_size: dispatch.subgroup_size,
                 subgroup_choice: dispatch.subgroup_choice,
                 full_subgroups: dispatch.full_subgroups,
+                range: dispatch.range,
                 samples: 1,
                 draws_points: false,
             },
@@ -247,7 +251,13 @@ impl<'a> Request<'a> {
 
     /// The numbers of groups, which are all zero if one is.
     pub(crate) fn groups(&self, shape: &Shape) -> Result<[u32; 3]> {
-        let groups = self.groups;
+        let (range, sides) = (self.surroundings.range, shape.group_size);
+        let groups = (range.size).map_or(self.groups, |size| {
+            [0, 1, 2].map(|it| size[it].div_ceil(sides[it]))
+        });
+        let whole = [0, 1, 2].map(|it| u64::from(groups[it]) * u64::from(sides[it]));
+        (range.dimensions_of(range.size.map_or(whole, |it| it.map(u64::from))))
+            .map_err(Error::mismatch)?;
         match volume(groups).saturating_mul(shape.group_invocations().into()) {
             0 => Ok([0; 3]),
             1..=limits::DISPATCH_INVOCATIONS => Ok(groups),
@@ -256,6 +266,13 @@ impl<'a> Request<'a> {
                 limits::DISPATCH_INVOCATIONS,
             )),
         }
+    }
+
+    /// A kernel's global size, if its last groups are smaller than the others.
+    pub(crate) fn uneven_size(&self, shape: &Shape) -> Option<[u32; 3]> {
+        let is_uneven =
+            |size: &[u32; 3]| (0..3).any(|it| !size[it].is_multiple_of(shape.group_size[it]));
+        self.surroundings.range.size.filter(is_uneven)
     }
 
     /// The subgroup size for a module that leaves it open.

@@ -282,6 +282,18 @@ fn step_of<'a>(machine: &Machine, action: &'a Action, sifting: Sifting) -> Step<
             move |run| run.sample(sample),
         ),
         Action::Copy(ref step) => Box::new(move |run| run.copy_step(step)),
+        Action::Proceed(ref step) => vectors.step(
+            #[inline(always)]
+            move |run| run.proceed(step),
+        ),
+        Action::MatrixProduct(ref product) => vectors.pure(
+            #[inline(always)]
+            move |run| run.multiply_matrices(product),
+        ),
+        Action::Print {
+            ref values,
+            ends_line,
+        } => Box::new(move |run| run.print(values, ends_line)),
         Action::Output { port, from } => vectors.pure(
             #[inline(always)]
             move |run| run.output(port, from),

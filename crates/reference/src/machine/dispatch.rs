@@ -19,9 +19,11 @@ use super::guards::Aliases;
 use super::guesses::Guesses;
 use super::image::Decoded;
 use super::lanes::{BATCH_LANES, Plane};
+use super::matrix::Matrices;
 use super::memory::Memory;
 use super::packing::Packing;
 use super::placement::Layout;
+use super::print::Printed;
 use super::race::{DeviceRaces, Doubts, Focus, Suspicions, VectorCells};
 use super::registers::Registers;
 use super::schedule::Schedule;
@@ -93,6 +95,7 @@ pub(crate) struct Records {
     /// A group waited for another one's write.
     pub groups_wait: bool,
     pub doubts: Doubts,
+    pub printed: Printed,
 }
 
 impl Records {
@@ -161,6 +164,7 @@ pub(super) struct Worker<'a> {
     /// The address that each lane of the current instruction accesses.
     pub addresses: Plane,
     pub stragglers: Stragglers,
+    pub matrices: Matrices,
     pub records: Records,
     pub work: u64,
     next_poll: u64,
@@ -172,9 +176,15 @@ pub(crate) fn run_dispatch(
     (program, launch, stage): (&Program, &Launch, Option<&dyn Stage>),
     resources: &[Memory],
     options: &Options,
-    strategy: Strategy,
+    mut strategy: Strategy,
     records: &mut Records,
 ) -> OrHalt {
+    // These need each lane to keep its place in a group of its own.
+    let prints = (program.actions()).any(|it| matches!(it, Action::Print { .. }));
+    if prints || launch.uneven_size.is_some() {
+        strategy.guesses = Guesses::None;
+        strategy.parallel &= !prints;
+    }
     let may_race = |name: &str| {
         strategy.suspicions.is_none() || options.allows(FindingKind::DataRace, Some(name))
     };
@@ -228,6 +238,7 @@ pub(crate) fn run_dispatch(
         machine.threads = threads.map_or(1, NonZero::get).min(MOST_THREADS);
     }
     let mut worker = Worker::new(&machine);
+    worker.records.printed = std::mem::take(&mut records.printed);
     let ending = worker.run_all();
     *records = worker.records;
     match ending {
@@ -251,6 +262,7 @@ impl<'a> Worker<'a> {
             aliases: Aliases::default(),
             addresses: Default::default(),
             stragglers: Stragglers::default(),
+            matrices: Matrices::default(),
             records: Records::default(),
             work: 0,
             next_poll: 0,

@@ -8,7 +8,7 @@ use super::copies::InFlight;
 use super::dispatch::{Machine, Worker};
 use super::fault::{Fault, Halt, OrHalt, Point, Relation};
 use super::guards::Guards;
-use super::lanes::Lanes;
+use super::lanes::{BATCH_LANES, Lanes};
 use super::memory::Memory;
 use super::placement::Home;
 use super::polls::Polls;
@@ -133,6 +133,14 @@ impl Group {
         state.guards.clear();
         for batch in &mut self.batches {
             batch.start(machine, &self.ids);
+            if launch.uneven_size.is_some() {
+                let count = (launch.shape_of(index, machine.program.shape)).group_invocations();
+                let own = count.saturating_sub(batch.base).min(BATCH_LANES as u32);
+                batch.keep_only(
+                    Lanes(u128::MAX.unbounded_shr(u128::BITS - own)),
+                    Lanes::NONE,
+                );
+            }
         }
         if let Some(stage) = machine.stage {
             state.outputs.iter_mut().for_each(Values::define_all);

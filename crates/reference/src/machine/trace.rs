@@ -15,7 +15,8 @@ impl Run<'_, '_> {
     pub(super) fn observe(&mut self, values: &[(Scalar, Number)]) {
         let (shape, group) = (self.program.shape, self.launch.group_id(self.group.index));
         let global_id = |lane: usize| {
-            let local = shape.local_id(self.base + lane as u32);
+            let local =
+                (self.launch.shape_of(self.group.index, shape)).local_id(self.base + lane as u32);
             std::array::from_fn(|axis| group[axis] * shape.group_size[axis] + local[axis])
         };
         let traced = self

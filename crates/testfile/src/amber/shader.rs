@@ -21,11 +21,20 @@ pub(super) struct Shader {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct ShaderId(usize);
 
+/// What a pipeline asks for beyond compiling a shader.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(super) struct Build {
+    /// `SHADER_OPTIMIZATION`.
+    pub(super) passes: Vec<String>,
+    /// `COMPILE_OPTIONS`.
+    pub(super) options: Vec<String>,
+}
+
 #[derive(Default)]
 pub(super) struct Shaders {
     declared: Vec<Shader>,
     /// Some compilers take one entry point at a time, so each has a module.
-    modules: HashMap<(ShaderId, String, ShaderStage), ModuleId>,
+    modules: HashMap<(ShaderId, String, ShaderStage, Build), ModuleId>,
 }
 
 /// How many entry points a script may use.
@@ -96,16 +105,33 @@ impl Shaders {
         ShaderId(self.declared.len() - 1)
     }
 
+    pub(super) fn text(&self, id: ShaderId) -> &str {
+        &self.declared[id.0].text
+    }
+
+    pub(super) fn is_kernel(&self, id: ShaderId) -> bool {
+        self.declared[id.0].language == Language::OPENCL_C
+    }
+
     pub(super) fn module(
         &mut self,
         id: ShaderId,
+        entry: (&str, ShaderStage),
+        line: usize,
+    ) -> Result<ModuleId> {
+        self.built_module(id, entry, Build::default(), line)
+    }
+
+    pub(super) fn built_module(
+        &mut self,
+        id: ShaderId,
         (entry, stage): (&str, ShaderStage),
+        build: Build,
         line: usize,
     ) -> Result<ModuleId> {
         let next = ModuleId(self.modules.len());
-        if entry.is_empty() || !entry.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
-            return Err(invalid(line, "an entry point's name is an identifier"));
-        } else if next.0 == MODULES {
+        check_entry(entry, line)?;
+        if next.0 == MODULES {
             return Err(invalid(
                 line,
                 format!("the limit is {MODULES} entry points"),
@@ -113,7 +139,7 @@ impl Shaders {
         }
         Ok(*self
             .modules
-            .entry((id, entry.into(), stage))
+            .entry((id, entry.into(), stage, build))
             .or_insert(next))
     }
 
@@ -123,10 +149,16 @@ impl Shaders {
         modules.sort_by_key(|(_, module)| module.0);
         let mut sources: Vec<Source> = Vec::new();
         let mut language = Language::SPIRV_ASSEMBLY;
-        for ((id, entry, stage), module) in modules {
+        for ((id, entry, stage, build), module) in modules {
             let shader = &self.declared[id.0];
             let is_assembly = shader.language == Language::SPIRV_ASSEMBLY;
-            if language == Language::SPIRV_ASSEMBLY {
+            if sources
+                .first()
+                .is_some_and(|it| (it.language == Language::OPENCL_C) != self.is_kernel(*id))
+            {
+                let what = "a script with both OpenCL C and Vulkan's shaders";
+                return Err(unsupported(shader.first_line - 1, what));
+            } else if language == Language::SPIRV_ASSEMBLY {
                 language = shader.language.clone();
             } else if !is_assembly && language != shader.language {
                 let what = "a script with shaders in both GLSL and HLSL";
@@ -138,7 +170,7 @@ impl Shaders {
             if sources.iter().any(|other| other.file_name == file_name) {
                 file_name = format!("{stem}-{}.{}", module.0, shader.language);
             }
-            let default = (!is_assembly).then_some(Version::FIRST);
+            let default = (!is_assembly && !self.is_kernel(*id)).then_some(Version::FIRST);
             sources.push(Source {
                 file_name,
                 language: shader.language.clone(),
@@ -150,6 +182,8 @@ impl Shaders {
                 }],
                 spirv_version: shader.version.or(least).or(default),
                 checks: None,
+                flags: build.options.clone(),
+                passes: build.passes.clone(),
             });
         }
         match sources.is_empty() {
@@ -167,6 +201,13 @@ impl Shaders {
             variants: vec![for_spirv(language, Vec::new())],
             ..Program::default()
         }
+    }
+}
+
+pub(super) fn check_entry(name: &str, line: usize) -> Result<()> {
+    match !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
+        true => Ok(()),
+        false => Err(invalid(line, "an entry point's name is an identifier")),
     }
 }
 

@@ -103,6 +103,7 @@ impl Tools<'_> {
         let (executed, mut outcome) =
             executor.run(&inputs.pipeline, job, validity, &self.executions);
         let passed = (executed.execution.clone()).filter(|_| outcome.failures.is_empty());
+        let stderr = executed.printed().to_owned();
         self.executions.push(executed);
         // A test that wants offloader to fail wants its values refused, and no crash of a driver.
         let is_invertible = |it: &Failure| matches!(it.cause, Cause::Mismatch | Cause::Misfit);
@@ -134,7 +135,7 @@ impl Tools<'_> {
                 }
             }
         }
-        Offloaded::Exited(Output::new(0, stdout, []), outcome)
+        Offloaded::Exited(Output::new(0, stdout, stderr), outcome)
     }
 
     /// What `-r` asks for. An undefined pixel is a finding, because the file will be compared.

@@ -129,16 +129,40 @@ pub(super) fn action(s: &mut impl Syntax, action: &mut Action) {
         Action::Step => s.mark("step"),
         Action::Observe(values) => {
             s.mark("observe");
-            s.list(" ", values, |s, (value, number): &mut (Scalar, Number)| {
-                scalar(s, "", value);
-                s.numbered(" as ", number);
-            });
+            numbers(s, values);
+        }
+        Action::Print { values, ends_line } => {
+            s.mark("print");
+            s.flag("line", ends_line);
+            numbers(s, values);
+        }
+        Action::Proceed(it) => {
+            registers(s, "", &mut it.after);
+            registers(s, " = proceed ", &mut it.before);
+            s.flag("far_first", &mut it.choices.far_first);
+            s.flag("other_edges", &mut it.choices.other_edges);
+        }
+        Action::MatrixProduct(it) => {
+            s.numbered("multiply ", &mut it.sizes);
+            s.numbered(" ", &mut it.sum);
+            s.numbered(" ", &mut it.spread);
+            let lists = it.operands.iter_mut().chain([&mut it.to]);
+            for (opening, all) in [" of ", " by ", " plus ", " into "].into_iter().zip(lists) {
+                s.list(opening, all, |s, it| register(s, "", it));
+            }
         }
         Action::Mark(range) => {
             s.numbered("mark ", &mut range.start);
             s.numbered(" to ", &mut range.end);
         }
     }
+}
+
+fn numbers(s: &mut impl Syntax, values: &mut Vec<(Scalar, Number)>) {
+    s.list(" ", values, |s, (value, number)| {
+        scalar(s, "", value);
+        s.numbered(" as ", number);
+    });
 }
 
 /// Operands that the operation does not take are zero, and are left out.

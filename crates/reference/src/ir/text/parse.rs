@@ -241,6 +241,9 @@ fn blank_actions() -> impl Iterator<Item = Action> {
         Action::Step,
         Action::Observe(Vec::new()),
         Action::Mark(0..0),
+        Action::Print { values: Vec::new(), ends_line: false },
+        Action::Proceed(Box::default()),
+        Action::MatrixProduct(Box::default()),
     ];
     others.into_iter().chain(atomics).chain(steps.map(|step| Action::Copy(Box::new(step))))
 }

@@ -41,7 +41,7 @@ impl Slot {
                 self.descriptor.sampler.is_some()
             }
             None => self.descriptor.resource.is_some(),
-            Some(CombinedImageSampler) => class == ResourceClass::Srv,
+            Some(CombinedImageSampler | AccelerationStructure) => class == ResourceClass::Srv,
             Some(Sampler) => class == ResourceClass::Sampler,
             Some(ConstantBuffer) => class == ResourceClass::ConstantBuffer,
             Some(

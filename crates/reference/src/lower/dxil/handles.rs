@@ -172,6 +172,7 @@ fn view(kind: ResourceKind) -> View {
         | ResourceKind::TBuffer => View::Buffer,
         ResourceKind::TypedBuffer => View::TexelBuffer,
         ResourceKind::Sampler => View::Sampler,
+        ResourceKind::AccelerationStructure => View::Scene,
         _ => View::Image,
     }
 }

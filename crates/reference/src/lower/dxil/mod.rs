@@ -10,6 +10,7 @@ mod functions;
 mod handles;
 mod instructions;
 mod memory;
+mod rays;
 mod signatures;
 mod source;
 mod textures;
@@ -211,6 +212,7 @@ fn recipe(name: &str) -> Option<Recipe> {
         textures::recipe,
         threads::recipe,
         signatures::recipe,
+        rays::recipe,
     ];
     families.into_iter().find_map(|family| family(name))
 }

@@ -136,13 +136,18 @@ impl Builder {
     }
 
     pub(in crate::lower) fn global_id(&self, shape: &Shape, axis: usize) -> Scalar {
-        self.add(
-            self.mul(
-                self.input(Input::GroupId(axis)),
-                self.word(shape.group_size[axis]),
-            ),
-            self.input(Input::LocalId(axis)),
-        )
+        self.global_id_of(shape, axis, self.input(Input::LocalId(axis)))
+    }
+
+    /// The global id of the invocation of this group that has the local id `local`.
+    pub(in crate::lower) fn global_id_of(
+        &self,
+        shape: &Shape,
+        axis: usize,
+        local: Scalar,
+    ) -> Scalar {
+        let (group, side) = (self.input(Input::GroupId(axis)), shape.group_size[axis]);
+        self.add(self.mul(group, self.word(side)), local)
     }
 
     pub(in crate::lower) fn flatten(

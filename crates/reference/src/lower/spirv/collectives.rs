@@ -92,7 +92,7 @@ impl Lowering<'_> {
                 .collect());
         }
         let end = match span {
-            Span::All => b.word(self.shape.group_invocations()),
+            Span::All => self.invocations(),
             Span::Inclusive => b.add(b.position(), b.word(1)),
             Span::Exclusive => b.position(),
         };
@@ -123,15 +123,15 @@ impl Lowering<'_> {
         }
         let (b, id) = (self.b, self.parts(node, 2)?);
         self.require_same_in_group(&id, &VARYING_OPERAND)?;
-        for (&x, size) in id.iter().zip(self.shape.group_size) {
-            b.forbid(b.le(b.like(x, size.into()), x), &NO_SUCH_INVOCATION);
+        for (&x, size) in id.iter().zip(self.local_size()) {
+            b.forbid(b.le(b.resize(size, x.width), x), &NO_SUCH_INVOCATION);
         }
         let position = b.flatten(
             std::array::from_fn(|axis| {
                 id.get(axis)
                     .map_or(Scalar::ZERO, |&x| b.resize(x, Width::WORD))
             }),
-            self.shape.group_size.map(|size| b.word(size)),
+            self.local_size(),
         );
         self.parts(node, 1)?
             .iter()

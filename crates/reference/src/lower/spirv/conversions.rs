@@ -4,8 +4,8 @@ use numerics::float::Rounding;
 use pipeline::finding::FindingKind;
 use spirv::{Decoration, MemorySemantics, Op, StorageClass};
 
-use super::types::Kind;
-use super::{Lowering, Node, Parts, Recipe};
+use super::types::{Kind, Type};
+use super::{Lowering, Node, Parts, Recipe, arithmetic};
 use crate::arithmetic::Number::{Float, Signed, Unsigned};
 use crate::arithmetic::{Number, Width};
 use crate::ir::{ObjectId, Property, Scalar, Violation};
@@ -80,6 +80,33 @@ pub(super) struct Manner {
 }
 
 impl Lowering<'_> {
+    /// The value of a scalar of `ty`, as a float that the machine can compute with.
+    pub(super) fn decoded(&self, ty: &Type, x: Scalar) -> Scalar {
+        (ty.encoding).map_or(x, |encoding| self.b.decode_float(x, encoding))
+    }
+
+    /// The result of arithmetic on bfloat16 or 8-bit floats, of which only a dot product is valid.
+    pub(super) fn on_encoded_floats(&mut self, node: &Node) -> Result<Option<Parts>> {
+        let computes = || node.opcode == Op::ExtInst || arithmetic::recipe(node.opcode).is_some();
+        let Some(encoding) = node.ty.encoding.filter(|_| computes()) else {
+            return Ok(None);
+        };
+        if node.opcode != Op::Dot {
+            return Err(Error::unimplemented(format!(
+                "{} on {encoding:?}",
+                node.opcode
+            )));
+        }
+        let [x, y] = [self.parts(node, 0)?, self.parts(node, 1)?]
+            .map(|all| Vec::from_iter(all.iter().map(|it| self.decoded(&node.ty, *it))));
+        Ok(Some(vec![self.b.encode_float(
+            self.b.dot(&x, &y),
+            encoding,
+            None,
+            false,
+        )]))
+    }
+
     fn convert(&mut self, node: &Node, from: Number, to: Number) -> Result<Parts> {
         let mode = |id| {
             self.declared
@@ -106,7 +133,24 @@ impl Lowering<'_> {
         let converted = |x| b.convert_rounding(x, from, to, width, rounding);
         let is_open =
             !self.declared.is_kernel && rounding.or(b.floats.mode(width).rounding).is_none();
-        let operands = self.parts(node, 0)?;
+        let operand = self.value(node, 0)?;
+        let operands = Vec::from_iter(
+            operand
+                .parts
+                .iter()
+                .map(|it| self.decoded(&operand.ty, *it)),
+        );
+        if let Some(encoding) = node.ty.encoding {
+            let saturates = self.is_decorated(
+                node,
+                Decoration::SaturatedToLargestFloat8NormalConversionEXT,
+            );
+            let exact = |x| b.unvaried(|| b.convert_rounding(x, from, Float, Width::LONG, None));
+            let each = operands
+                .into_iter()
+                .map(|x| b.encode_float(exact(x), encoding, rounding, saturates));
+            return Ok(each.collect());
+        }
         let each = |&x: &Scalar| match (from, to) {
             _ if saturates => converted(x),
             (Unsigned, Unsigned) | (Signed, Signed) => b.extend(x, width, to == Signed),

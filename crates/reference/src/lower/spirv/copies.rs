@@ -73,19 +73,16 @@ impl Lowering<'_> {
         };
         // A copy is not ordered after what an invocation did before it. Elements go to invocations
         // that seldom have used them, and two read each one, so that the race detector sees this.
-        let invocations = self.shape.group_invocations();
-        let share = |shift: u32, copy: &dyn Fn(Scalar)| {
-            let turned = b.add(b.position(), b.word(shift));
-            let first = b.compute(IntegerOp::Remainder, &[turned, b.word(invocations)]);
-            b.repeat(
-                [b.resize(first, Width::LONG), count, b.word(invocations)],
-                copy,
-            );
+        let invocations = self.invocations();
+        let share = |shift: Scalar, copy: &dyn Fn(Scalar)| {
+            let turned = b.add(b.position(), shift);
+            let first = b.compute(IntegerOp::Remainder, &[turned, invocations]);
+            b.repeat([b.resize(first, Width::LONG), count, invocations], copy);
         };
-        share(0, &|index| {
+        share(Scalar::ZERO, &|index| {
             b.load(place(1, index), 0, Width::BYTE);
         });
-        share(invocations / 2, &|index| {
+        share(b.shr(invocations, b.word(1)), &|index| {
             b.copy_bytes(
                 place(0, index),
                 place(1, index),

@@ -10,7 +10,7 @@ use spirv::{
 };
 
 use super::{Lowering, types};
-use crate::ir::Shape;
+use crate::ir::{Shape, Site};
 use crate::limits;
 use crate::lower::{Error, Result};
 
@@ -223,14 +223,19 @@ fn choose_entry<'m>(module: &'m Module, shader: &Shader) -> Result<EntryPoint<'m
 impl<'m> Lowering<'m> {
     /// Takes in an instruction from before the functions. Variables, and constants that no type
     /// needs, wait until they are used.
-    pub(super) fn declare(&mut self, instruction: Instruction<'m>) -> Result<()> {
-        if instruction.result_type.is_none()
-            && instruction
-                .opcode
-                .name()
-                .is_some_and(|name| name.starts_with("OpType"))
-        {
-            self.declare_type(instruction)?;
+    pub(super) fn declare_types(&mut self) -> Result<()> {
+        let is_type = |it: &Instruction| {
+            it.result_type.is_none()
+                && (it.opcode.name()).is_some_and(|it| it.starts_with("OpType"))
+        };
+        let (module, b) = (self.module, self.b);
+        for instruction in module.instructions().take(self.declared.first_function) {
+            let site = Site(instruction.index as u32);
+            b.begin(site).map_err(|error| error.at(site))?;
+            if is_type(&instruction) {
+                self.declare_type(instruction)
+                    .map_err(|error| error.at(site))?;
+            }
         }
         Ok(())
     }

@@ -113,6 +113,7 @@ impl<'m> Lowering<'m> {
                 glsl::recipe(GlslOp(number)).ok_or_else(|| Error::unimplemented(GlslOp(number)))?
             }
             "OpenCL.std" => return self.opencl(OpenClOp(number), &node.skip(2)),
+            "NonSemantic.DebugPrintf" if number == 1 => return self.debug_printf(&node.skip(2)),
             _ if set.starts_with("NonSemantic.")
                 || set.contains("DebugInfo")
                 || set == "SPIRV.debug" =>

@@ -10,6 +10,7 @@ mod collectives;
 mod composites;
 mod constants;
 mod conversions;
+mod cooperative;
 mod copies;
 mod declarations;
 mod floats;
@@ -20,6 +21,8 @@ mod imports;
 mod interface;
 mod memory;
 mod opencl;
+mod printf;
+mod rays;
 mod sharing;
 mod source_line;
 mod subgroups;
@@ -40,7 +43,7 @@ use self::types::{Kind, MatrixLayout, Type};
 use super::bindings::Allocator;
 use super::{Error, OperationSet, Request, Result};
 use crate::arithmetic::Number;
-use crate::ir::{CopyStep, Exit, ObjectId, Objects, Program, Register, Scalar, Shape, Site};
+use crate::ir::{CopyStep, Exit, ObjectId, Objects, Program, Register, Scalar, Shape};
 use crate::lower::Builder;
 
 #[derive(Clone)]
@@ -107,6 +110,8 @@ struct Lowering<'m> {
     calls: Vec<u32>,
     /// The matrix layout of the pointer that the current instruction gives.
     result_matrix: MatrixLayout,
+    /// The numbers of elements of its cooperative matrices, or-ed together.
+    matrix_elements: u32,
 }
 
 pub(super) fn lower(module: &Module, request: Request) -> Result<Program> {
@@ -128,14 +133,15 @@ pub(super) fn lower(module: &Module, request: Request) -> Result<Program> {
         allocator: Allocator::default(),
         calls: Vec::new(),
         result_matrix: MatrixLayout::default(),
+        matrix_elements: 0,
     };
-    for instruction in module.instructions().take(declared.first_function) {
-        let site = Site(instruction.index as u32);
-        b.begin(site)
-            .and_then(|()| lowering.declare(instruction))
-            .map_err(|error| error.at(site))?;
-    }
+    lowering.declare_types()?;
     lowering.shape = lowering.dispatch_shape()?;
+    if lowering.matrix_elements != 0 {
+        // The size of such a type follows from the shape, whose constants need the other types.
+        lowering.fit_subgroups_to_matrices()?;
+        lowering.declare_types()?;
+    }
     b.continue_after(Exit::Jump);
     lowering.define_addressed_buffers()?;
     lowering.define_program_variables()?;
@@ -172,6 +178,8 @@ fn recipe(op: Op) -> Option<Recipe> {
         collectives::recipe,
         copies::recipe,
         images::recipe,
+        rays::recipe,
+        cooperative::recipe,
     ];
     families.into_iter().find_map(|family| family(op))
 }
@@ -240,6 +248,13 @@ impl<'m> Lowering<'m> {
     fn lower_node(&mut self, node: &Node) -> Result<Parts> {
         let recipe = recipe(node.opcode).ok_or_else(|| Error::unimplemented(node.opcode))?;
         self.check_uniformity(node)?;
+        if let Some(parts) = self.on_encoded_floats(node)? {
+            return Ok(parts);
+        } else if matches!(node.ty.kind, Kind::Cooperative { .. })
+            && let Some(parts) = self.on_cooperative_matrix(node)?
+        {
+            return Ok(parts);
+        }
         self.apply(recipe, node)
     }
 

@@ -323,8 +323,7 @@ fn vector(op: Cl) -> Option<Recipe> {
             })
         },
         Cl::prefetch => |_, _| Ok(Vec::new()),
-        // A test's results are its buffers, so the text goes nowhere.
-        Cl::printf => |_, _| Ok(vec![Scalar::ZERO]),
+        Cl::printf => |l, node| l.printf(node),
         _ => return None,
     }))
 }

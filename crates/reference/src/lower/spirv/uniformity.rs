@@ -100,7 +100,7 @@ impl Lowering<'_> {
     pub(super) fn require_whole_subgroup(&self) {
         let (b, shape) = (self.b, &self.shape);
         let first = b.sub(b.position(), b.lane(shape));
-        let left = b.sub(b.word(shape.group_invocations()), first);
+        let left = b.sub(self.invocations(), first);
         let active = b.scan(Combine::Integer(IntegerOp::Add), Span::All, b.word(1));
         let is_partial = b.ne(active, b.min(left, b.word(shape.subgroup_size)));
         b.forbid(is_partial, &PART_OF_A_SUBGROUP);

@@ -463,6 +463,7 @@ fn image_view(image: ImageType) -> View {
 fn descriptor_kind(storage: StorageClass, element: &Type) -> (View, BindingKind) {
     match element.kind {
         Kind::Sampler => (View::Sampler, BindingKind::Sampler),
+        Kind::Scene => (View::Scene, BindingKind::AccelerationStructure),
         Kind::SampledImage(image) if image.dim != Dim::Buffer => {
             (View::SampledImage, BindingKind::CombinedImageSampler)
         }
@@ -516,5 +517,6 @@ fn vulkan_name(kind: BindingKind) -> &'static str {
         BindingKind::Image(Access::ReadWrite) => "storage image",
         BindingKind::Sampler => "sampler",
         BindingKind::CombinedImageSampler => "combined image sampler",
+        BindingKind::AccelerationStructure => "acceleration structure",
     }
 }

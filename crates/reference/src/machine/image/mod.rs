@@ -43,7 +43,7 @@ impl Run<'_, '_> {
         Ok(texture)
     }
 
-    fn report_unbound(&self, lane: usize, id: ObjectId, what: &str) -> OrHalt {
+    pub(super) fn report_unbound(&self, lane: usize, id: ObjectId, what: &str) -> OrHalt {
         let rule =
             "a descriptor that is used must be bound, and be of the kind that the shader declares";
         self.report(FindingKind::OutOfBounds, lane, rule, || {

@@ -270,6 +270,7 @@ impl<'a> Parser<'a> {
             bytes.resize(size, if poisoned { pipeline::POISON } else { 0 });
         }
         let resource = Resource {
+            scene: None,
             addresses: Vec::new(),
             name: name.into(),
             bytes,

@@ -3,6 +3,7 @@
 mod buffers;
 mod commands;
 mod draws;
+mod kernels;
 mod pipelines;
 mod samplers;
 mod structs;
@@ -213,9 +214,7 @@ impl Parser<'_> {
             let spirv = |word: &str| word.parse::<Environment>().ok()?.spirv;
             version = Some(lexer.require("an environment such as spv1.3 or vulkan1.2", spirv)?);
         }
-        let (text, first_line) = if form == Form::OpenCl {
-            return Err(unsupported(line, "OpenCL C on Vulkan"));
-        } else if form == Form::Binary {
+        let (text, first_line) = if form == Form::Binary {
             lexer.keyword("FILE")?;
             (String::new(), line + 1)
         } else if lexer.eat("FILE") {
@@ -241,7 +240,8 @@ impl Parser<'_> {
             Form::Hlsl => in_language(Language::HLSL),
             Form::Assembly => in_language(Language::SPIRV_ASSEMBLY),
             Form::Hex => Shader::of_hex(name, &text, first_line)?,
-            Form::Binary | Form::OpenCl => {
+            Form::OpenCl => in_language(Language::OPENCL_C),
+            Form::Binary => {
                 let bytes = self.recipe.files.bytes(lexer.word("a file")?, line)?;
                 Shader::of_binary(name, &bytes, first_line)?
             }

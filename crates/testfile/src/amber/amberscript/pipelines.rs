@@ -4,29 +4,36 @@ use std::collections::HashMap;
 
 use pipeline::draw::{Attribute, Vertices};
 use pipeline::job::{
-    Access, Binding, BindingKind, Descriptor, Dispatch, ResourceId, Specialization, SubgroupChoice,
+    Access, Binding, BindingKind, Descriptor, Dispatch, ModuleId, ResourceId, Specialization,
+    SubgroupChoice,
 };
 use pipeline::shader::{Shader, ShaderStage};
 
+use super::kernels::{as_kernel, is_opencl_option};
 use super::samplers::SWITCH;
 use super::{Parser, STAGES};
 use crate::amber::graphics::Graphics;
 use crate::amber::layout::{Numbers, bits_of};
 use crate::amber::lexer::{Number, count};
 use crate::amber::recipe::Action;
+use crate::amber::shader::{Build, ShaderId, check_entry};
 use crate::amber::{Result, invalid, unsupported};
 
 #[derive(Clone, Default)]
 pub(super) struct Pipeline {
     pub(super) shaders: Vec<Shader>,
     /// It has the bindings of either kind of pipeline, and the subgroups of a compute one.
-    dispatch: Dispatch,
+    pub(super) dispatch: Dispatch,
+    /// Its shader, if that is in OpenCL C.
+    pub(super) kernel: Option<ShaderId>,
+    /// What is done to each attached shader beyond compiling it.
+    builds: HashMap<ShaderStage, (ShaderId, Build)>,
     /// `None` for a compute pipeline.
     pub(super) graphics: Option<Graphics>,
     push_constants: Option<ResourceId>,
     pub(super) line: usize,
     pub(super) is_parent: bool,
-    entries: HashMap<ShaderStage, String>,
+    pub(super) entries: HashMap<ShaderStage, String>,
 }
 
 /// How many bindings, and how many specialisation constants, one pipeline may have.
@@ -60,11 +67,14 @@ impl Pipeline {
     }
 
     pub(super) fn dispatch(&self, groups: [u32; 3]) -> Action {
-        let dispatch = Dispatch {
+        let mut dispatch = Dispatch {
             shader: self.shaders[0].clone(),
             groups,
             ..self.dispatch.clone()
         };
+        if self.kernel.is_some() {
+            as_kernel(&mut dispatch);
+        }
         Action::Dispatch(dispatch.into(), self.push_constants)
     }
 
@@ -119,12 +129,34 @@ impl<'a> Parser<'a> {
                     && self.graphics_statement(word, state)? => {}
                 "SUBGROUP" => self.subgroup(&mut pipeline.dispatch)?,
                 "FRAMEBUFFER_SIZE" => _ = (self.lexer.count()?, self.lexer.count()?),
-                word @ ("SHADER_OPTIMIZATION" | "COMPILE_OPTIONS") => {
-                    return Err(unsupported(before.line, word));
+                "SET" => self.set_argument(&mut pipeline)?,
+                "SHADER_OPTIMIZATION" => {
+                    let (build, words) = self.build_words(&mut pipeline)?;
+                    // Any other word would be a file for spirv-opt to read or to write.
+                    if !words
+                        .iter()
+                        .all(|it| it.starts_with("--") || ["-O", "-Os"].contains(&it.as_str()))
+                    {
+                        return Err(invalid(
+                            before.line,
+                            "a pass is `-O`, `-Os`, or starts with `--`",
+                        ));
+                    }
+                    build.passes = words;
+                }
+                "COMPILE_OPTIONS" => {
+                    let (build, mut words) = self.build_words(&mut pipeline)?;
+                    words.retain(|it| is_opencl_option(it));
+                    build.options = words;
                 }
                 _ => return Err(before.expected("a statement of this kind of pipeline, or END")),
             }
             self.lexer.end_of_statement()?;
+        }
+        for shader in &mut pipeline.shaders {
+            let (id, build) = pipeline.builds[&shader.stage].clone();
+            let entry = (pipeline.entries[&shader.stage].as_str(), shader.stage);
+            shader.module = (self.recipe.shaders).built_module(id, entry, build, pipeline.line)?;
         }
         if pipeline.shaders.is_empty() {
             return Err(invalid(pipeline.line, "the pipeline has no shader"));
@@ -159,31 +191,64 @@ impl<'a> Parser<'a> {
         if lexer.eat("ENTRY_POINT") {
             *entry = lexer.word("an entry point")?.into();
         }
-        let module = self.recipe.shaders.module(id, (entry, stage), lexer.line)?;
+        check_entry(entry, lexer.line)?;
+        if pipeline.builds.get(&stage).is_none_or(|it| it.0 != id) {
+            pipeline.builds.insert(stage, (id, Build::default()));
+        }
+        pipeline.kernel = self.recipe.shaders.is_kernel(id).then_some(id);
         let index = pipeline
             .shaders
             .iter()
             .position(|it| it.stage == stage)
             .unwrap_or_else(|| {
-                pipeline.shaders.push(Shader::new(stage, module));
+                // It gets its module at the end of the pipeline.
+                pipeline.shaders.push(Shader::new(stage, ModuleId(0)));
                 pipeline.shaders.len() - 1
             });
-        pipeline.shaders[index].module = module;
         let constants = &mut pipeline.shaders[index].specialization;
-        while lexer.eat("SPECIALIZE") {
-            let id = lexer.count()?;
-            lexer.keyword("AS")?;
-            let scalar = |word| Numbers::of_amberscript(word).filter(|it| it.is_scalar());
-            let scalar = lexer.require("a scalar type", scalar)?.scalar;
-            let bits = bits_of(lexer.number()?, scalar).map_err(|why| lexer.error(why))?;
-            let bytes = bits.to_le_bytes()[..scalar.size].to_vec();
+        while self.lexer.eat("SPECIALIZE") {
+            let (id, bytes) = (self.lexer.count()?, self.typed_scalar()?);
             constants.retain(|constant| constant.id != id);
             constants.push(Specialization { id, bytes });
             if constants.len() > PER_PIPELINE {
-                return Err(lexer.error(format!("the limit is {PER_PIPELINE} constants")));
+                return Err(self
+                    .lexer
+                    .error(format!("the limit is {PER_PIPELINE} constants")));
             }
         }
         Ok(())
+    }
+
+    /// The bytes of `AS type value`.
+    pub(super) fn typed_scalar(&mut self) -> Result<Vec<u8>> {
+        let lexer = &mut self.lexer;
+        lexer.keyword("AS")?;
+        let scalar = |word| Numbers::of_amberscript(word).filter(|it| it.is_scalar());
+        let scalar = lexer.require("a scalar type", scalar)?.scalar;
+        let bits = bits_of(lexer.number()?, scalar).map_err(|why| lexer.error(why))?;
+        Ok(bits.to_le_bytes()[..scalar.size].to_vec())
+    }
+
+    /// Reads the name of an attached shader, and the words up to `END`.
+    fn build_words<'p>(
+        &mut self,
+        pipeline: &'p mut Pipeline,
+    ) -> Result<(&'p mut Build, Vec<String>)> {
+        let (id, _) = *self.shaders.find(&mut self.lexer)?;
+        let attached = pipeline.builds.iter_mut().filter(|(_, it)| it.0 == id);
+        let attached = attached.min_by_key(|(stage, _)| **stage);
+        let (_, (_, build)) =
+            attached.ok_or_else(|| self.lexer.error("that shader is not attached"))?;
+        let (text, _) = self.lexer.verbatim()?;
+        self.recipe.reserve(text.len(), self.lexer.line)?;
+        let lines = text.lines().map(|it| it.split('#').next().unwrap_or(it));
+        Ok((
+            build,
+            lines
+                .flat_map(str::split_whitespace)
+                .map(String::from)
+                .collect(),
+        ))
     }
 
     fn subgroup(&mut self, dispatch: &mut Dispatch) -> Result<()> {
@@ -235,7 +300,7 @@ impl<'a> Parser<'a> {
             elements.push(element);
         }
         let mut kind = BindingKind::Sampler;
-        if !is_sampler {
+        if !is_sampler && self.lexer.peek() != Some("KERNEL") {
             self.lexer.keyword("AS")?;
             let Some(own) = self.lexer.choice(KINDS)? else {
                 pipeline.push_constants = elements[0].resource;
@@ -249,6 +314,11 @@ impl<'a> Parser<'a> {
             let sampler = Some(*self.samplers.find(&mut self.lexer)?);
             elements.iter_mut().for_each(|it| it.sampler = sampler);
         }
+        if self.lexer.eat("KERNEL") {
+            let number = self.argument_number(pipeline)?;
+            pipeline.bind_argument(number, elements.swap_remove(0));
+            return Ok(());
+        }
         let set = self.lexer.count_after("DESCRIPTOR_SET")?;
         let vulkan_binding = Some(self.lexer.count_after("BINDING")?);
         if self.lexer.eat("BASE_MIP_LEVEL") {
@@ -258,7 +328,11 @@ impl<'a> Parser<'a> {
             self.ranges(&mut elements)?;
         }
         let bindings = &mut pipeline.dispatch.arguments.bindings;
+        // clspv gives each argument of a kernel the binding of its number.
+        let kernel_argument = vulkan_binding.filter(|_| pipeline.kernel.is_some());
         bindings.retain(|other| (other.set, other.vulkan_binding) != (set, vulkan_binding));
+        bindings
+            .retain(|other| kernel_argument.is_none() || other.kernel_argument != kernel_argument);
         if bindings.len() == PER_PIPELINE {
             let limit = format!("the limit is {PER_PIPELINE} bindings");
             return Err(self.lexer.error(limit));
@@ -268,6 +342,7 @@ impl<'a> Parser<'a> {
             elements,
             set,
             vulkan_binding,
+            kernel_argument,
             ..Binding::default()
         });
         Ok(())

@@ -2,8 +2,8 @@
 
 use minijinja::value::Kwargs;
 use minijinja::{Error, Value};
-use numerics::accuracy::Language;
-use numerics::builtin::{self, Arguments, Calls, Form, Overload, Type};
+use oracle::accuracy::Language;
+use oracle::builtin::{self, Arguments, Calls, Form, Overload, Type};
 
 use super::{refusal, spelling};
 

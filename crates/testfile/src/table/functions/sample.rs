@@ -2,7 +2,7 @@
 
 use minijinja::value::Kwargs;
 use minijinja::{Error, Value};
-use numerics::sampler::{Addressing, Channel, Filter, Sampler};
+use oracle::sampler::{Addressing, Channel, Filter, Sampler};
 
 use super::refusal;
 

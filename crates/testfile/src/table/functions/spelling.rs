@@ -2,9 +2,9 @@
 
 use std::fmt::Write;
 
-use numerics::accuracy::Language;
-use numerics::builtin::{Expected, Form, Number, Type};
 use numerics::float::DOUBLE;
+use oracle::accuracy::Language;
+use oracle::builtin::{Expected, Form, Number, Type};
 
 pub(super) fn scalar_type(language: Language, scalar: Type) -> String {
     let (bits, sign) = (scalar.bits(), matches!(scalar, Type::Unsigned(_)));

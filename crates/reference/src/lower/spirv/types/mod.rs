@@ -10,12 +10,15 @@ use spirv::{Decoration, Dim, Op, StorageClass};
 
 use crate::arithmetic::{Number, Width};
 use crate::limits;
+use crate::lower::recipe::Encoding;
 use crate::lower::{Error, Result};
 
 pub(super) struct Type {
     pub kind: Kind,
     /// What each scalar is, if all are alike.
     pub component: Option<(Number, Width)>,
+    /// Its scalars are the bits of floats of this kind.
+    pub encoding: Option<Encoding>,
     scalars: u64,
     pub size: u64,
     pub alignment: u32,
@@ -51,6 +54,15 @@ pub(super) enum Kind {
     Sampler,
     SampledImage(ImageType),
     Event,
+    Scene,
+    RayQuery,
+    /// A value is the `length` elements that one lane holds.
+    Cooperative {
+        element: Rc<Type>,
+        length: u32,
+        /// Rows and columns.
+        sizes: [u32; 2],
+    },
 }
 
 pub(super) struct Member {
@@ -96,6 +108,7 @@ impl Type {
         Self {
             kind: Kind::Void,
             component: None,
+            encoding: None,
             scalars: 0,
             size: 0,
             alignment: 1,
@@ -180,7 +193,7 @@ impl Type {
     pub(super) fn is_opaque(&self) -> bool {
         matches!(
             self.kind,
-            Kind::Image(_) | Kind::Sampler | Kind::SampledImage(_)
+            Kind::Image(_) | Kind::Sampler | Kind::SampledImage(_) | Kind::Scene
         )
     }
 
@@ -209,9 +222,13 @@ impl Type {
     /// The type and the number of the elements of a vector, a matrix or an array.
     pub(super) fn elements(&self) -> Option<(&Rc<Type>, Option<u32>)> {
         match &self.kind {
-            Kind::Vector(element, count) | Kind::Matrix(element, count) => {
-                Some((element, Some(*count)))
-            }
+            Kind::Vector(element, count)
+            | Kind::Matrix(element, count)
+            | Kind::Cooperative {
+                element,
+                length: count,
+                ..
+            } => Some((element, Some(*count))),
             Kind::Array {
                 element, length, ..
             } => Some((element, *length)),
@@ -227,7 +244,7 @@ impl Type {
             Kind::Matrix(column, _) if matrix.row_major => column.stride(MatrixLayout::default()),
             Kind::Matrix(..) => matrix.stride,
             Kind::Vector(..) if matrix.row_major && matrix.stride != 0 => matrix.stride,
-            Kind::Vector(element, _) => element.size as u32,
+            Kind::Vector(element, _) | Kind::Cooperative { element, .. } => element.size as u32,
             _ => 0,
         }
     }

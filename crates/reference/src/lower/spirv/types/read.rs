@@ -3,11 +3,12 @@
 use std::rc::Rc;
 
 use numerics::texel::TexelFormat;
-use spirv::{Decoration, Dim, ImageFormat, Instruction, Op, StorageClass};
+use spirv::{Decoration, Dim, FPEncoding, ImageFormat, Instruction, Op, StorageClass};
 
 use super::{ImageType, Kind, MatrixLayout, Member, Type};
 use crate::arithmetic::{Number, Width};
 use crate::limits;
+use crate::lower::recipe::{Encoding, RayQuery};
 use crate::lower::spirv::{Lowering, Node};
 use crate::lower::{Error, Result};
 
@@ -32,6 +33,9 @@ pub(in crate::lower::spirv) fn is_type(op: Op) -> bool {
             | Op::TypeSampler
             | Op::TypeSampledImage
             | Op::TypeEvent
+            | Op::TypeAccelerationStructureKHR
+            | Op::TypeRayQueryKHR
+            | Op::TypeCooperativeMatrixKHR
     )
 }
 
@@ -94,6 +98,26 @@ impl<'m> Lowering<'m> {
             Op::TypeFloat if node.operands.len() == 1 && node.word(0)? >= 16 => {
                 number(Number::Float, node.word(0)?)
             }
+            Op::TypeFloat if node.operands.len() == 2 => {
+                let encoding = match FPEncoding(node.word(1)?) {
+                    FPEncoding::BFloat16KHR => Encoding::BFloat16,
+                    FPEncoding::Float8E4M3EXT => Encoding::E4M3,
+                    FPEncoding::Float8E5M2EXT => Encoding::E5M2,
+                    _ => return Ok(Type::lacking(node.opcode)),
+                };
+                Type {
+                    encoding: Some(encoding),
+                    ..number(Number::Unsigned, encoding.width().0)
+                }
+            }
+            Op::TypeCooperativeMatrixKHR => self.read_cooperative_matrix(node)?,
+            Op::TypeAccelerationStructureKHR => handle(Kind::Scene),
+            Op::TypeRayQueryKHR => Type::repeating(
+                Kind::RayQuery,
+                &Type::word(),
+                RayQuery::BYTES / 4,
+                RayQuery::BYTES.into(),
+            ),
             Op::TypeVector | Op::TypeVectorIdEXT => {
                 let element = self.type_by_id(node.word(0)?)?;
                 let count = if node.opcode == Op::TypeVector {
@@ -182,6 +206,38 @@ impl<'m> Lowering<'m> {
             },
             op => Type::lacking(op),
         })
+    }
+
+    fn read_cooperative_matrix(&mut self, node: &Node) -> Result<Type> {
+        if self.constant(node, 1)? != spirv::Scope::Subgroup.0 {
+            return Err(Error::unsupported(
+                "cooperative matrices that span more than a subgroup",
+            ));
+        }
+        let (element, sizes) = (
+            self.type_by_id(node.word(0)?)?,
+            [self.constant(node, 2)?, self.constant(node, 3)?],
+        );
+        let count = sizes[0].saturating_mul(sizes[1]);
+        if !(1..=limits::VALUE_SCALARS).contains(&(count as usize)) {
+            return Err(Error::limit(
+                format!("a cooperative matrix of {count} elements"),
+                limits::VALUE_SCALARS,
+            ));
+        }
+        self.matrix_elements |= count;
+        let length = count / self.shape.subgroup_size;
+        let kind = Kind::Cooperative {
+            element: Rc::clone(&element),
+            length,
+            sizes,
+        };
+        Ok(Type::repeating(
+            kind,
+            &element,
+            length,
+            element.size * u64::from(length),
+        ))
     }
 
     fn read_struct(&self, node: &Node) -> Result<Type> {

@@ -3,8 +3,8 @@
 use super::arguments::Domain::{self, Any, Half, Moderate, Range, Special, Unit};
 use super::{Expected, Operation, Overload, Type};
 use crate::accuracy::{Arithmetic, Language};
-use crate::float::{DOUBLE, HALF, Rounding, SINGLE};
 use crate::interval::Interval;
+use numerics::float::{DOUBLE, HALF, Rounding, SINGLE};
 
 /// An operation whose parameters and result all have the overload's type.
 pub(super) fn each<const N: usize>(

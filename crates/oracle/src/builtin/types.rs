@@ -5,8 +5,8 @@ use std::str::FromStr;
 
 use super::Parameter;
 use super::arguments::Domain;
-use crate::float::{DOUBLE, FloatFormat, HALF, SINGLE};
 use crate::interval::Interval;
+use numerics::float::{DOUBLE, FloatFormat, HALF, SINGLE};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Type {

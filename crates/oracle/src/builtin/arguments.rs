@@ -4,7 +4,7 @@
 use std::f64::consts::{FRAC_PI_2, FRAC_PI_4, PI};
 
 use super::{Number, Overload, Parameter, Type};
-use crate::float::{FloatFormat, Rounding};
+use numerics::float::{FloatFormat, Rounding};
 
 /// How often a call is chosen anew before its operation counts as never defined.
 pub(super) const TRIES: usize = 200;

@@ -3,8 +3,8 @@
 use super::arguments::Domain::{Any, Half, Moderate, Unit};
 use super::{Expected, Form, Number, Operation, Overload, Type};
 use crate::accuracy::Arithmetic;
-use crate::float::{HALF, Rounding};
 use crate::interval::Interval;
+use numerics::float::{HALF, Rounding};
 
 /// How near to a tie a scaled value may be rounded either way: Direct3D allows 0.6 of a unit.
 const NEAR_A_TIE: f64 = 0.1;

@@ -3,8 +3,8 @@
 use super::arguments::Domain::{Moderate, Positive, Small, Unit};
 use super::{Expected, Form, Operation, Overload, Parameter, Type};
 use crate::accuracy::{Arithmetic, Language};
-use crate::float::{DOUBLE, HALF, SINGLE};
 use crate::interval::Interval;
+use numerics::float::{DOUBLE, HALF, SINGLE};
 
 /// One component of the result, from the components of each argument.
 trait Formula: Fn(Arithmetic, &[Vec<Interval>], usize) -> Interval + 'static {}

@@ -5,7 +5,7 @@ use std::cmp::Ordering::{self, Equal, Greater, Less};
 use super::arguments::Domain::{Any, Special};
 use super::{Expected, Number, Operation, Overload, Type};
 use crate::accuracy::Language;
-use crate::float::Rounding;
+use numerics::float::Rounding;
 
 pub(super) fn define(name: &str, overload: Overload) -> Option<Operation> {
     (predicate(name, overload))

@@ -8,8 +8,8 @@ use super::arguments::Domain::{self, Angle, Any, Moderate, Positive, Range, Unit
 use super::float::each;
 use super::{Expected, Operation, Overload, Type};
 use crate::accuracy::{Arithmetic, Language};
-use crate::float::DOUBLE;
 use crate::interval::Interval;
+use numerics::float::DOUBLE;
 
 pub(super) fn define(name: &str, overload: Overload) -> Option<Operation> {
     let m = overload.arithmetic()?;

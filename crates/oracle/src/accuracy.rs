@@ -7,8 +7,8 @@
 
 use std::f64::consts::{LN_2, LOG2_E, PI};
 
-use crate::float::{DOUBLE, FloatFormat, HALF, Rounding, SINGLE};
 use crate::interval::Interval;
+use numerics::float::{DOUBLE, FloatFormat, HALF, Rounding, SINGLE};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Language {
@@ -28,31 +28,6 @@ pub struct Arithmetic {
     pub format: FloatFormat,
     /// No operation has an error, so a formula gives its exact value.
     is_ideal: bool,
-}
-
-impl FloatFormat {
-    pub fn largest(self) -> f64 {
-        self.decode(self.infinity() - 1)
-    }
-
-    pub fn smallest_normal(self) -> f64 {
-        self.decode(1 << self.fraction_bits)
-    }
-
-    /// The distance from 1 to the next number.
-    pub fn epsilon(self) -> f64 {
-        1.0 / (1_u64 << self.fraction_bits) as f64
-    }
-
-    /// The spacing of the numbers at `value`; at a power of two, the wider one.
-    pub fn ulp(self, value: f64) -> f64 {
-        let power = f64::from_bits(value.to_bits() & DOUBLE.infinity());
-        power.max(self.smallest_normal()) * self.epsilon()
-    }
-
-    pub fn rounded(self, value: f64, rounding: Rounding) -> f64 {
-        self.decode(self.encode(value, rounding))
-    }
 }
 
 impl Arithmetic {
