@@ -167,3 +167,28 @@ impl<'a> Case<'a> {
         ))
     }
 }
+
+/// How many tokens a source has, as [`Case::length`] counts them.
+pub fn length(language: testfile::Language, source: &str) -> usize {
+    Candidate::new(language, source.into()).length().0
+}
+
+/// The versions of the programs and drivers of `backends`, each once.
+pub fn versions<'b>(backends: impl Iterator<Item = &'b Backend>) -> Vec<String> {
+    let (mut asked, mut versions) = (Vec::new(), Vec::new());
+    for backend in backends {
+        for link in backend.compiler.iter().flat_map(|it| it.links()) {
+            if link.program.is_none() || !asked.contains(&&link.program) {
+                asked.push(&link.program);
+                versions.extend(link.version());
+            }
+        }
+        versions.extend(backend.device.as_ref().and_then(|it| it.device.version()));
+    }
+    let mut once = std::collections::HashSet::new();
+    versions.retain(|it| once.insert(it.clone()));
+    versions
+        .iter()
+        .map(|it| it.replace(char::is_control, " "))
+        .collect()
+}

@@ -16,6 +16,13 @@ pub struct ShardChoice {
     count: NonZeroUsize,
 }
 
+impl ShardChoice {
+    /// I and N.
+    pub fn parts(self) -> (NonZeroUsize, NonZeroUsize) {
+        (self.index, self.count)
+    }
+}
+
 impl FromStr for ShardChoice {
     type Err = &'static str;
 

@@ -80,7 +80,9 @@ impl Failure {
         static ERROR: LazyLock<Regex> =
             LazyLock::new(|| pattern(r"(?i)\b(?:error|assertion)\b(?: \w+:|:)?(.*\w.*)"));
         let first_line = || said.lines().find(|line| !line.trim().is_empty());
-        let error = ERROR.captures(said).and_then(|it| it.get(1));
+        let mut errors = ERROR.captures_iter(said).filter_map(|it| it.get(1));
+        // DXC puts this heading before what its validator says.
+        let error = errors.find(|it| it.as_str().trim() != "validation errors");
         Self {
             rule: RULE.find(said).map(|rule| rule.as_str().into()),
             diagnostic: (error.map(|it| it.as_str()).or_else(first_line)).map(without_particulars),

@@ -6,6 +6,7 @@ mod doctor;
 mod evaluation;
 mod exec;
 mod expand;
+mod hunt;
 mod init;
 mod lint;
 mod list;
@@ -43,6 +44,8 @@ pub(crate) enum Command {
     New(Box<new::New>),
     /// Shrink a failing test to the smallest that fails in the same way
     Reduce(Box<reduce::Reduce>),
+    /// Run random programs, and write a small test for each distinct fault
+    Hunt(Box<hunt::Hunt>),
     /// Accept new goldens, and bring expectations.toml up to date
     Bless(Box<bless::Bless>),
     /// Find checks, commands, features and rules that have no effect
@@ -72,6 +75,7 @@ impl Command {
                 | Self::Show(_)
                 | Self::New(_)
                 | Self::Reduce(_)
+                | Self::Hunt(_)
                 | Self::Bless(_)
                 | Self::Doctor(_)
         );
@@ -82,6 +86,7 @@ impl Command {
             Self::Show(command) => command.run(),
             Self::New(command) => command.run(),
             Self::Reduce(command) => command.run(),
+            Self::Hunt(command) => command.run(),
             Self::Bless(command) => command.run(),
             Self::Lint(command) => command.run(),
             Self::Init(command) => command.run(),

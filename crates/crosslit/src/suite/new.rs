@@ -1,6 +1,5 @@
 //! `crosslit new`.
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::atomic::Ordering;
@@ -100,25 +99,14 @@ impl New {
             macros: self.macros.clone(),
         };
         let shader = Shader::read(&self.shader, &request)?;
-        // The test's folder decides its configuration, and so its backends.
         let folder = std::path::absolute(&self.output)?;
         let folder = folder
             .ancestors()
             .skip(1)
             .find(|it| it.is_dir())
             .unwrap_or(Path::new("."));
-        let sketch = tempfile::Builder::new()
-            .prefix(".crosslit-")
-            .suffix(".test")
-            .tempfile_in(folder);
-        let mut sketch = sketch.with_context(|| format!("cannot write in {}", folder.display()))?;
-        sketch.write_all(shader.sketch().as_bytes())?;
-        let plan = plan::Plan::new(
-            &self.selection(sketch.path()).selection(Vec::new()),
-            &super::tools()?,
-            devices,
-        )?;
-        drop(sketch);
+        let plan =
+            (self.selection(&self.output)).plan_of_sketch(&shader.sketch(), folder, devices)?;
         let backends = Vec::from_iter(
             plan.tests
                 .iter()

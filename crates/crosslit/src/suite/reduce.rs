@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, anyhow};
 use evaluate::{Backend, BackendName, Subject};
 use indicatif::{ProgressBar, ProgressStyle};
-use isolate::{Case, GuiltyPass, Witnesses};
+use isolate::{Case, GuiltyPass, Witnesses, versions};
 use plan::Planned;
 use report::printable;
 
@@ -243,24 +243,4 @@ fn summary(case: &Case<'_>) -> String {
         case.subject().name,
         case.stage()
     )
-}
-
-/// Those of the programs and drivers of `backends`, each once.
-pub(super) fn versions<'b>(backends: impl Iterator<Item = &'b Backend>) -> Vec<String> {
-    let (mut asked, mut versions) = (Vec::new(), Vec::new());
-    for backend in backends {
-        for link in backend.compiler.iter().flat_map(|it| it.links()) {
-            if link.program.is_none() || !asked.contains(&&link.program) {
-                asked.push(&link.program);
-                versions.extend(link.version());
-            }
-        }
-        versions.extend(backend.device.as_ref().and_then(|it| it.device.version()));
-    }
-    let mut once = std::collections::HashSet::new();
-    versions.retain(|it| once.insert(it.clone()));
-    versions
-        .iter()
-        .map(|it| it.replace(char::is_control, " "))
-        .collect()
 }

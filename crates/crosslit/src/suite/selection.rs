@@ -1,8 +1,9 @@
 //! The arguments that choose tests and backends.
 
-use std::path::PathBuf;
+use std::io::Write;
+use std::path::{Path, PathBuf};
 
-use anyhow::bail;
+use anyhow::{Context, bail};
 use plan::{Devices, Plan, Selection, ShardChoice};
 use regex::Regex;
 
@@ -39,6 +40,33 @@ impl SelectionArguments {
             configs,
             expectations: Vec::new(),
         }
+    }
+
+    pub(super) fn with_expectations(self, expectations: Vec<PathBuf>) -> Self {
+        Self {
+            expectations,
+            ..self
+        }
+    }
+
+    /// The plan of a test that has no file. Its folder decides its configuration, and so its backends.
+    pub(super) fn plan_of_sketch(
+        &self,
+        text: &str,
+        folder: &Path,
+        devices: &dyn Devices,
+    ) -> anyhow::Result<Plan> {
+        let sketch = tempfile::Builder::new()
+            .prefix(".crosslit-")
+            .suffix(".test")
+            .tempfile_in(folder);
+        let mut sketch = sketch.with_context(|| format!("cannot write in {}", folder.display()))?;
+        sketch.write_all(text.as_bytes())?;
+        let selection = Selection {
+            paths: vec![sketch.path().into()],
+            ..self.selection(Vec::new())
+        };
+        Ok(Plan::new(&selection, &super::tools()?, devices)?)
     }
 
     /// `ignore` holds folders of our own output.

@@ -1,0 +1,8 @@
+//! Changes to a program: making it defined, taking a feature out of it, and shrinking it.
+
+mod remove;
+mod repair;
+mod retype;
+mod shrink;
+
+pub(crate) use repair::repaired;
