@@ -14,7 +14,7 @@ use hunt::{Fault, Seeds, Summary};
 use indicatif::{ProgressBar, ProgressStyle};
 use plan::{Plan, ShardChoice};
 use report::printable;
-use verdict::{Expect, Expected, Failure};
+use verdict::{Expect, Failure};
 
 use super::evaluation::EvaluationArguments;
 use super::selection::SelectionArguments;
@@ -165,17 +165,17 @@ impl Hunt {
 
 /// A rule knows a failure if it applies to every test in the folder, or if its `message` says which fault it is.
 fn has_rule(plan: &Plan, backend: &BackendName, failure: &Failure) -> bool {
-    let names = |it: &Expected| {
-        matches!(it.verdict, Expect::XFail | Expect::Timeout | Expect::Flaky) && it.names(failure)
-    };
     let any_test = plan.tests[0].found.path.with_file_name("program.test");
-    let mut rules = plan.expectations.files().flat_map(|it| &it.rules);
-    names(
-        &plan
-            .expectations
-            .resolve(&any_test, "program.test", backend, Expected::default()),
-    ) || rules
-        .any(|it| it.expected.message.is_some() && it.applies_to(backend) && names(&it.expected))
+    let all = plan.expectations.files().flat_map(|it| &it.rules);
+    let mut rules = (all.filter(|it| it.expected.message.is_some()))
+        .chain(plan.expectations.rules_for(&any_test, "program.test"));
+    rules.any(|it| {
+        matches!(
+            it.expected.verdict,
+            Expect::XFail | Expect::Timeout | Expect::Flaky
+        ) && it.applies_to(backend)
+            && it.expected.names(failure)
+    })
 }
 
 fn headline(summary: &Summary) -> String {

@@ -19,6 +19,7 @@ mod fuzz;
 mod goldens;
 mod graphics;
 mod hostile;
+mod hunt;
 mod installed;
 mod keeping;
 mod limits;

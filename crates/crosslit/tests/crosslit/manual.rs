@@ -24,6 +24,7 @@ fn pages_that_need_no_tool() {
         "external",
         "new",
         "graphics",
+        "hunt",
     ] {
         follow(page, &Sandbox::new());
     }

@@ -6,6 +6,9 @@ use crate::Sample;
 use crate::feature::Feature;
 use crate::tree::{Block, Expr, Kind, Launch, Op, Program, Role, Space, Stmt, Type, Value, Var};
 
+/// How many of the expressions inside one are tried in its place.
+const INNER_TRIES: usize = 6;
+
 /// The candidates for one place in a program, or `None` beyond the last place.
 type Pass<'a> = &'a dyn Fn(&Sample, usize) -> Option<Vec<Program>>;
 
@@ -308,15 +311,12 @@ fn replacements(sample: &Sample, at: usize) -> Option<Vec<Program>> {
     {
         news.push(lane_of(&old.args[0], lane));
     }
-    let inner = old
-        .args
+    let mut inner = Vec::new();
+    old.args
         .iter()
-        .flat_map(|it| [it].into_iter().chain(&it.args));
-    news.extend(
-        inner
-            .filter(|it| it.ty == old.ty && it.literal().is_none())
-            .cloned(),
-    );
+        .for_each(|arg| arg.walk(&mut |it| inner.push(it)));
+    inner.retain(|it| it.ty == old.ty && it.literal().is_none());
+    news.extend(inner.into_iter().take(INNER_TRIES).cloned());
     let candidate = |new: Expr| {
         let mut program = sample.program.clone();
         program.each_expr_mut(|it| {

@@ -97,6 +97,9 @@ impl Grower<'_> {
                 Some(vec![ty.clone(), ty.clone(), Type::U32, Type::U32])
             }
             Op::Floor | Op::Ceil | Op::Trunc | Op::Fract if is_short_float => same(1),
+            Op::Carry | Op::Borrow if scalar == Scalar::U32 => same(2),
+            Op::MultiplyHigh if is_word => same(2),
+            Op::RoundedQuotient | Op::RoundedModulo if scalar == Scalar::F32 => same(2),
             Op::Step if is_short_float => same(2),
             Op::MultiplyAdd if scalar.is_float() => same(3),
             Op::Dot if is_short_float && ty.is_scalar() && has_vectors => Some(vec![vector; 2]),

@@ -143,6 +143,7 @@ fn compare<T: PartialOrd>(op: Op, a: T, b: T) -> Option<u64> {
 }
 
 fn on_floats(op: Op, scalar: Scalar, [a, b, c]: [f64; 3]) -> Option<u64> {
+    let is_clear = |number: f64| (number - number.round()).abs() > 1.0 / 64.0;
     let number = match op {
         Op::Add => a + b,
         Op::Subtract => a - b,
@@ -155,6 +156,11 @@ fn on_floats(op: Op, scalar: Scalar, [a, b, c]: [f64; 3]) -> Option<u64> {
         Op::Min => a.min(b),
         Op::Max => a.max(b),
         Op::Clamp => (b <= c).then(|| a.clamp(b, c))?,
+        // The quotient must be far from any point at which the result jumps.
+        Op::RoundedQuotient => is_clear(a / b + 0.5).then(|| (a / b + 0.5).floor())?,
+        Op::RoundedModulo => {
+            (b > 0.0 && (a == 0.0 || a > 0.0 && is_clear(a / b))).then(|| a % b)?
+        }
         Op::Floor => a.floor(),
         Op::Ceil => a.ceil(),
         Op::Trunc => a.trunc(),
@@ -193,6 +199,9 @@ fn on_integers(op: Op, scalar: Scalar, [a, b, c, d]: [i128; 4]) -> Option<u64> {
         Op::Min => a.min(b),
         Op::Max => a.max(b),
         Op::Clamp => (b <= c).then(|| a.clamp(b, c))?,
+        Op::Carry => (a + b) >> bits,
+        Op::Borrow => (a < b).into(),
+        Op::MultiplyHigh => (a * b) >> bits,
         Op::CountBits => (a as u32).count_ones().into(),
         Op::ReverseBits => (a as u32).reverse_bits().into(),
         Op::LowestBit if a == 0 => -1,

@@ -45,7 +45,7 @@ fn constant(expr: &Expr, program: &Program, undefined: &mut Vec<usize>) -> Optio
     let subjects = match expr.kind {
         Kind::Index
         | Kind::Op(Op::Divide | Op::Remainder | Op::ShiftLeft | Op::ShiftRight)
-        | Kind::Op(Op::Clamp | Op::ExtractBits) => 1,
+        | Kind::Op(Op::Clamp | Op::ExtractBits | Op::RoundedQuotient | Op::RoundedModulo) => 1,
         Kind::Op(Op::InsertBits) => 2,
         _ => 0,
     };

@@ -3,9 +3,29 @@
 use super::layout::{Layout, Rules};
 use super::{Dialect, Global, Module, Operation, khronos_subgroup};
 use crate::feature::Form;
-use crate::tree::{Launch, Op, Program, Scalar, Space, Type};
+use crate::tree::{Expr, Kind, Launch, Op, Program, Scalar, Space, Type};
 
 pub(super) struct Glsl;
+
+impl Glsl {
+    /// A function around a builtin that gives its result through a parameter.
+    fn wrapper(&self, expr: &Expr) -> Option<String> {
+        let Kind::Op(op) = expr.kind else {
+            return None;
+        };
+        let call = match op {
+            Op::Carry => "low = uaddCarry(x, y, high)",
+            Op::Borrow => "low = usubBorrow(x, y, high)",
+            Op::MultiplyHigh if expr.ty.scalar().is_signed() => "imulExtended(x, y, high, low)",
+            Op::MultiplyHigh => "umulExtended(x, y, high, low)",
+            _ => return None,
+        };
+        let ty = self.type_name(&expr.ty);
+        Some(format!(
+            "{ty} {op:?}({ty} x, {ty} y) {{ {ty} high, low; {call}; return high; }}\n"
+        ))
+    }
+}
 
 impl Dialect for Glsl {
     fn can_say(&self, _: &Module<'_>) -> bool {
@@ -75,6 +95,8 @@ impl Dialect for Glsl {
                 })
             }
             Op::Convert | Op::Bitcast => self.construct(it.ty, args),
+            Op::Carry | Op::Borrow | Op::MultiplyHigh => it.call(&format!("{:?}", it.op)),
+            Op::RoundedModulo => super::in_quarters(&it.call("mod")),
             Op::CountBits => typed("bitCount"),
             Op::ReverseBits => it.call("bitfieldReverse"),
             Op::LowestBit => typed("findLSB"),
@@ -130,7 +152,13 @@ impl Dialect for Glsl {
         let lines = extensions
             .iter()
             .map(|it| format!("#extension GL_{it} : require\n"));
-        format!("#version 460\n{}", String::from_iter(lines))
+        let mut wrappers = Vec::new();
+        module
+            .program
+            .each_expr(|it| wrappers.extend(self.wrapper(it)));
+        wrappers.sort();
+        wrappers.dedup();
+        format!("#version 460\n{}", String::from_iter(lines.chain(wrappers)))
     }
 
     fn global(&self, global: &Global, module: &Module<'_>) -> String {

@@ -92,6 +92,8 @@ impl Dialect for Hlsl {
             Op::LowestBit => typed("firstbitlow"),
             Op::HighestBit => typed("firstbithigh"),
             Op::ExtractBits | Op::InsertBits => it.with_shifts(|count| self.cast(it.ty, &count))?,
+            Op::Carry | Op::Borrow => self.cast(it.ty, &super::wraps(it)),
+            Op::RoundedModulo => super::in_quarters(&it.call("fmod")),
             Op::Fract => it.call("frac"),
             Op::MultiplyAdd => it.call("mad"),
             Op::Product => format!("mul({}, {})", args[1], args[0]),

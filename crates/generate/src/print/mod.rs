@@ -199,6 +199,7 @@ impl Operation<'_> {
             Op::Complement => format!("(~{})", args[0]),
             Op::Not => format!("(!{})", args[0]),
             Op::Conditional => format!("({} ? {} : {})", args[0], args[1], args[2]),
+            Op::RoundedQuotient => format!("floor({} / {} + 0.5f)", args[0], args[1]),
             Op::MultiplyAdd => self.call("fma"),
             Op::Any
             | Op::All
@@ -233,6 +234,19 @@ impl Operation<'_> {
             }
             _ => return None,
         })
+    }
+}
+
+/// A remainder of floats, as the nearest number of quarters.
+fn in_quarters(remainder: &str) -> String {
+    format!("(floor({remainder} * 4.0f + 0.5f) * 0.25f)")
+}
+
+/// The comparison that tells whether a sum carries or a difference borrows.
+fn wraps(it: &Operation<'_>) -> String {
+    match it.op {
+        Op::Carry => format!("(({0} + {1}) < {1})", it.args[0], it.args[1]),
+        _ => format!("({} < {})", it.args[0], it.args[1]),
     }
 }
 

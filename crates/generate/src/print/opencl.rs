@@ -150,6 +150,11 @@ impl Dialect for OpenCl {
             Op::HighestBit if scalar.is_signed() => format!("(31 - clz({x} ^ ({x} >> 31)))"),
             Op::HighestBit => format!("(31u - clz({x}))"),
             Op::ExtractBits | Op::InsertBits => it.with_shifts(|count| number(ty, &count))?,
+            Op::Carry | Op::Borrow => {
+                self.convert(ty, &self.truth(&ty.of(Scalar::Bool), super::wraps(it)))
+            }
+            Op::MultiplyHigh => it.call("mul_hi"),
+            Op::RoundedModulo => super::in_quarters(&it.call("fmod")),
             Op::Fract => format!("({x} - floor({x}))"),
             _ => it.usual()?,
         };

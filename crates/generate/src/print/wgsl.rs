@@ -77,6 +77,8 @@ impl Dialect for Wgsl {
                 let args = &[args[0].clone(), self.construct(&count, &args[1..])];
                 Operation { args, ..*it }.usual()?
             }
+            Op::Carry | Op::Borrow => self.construct(it.ty, &[super::wraps(it)]),
+            Op::RoundedModulo => super::in_quarters(&format!("({} % {})", args[0], args[1])),
             Op::CountBits => it.call("countOneBits"),
             Op::ReverseBits => it.call("reverseBits"),
             Op::LowestBit => it.call("firstTrailingBit"),

@@ -76,6 +76,14 @@ pub enum Op {
     HighestBit,
     ExtractBits,
     InsertBits,
+    /// The bit that a sum of two `uint`s carries, and that their difference borrows.
+    Carry,
+    Borrow,
+    /// The upper half of a product.
+    MultiplyHigh,
+    /// No API divides floats exactly, so these two are printed with a rounding that makes them so.
+    RoundedQuotient,
+    RoundedModulo,
     Floor,
     Ceil,
     Trunc,
