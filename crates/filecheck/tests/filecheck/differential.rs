@@ -1,7 +1,7 @@
 //! Compares exit status and diagnostics, byte for byte, with those of LLVM's FileCheck.
 //!
 //! `FILECHECK_CASES` sets how many cases run. `FILECHECK_PAIRS` names a folder of real check
-//! files and inputs, as `benches/filecheck-pairs.sh` records them, to mutate besides the examples.
+//! files and inputs, as `benches/inputs/filecheck-pairs.sh` records them, to mutate besides the examples.
 
 use std::fs::{self, File};
 use std::path::Path;

@@ -175,7 +175,7 @@ fn files(folder: impl AsRef<Path>) -> Vec<PathBuf> {
 /// The sections of one name in the project's own tests.
 fn sources(name: &str) -> Vec<String> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
-    let tests = ["suite/checks", "benches/workloads"]
+    let tests = ["suite/checks", "benches/speed/workloads"]
         .into_iter()
         .flat_map(|folder| files(root.join(folder)));
     let section = |text: String| {
