@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 
+use crate::drivers::with_drivers;
 use crate::sandbox::Sandbox;
 
 const INDIRECT: &str = "// ENTRY: count compute
@@ -32,7 +33,7 @@ fn an_indirect_dispatch_has_the_groups_that_an_earlier_step_wrote() {
     (sandbox.run(". --backend naga-spirv/reference"))
         .gives(&[
             "a.test naga-spirv/reference PASS",
-            "b.test naga-spirv/reference FAIL execute",
+            "b.test naga-spirv/reference FAIL execute undefined-value",
             "c.test naga-spirv/reference FAIL execute",
         ])
         .says("an undefined value in `groups`")
@@ -105,6 +106,7 @@ fn conversions(encoding: &str, decoration: &str, cases: &[(&str, u32, &str)]) ->
 ; Version: 1.3
 OpCapability Shader
 OpCapability Int{bits}
+OpCapability StorageBuffer16BitAccess
 OpCapability {capability}
 OpExtension \"{extension}\"
 OpMemoryModel Logical GLSL450
@@ -294,7 +296,7 @@ AccelerationStructures:
 #[test]
 #[ignore = "needs the toolchain"]
 fn rays_meet_the_same_in_random_scenes_as_on_lavapipe() {
-    let sandbox = Sandbox::with_toolchain();
+    let sandbox = with_drivers();
     for seed in 0..20 {
         sandbox.file(&format!("{seed}.test"), random_scene(seed));
     }
@@ -308,7 +310,7 @@ fn rays_meet_the_same_in_random_scenes_as_on_lavapipe() {
 #[test]
 #[ignore = "needs the toolchain"]
 fn drivers_dispatch_indirectly_and_print() {
-    let sandbox = Sandbox::with_toolchain();
+    let sandbox = with_drivers();
     sandbox.file("a.test", INDIRECT);
     (sandbox.run("a.test --backend naga-spirv/lavapipe --validation-layers"))
         .gives(&["a.test naga-spirv/lavapipe PASS"]);

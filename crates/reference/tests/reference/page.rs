@@ -5,8 +5,9 @@ use std::path::Path;
 const HEAD: &str = "# Operations of the reference device
 
 This page is generated from the device's own tables: `CROSSLIT_BLESS=1 cargo test -p crosslit-reference page` rewrites it.
-A module that uses an operation which is not implemented is `UNRESOLVED`. The lists of those include every graphics,
-ray-tracing and vendor operation in the specifications. The device also runs each of LLVM's instructions that DXIL allows.
+A module that uses an operation which is not implemented is `UNRESOLVED`, and the message names the operation. Most of those
+belong to vendors' extensions, to ray tracing pipelines or to stages that the device does not run. The device also runs each of
+LLVM's instructions that DXIL allows.
 ";
 
 fn paragraph(names: &[&str]) -> String {
