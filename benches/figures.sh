@@ -6,7 +6,7 @@
 # docs/performance.md says what CORPUS holds, and names the sections. The default is all of them,
 # which takes over an hour. Run it on an idle machine.
 set -uo pipefail
-sections=(reference draws offload lit filecheck lint drivers runner commands spirv builtins report
+sections=(reference draws rays offload lit filecheck lint drivers runner commands spirv builtins report
   bad_input bad_modules every_compiler blame chains)
 
 corpus=$(realpath -e "${1:?usage: benches/run figures CORPUS [SECTION...]}") || exit 2
@@ -34,6 +34,11 @@ section_draws() {
   printf '[substitutions]\n"%%goldenimage_dir" = "%s"\n' "$corpus/offload-images" >"$WORK/images.toml"
   verdicts "$corpus/offload-graphics" --backend 'dxc-*/reference' --config "$WORK/images.toml" \
     --expectations expectations/offload-graphics.toml
+}
+
+section_rays() {
+  benches/run speed/rays
+  verdicts "$corpus/offload-rays" --backend 'dxc-*/reference'
 }
 
 section_offload() {

@@ -33,7 +33,7 @@ pub use backend::{AssignedDevice, Backend, BackendName};
 pub use evaluation::{Evaluated, Evaluation, Trial, evaluate};
 pub use fixture::{FixtureSettings, Fixtures};
 pub use observation::{Artifacts, Executed, Observation};
-pub use stages::check::options as check_options;
+pub use stages::check::{options as check_options, output_options};
 pub use stages::golden;
 pub use stand_ins::StandIns;
 pub use subject::{Retain, Settings, Setup, StoredGolden, Subject, script_uses};

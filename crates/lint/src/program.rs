@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 
 use compilers::{Definition, with_translators};
-use evaluate::{BackendName, check_options, flags};
+use evaluate::{BackendName, check_options, flags, output_options};
 use pipeline::ParseError;
 use plan::pattern::BackendPattern;
 use plan::{Config, Found};
@@ -64,6 +64,10 @@ pub(crate) fn lint(
                     count += enabled.add(checks, &options);
                     findings.add_malformed_checks(checks, &options);
                 }
+            }
+            if program.pipeline_of(variant).is_some() {
+                enabled.add(checks, &output_options());
+                findings.add_malformed_checks(checks, &output_options());
             }
             if is_selected(compiler, config) {
                 let of_language = counts.entry(variant.language.to_string()).or_default();

@@ -159,6 +159,10 @@ fn tests_that_check_nothing_or_one_target() {
             &format!("{DOUBLE}// CHECK-SPIRV: a\n{}", expecting("[6, 8]")),
         ),
         ("executes.test", &format!("{marked}{no_values}")),
+        (
+            "prints.test",
+            &format!("{DOUBLE}// CHECK-OUTPUT: a\n{no_values}"),
+        ),
         ("compiles.test", &format!("{source} <- checks-nothing")),
         (
             "allowed.test",

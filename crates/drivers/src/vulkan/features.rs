@@ -372,7 +372,10 @@ fn needs_of_steps(job: &Job, is_subset: bool) -> BTreeSet<&'static str> {
             needs.extend(needed.map(|(name, _)| name));
         }
     }
-    debug_assert!(needs.iter().all(|it| TABLE.contains(it)), "{needs:?}");
+    debug_assert!(
+        (needs.iter()).all(|it| TABLE.contains(it) || *it == super::draw::QUEUE),
+        "{needs:?}"
+    );
     needs
 }
 

@@ -71,7 +71,8 @@ pub(super) fn of_output(sources: &[Source]) -> Vec<String> {
     texts.filter(has_any).collect()
 }
 
-fn output_options() -> Options {
+/// How `CHECK-OUTPUT` lines are read.
+pub fn output_options() -> Options {
     Options {
         check_prefixes: vec![OUTPUT_PREFIX.into()],
         allow_empty: true,
