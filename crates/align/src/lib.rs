@@ -8,7 +8,7 @@ use std::hash::Hash;
 use rustc_hash::FxHashMap;
 
 pub use common::common;
-pub use unified::{gaps, unified};
+pub use unified::{Hunk, gaps, hunks, unified};
 
 pub type Pairs = Vec<(usize, usize)>;
 

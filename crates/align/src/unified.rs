@@ -1,11 +1,20 @@
 //! The unified diff of two texts.
 
+use std::hash::Hash;
 use std::ops::Range;
 
 use crate::{Stop, common};
 
 /// How many unchanged lines stand before and after each change.
 const CONTEXT: usize = 3;
+
+/// Changes that are near each other, with the unchanged lines around them.
+pub struct Hunk<'a, L> {
+    /// The lines that it covers on each side, from 0.
+    pub ranges: [Range<usize>; 2],
+    /// Each line after its mark: a space, `-` or `+`.
+    pub lines: Vec<(char, &'a L)>,
+}
 
 /// The stretches of the two sides that a common subsequence leaves out.
 pub fn gaps(pairs: &[(usize, usize)], lengths: (usize, usize)) -> Vec<[Range<usize>; 2]> {
@@ -18,34 +27,46 @@ pub fn gaps(pairs: &[(usize, usize)], lengths: (usize, usize)) -> Vec<[Range<usi
         .collect()
 }
 
-/// The hunks that turn `old` into `new`, with no file names. It is empty if they are equal.
-pub fn unified(old: &str, new: &str, stop: Stop<'_>) -> String {
-    let [old, new] = [old, new].map(|text| Vec::from_iter(text.split_inclusive('\n')));
-    let gaps = gaps(&common(&old, &new, stop), (old.len(), new.len()));
-    let mut text = String::new();
-    for hunk in gaps.chunk_by(|[a, _], [b, _]| b.start - a.end <= 2 * CONTEXT) {
-        let (first, last) = (&hunk[0], &hunk[hunk.len() - 1]);
-        let (before, after) = (
-            first[0].start.min(CONTEXT),
-            CONTEXT.min(old.len() - last[0].end),
-        );
-        let [from, to] = [0, 1].map(|side| first[side].start - before..last[side].end + after);
-        let [old_place, new_place] =
-            [&from, &to].map(|it| format!("{},{}", it.start + 1, it.len()));
-        text += &format!("@@ -{old_place} +{new_place} @@\n");
-        let mut add = |mark: &str, lines: &[&str]| {
-            for &line in lines {
-                text.extend([mark, line, if line.ends_with('\n') { "" } else { "\n" }]);
-            }
-        };
-        let mut shown = from.start;
-        for [removed, added] in hunk {
-            add(" ", &old[shown..removed.start]);
-            add("-", &old[removed.clone()]);
-            add("+", &new[added.clone()]);
+/// The hunks that turn `old` into `new`, each with up to `context` unchanged lines at its ends.
+pub fn hunks<'a, L: Hash + Eq>(
+    old: &'a [L],
+    new: &'a [L],
+    context: usize,
+    stop: Stop<'_>,
+) -> Vec<Hunk<'a, L>> {
+    let gaps = gaps(&common(old, new, stop), (old.len(), new.len()));
+    let hunk = |gaps: &[[Range<usize>; 2]]| {
+        let (first, last) = (&gaps[0], &gaps[gaps.len() - 1]);
+        let before = context.min(first[0].start);
+        let after = context.min(old.len() - last[0].end);
+        let ranges = [0, 1].map(|side| first[side].start - before..last[side].end + after);
+        let mut lines = Vec::new();
+        let mut add = |mark, more: &'a [L]| lines.extend(more.iter().map(|line| (mark, line)));
+        let mut shown = ranges[0].start;
+        for [removed, added] in gaps {
+            add(' ', &old[shown..removed.start]);
+            add('-', &old[removed.clone()]);
+            add('+', &new[added.clone()]);
             shown = removed.end;
         }
-        add(" ", &old[shown..from.end]);
+        add(' ', &old[shown..ranges[0].end]);
+        Hunk { ranges, lines }
+    };
+    let near = gaps.chunk_by(|[a, _], [b, _]| b.start - a.end <= context.saturating_mul(2));
+    near.map(hunk).collect()
+}
+
+/// The hunks of two texts, with no file names. It is empty if they are equal.
+pub fn unified(old: &str, new: &str, stop: Stop<'_>) -> String {
+    let [old, new] = [old, new].map(|text| Vec::from_iter(text.split_inclusive('\n')));
+    let mut text = String::new();
+    for Hunk { ranges, lines } in hunks(&old, &new, CONTEXT, stop) {
+        let [from, to] = ranges.map(|it| format!("{},{}", it.start + 1, it.len()));
+        text += &format!("@@ -{from} +{to} @@\n");
+        for (mark, line) in lines {
+            text.push(mark);
+            text.extend([*line, if line.ends_with('\n') { "" } else { "\n" }]);
+        }
     }
     text
 }

@@ -1,12 +1,12 @@
 //! lit's `diff`. Differences are always shown in the unified format.
 
 use std::collections::BTreeSet;
-use std::io;
-use std::time::Duration;
+use std::io::{self, Write};
+use std::time::{Duration, Instant};
 
+use align::Hunk;
 use fancy_regex::Regex;
 use process::Output;
-use similar::TextDiff;
 
 use super::{Arguments, Refusal, named_by_path, refuse};
 use crate::Call;
@@ -112,13 +112,33 @@ impl Comparison<'_, '_> {
             (Ok(old), Ok(new)) => (self.normalize(old).into(), self.normalize(new).into()),
             _ => (old, new),
         };
-        TextDiff::configure()
-            .timeout(PATIENCE)
-            .diff_lines(&*old, &*new)
-            .unified_diff()
-            .context_radius(self.context)
-            .header(left, right)
-            .to_writer(&mut self.report)
+        self.write_hunks([left, right], [&old, &new])
+    }
+
+    fn write_hunks(&mut self, [left, right]: [&str; 2], texts: [&[u8]; 2]) -> io::Result<()> {
+        let [old, new] = texts.map(|it| Vec::from_iter(it.split_inclusive(|&byte| byte == b'\n')));
+        let deadline = Instant::now() + PATIENCE;
+        let hunks = align::hunks(&old, &new, self.context, &|| Instant::now() > deadline);
+        if !hunks.is_empty() {
+            writeln!(self.report, "--- {left}\n+++ {right}")?;
+        }
+        for Hunk { ranges, lines } in hunks {
+            // POSIX leaves out a length of one, and names an empty range by the line before it.
+            let [from, to] = ranges.map(|range| match range.len() {
+                0 => format!("{},0", range.start),
+                1 => format!("{}", range.end),
+                length => format!("{},{length}", range.start + 1),
+            });
+            writeln!(self.report, "@@ -{from} +{to} @@")?;
+            for (mark, line) in lines {
+                write!(self.report, "{mark}")?;
+                self.report.extend(*line);
+                if !line.ends_with(b"\n") {
+                    writeln!(self.report, "\n\\ No newline at end of file")?;
+                }
+            }
+        }
+        Ok(())
     }
 
     /// The text without what the options say to ignore.

@@ -101,6 +101,19 @@ fn diff_ignores_lines_as_they_are_written() {
 }
 
 #[test]
+fn diff_prints_unified_hunks() {
+    let files = "echo -e 'a\\nb\\nc' > old\necho -n -e 'a\\nc\\nd' > new";
+    let end = "+d\n\\ No newline at end of file\n";
+    for (options, hunks) in [
+        ("", "@@ -1,3 +1,3 @@\n a\n-b\n c\n"),
+        ("-U 0", "@@ -2 +1,0 @@\n-b\n@@ -3,0 +3 @@\n"),
+    ] {
+        let printed = stdout(&format!("{files}\nnot diff {options} old new"));
+        assert_eq!(printed, format!("--- old\n+++ new\n{hunks}{end}"));
+    }
+}
+
+#[test]
 fn pipes_join_programs_and_built_ins() {
     assert_eq!(
         stdout("echo b a | tr ' ' '\\n' | sort | cat | tr a A"),
