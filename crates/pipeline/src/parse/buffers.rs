@@ -93,7 +93,7 @@ impl<'a> Parser<'a> {
                 .unwrap_or(Format::WORDS),
             None => Format::parse(fields.require("Format")?)?,
         };
-        let channels = fields.optional("Channels", Node::positive)?.unwrap_or(1);
+        let channels = format.numbers(fields.get("Channels"))?;
         let stride = fields.optional("Stride", Node::count)?.unwrap_or(0);
         if stride != 0 && channels != 1 {
             return Err(node.fault("a buffer has a Stride or several Channels, not both"));

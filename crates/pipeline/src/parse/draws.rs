@@ -312,8 +312,8 @@ impl<'a> Parser<'a> {
             let name =
                 name.ok_or_else(|| item.fault("an attribute needs a VertexBuffer, or a Buffer"))?;
             let resource = self.only_resource(name)?;
-            let channels = fields.optional("Channels", Node::positive)?.unwrap_or(1);
-            let format = Format::parse(fields.require("Format")?)?.texel(channels);
+            let format = Format::parse(fields.require("Format")?)?;
+            let format = format.texel(format.numbers(fields.get("Channels"))?);
             let attribute = Attribute {
                 location,
                 semantic: fields.optional("Name", Node::text)?.map(str::to_owned),

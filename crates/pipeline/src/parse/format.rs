@@ -79,6 +79,27 @@ impl Format {
         node.choice(FORMATS)
     }
 
+    /// The numbers in a texel, given the `Channels`. A packed format has one for all its channels.
+    pub(super) fn numbers(self, channels: Option<&Node>) -> Result<u32> {
+        let Some(node) = channels else {
+            return Ok(1);
+        };
+        let packed = match self.layout {
+            None => return node.positive(),
+            Some(Layout::Rgba { channels, .. }) => channels.into(),
+            Some(Layout::Depth { .. }) => 1,
+            Some(Layout::Bgr8 | Layout::Rg11B10) => 3,
+            Some(Layout::Bgra8 | Layout::Rgb10A2) => 4,
+        };
+        match node.positive()? {
+            given if given == 1 || given == packed => Ok(1),
+            _ => Err(node.fault(format!(
+                "this Format packs a texel into one number: give `Channels: {packed}`, or leave \
+                 Channels out"
+            ))),
+        }
+    }
+
     pub(super) fn texel(self, channels: u32) -> Option<TexelFormat> {
         let layout = match (self.layout, channels) {
             (Some(layout), 1) => layout,

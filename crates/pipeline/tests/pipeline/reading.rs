@@ -179,3 +179,16 @@ fn numbers_are_printed_and_wrapped_as_llvm_does() {
     \x20                      2 ]\n";
     assert!(printed.contains(expected), "{printed}");
 }
+
+#[test]
+fn a_packed_format_takes_its_own_number_of_channels() {
+    let resource = |channels: &str| {
+        let image = "Data: [1, 2], OutputProps: { Width: 2, Height: 1 }";
+        let text = format!("Buffers: [{{ Name: r, Format: RGB10A2UNorm, {channels}{image} }}]");
+        let pipeline = parse(&text).map_err(|error| error.to_string());
+        pipeline.map(|it| format!("{:?}", job(&it, Api::Vulkan).resources))
+    };
+    assert_eq!(resource("Channels: 4, ").unwrap(), resource("").unwrap());
+    let error = resource("Channels: 2, ").unwrap_err();
+    assert!(error.contains("give `Channels: 4`"), "{error}");
+}
