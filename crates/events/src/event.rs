@@ -7,7 +7,7 @@ use pipeline::finding::FindingKind;
 use pipeline::variation::Variation;
 use serde::{Deserialize, Serialize};
 use verdict::attribution::Attribution;
-use verdict::{Failure, Signature, Stage, Verdict};
+use verdict::{Expect, Expected, Failure, Signature, Stage, Verdict};
 
 use crate::change::Baseline;
 use crate::coverage::Covered;
@@ -80,6 +80,9 @@ pub struct TestResult {
     /// Why a module went unvalidated.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub validation_skipped: Option<String>,
+    /// Each way in which a driver was given something other than the module or pipeline as written.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub alterations: BTreeSet<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub attribution: Option<Attribution>,
     /// A command that runs this test alone, on this backend.
@@ -95,14 +98,23 @@ pub struct TestResult {
 }
 
 impl TestResult {
-    /// The lines of the test's file that the message points to.
-    pub fn lines(&self) -> impl Iterator<Item = usize> {
-        (self.file.iter()).flat_map(|file| lines_named(&self.message, file))
+    /// The lines of `file` that the message points to.
+    pub fn lines_in(&self, file: &str) -> Vec<usize> {
+        let named = |text| Vec::from_iter(lines_named(text, file));
+        // The first line of a compile error only says where the source starts, or which RUN line it is.
+        let diagnostics = match (&self.stage, self.message.split_once('\n')) {
+            (Some(Stage::Compile), Some((_, rest))) => named(rest),
+            _ => Vec::new(),
+        };
+        match diagnostics.is_empty() {
+            true => named(&self.message),
+            false => diagnostics,
+        }
     }
 }
 
 /// The line of each `FILE:LINE` in a message.
-pub fn lines_named<'a>(message: &'a str, file: &'a str) -> impl Iterator<Item = usize> {
+fn lines_named<'a>(message: &'a str, file: &'a str) -> impl Iterator<Item = usize> {
     let rests = message.split(file).skip(1);
     let digits = rests.filter_map(|rest| {
         let mut words = rest.strip_prefix(':')?.split(|c: char| !c.is_ascii_digit());
@@ -126,10 +138,13 @@ pub struct ReportedFailure {
     /// Results of version 0.1.0 have none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub signature: Option<Signature>,
+    /// A rule or a directive expects it. Another failure may still make the result unexpected.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub expected: bool,
 }
 
-impl From<&Failure> for ReportedFailure {
-    fn from(failure: &Failure) -> Self {
+impl ReportedFailure {
+    pub fn new(failure: &Failure, expected: &Expected) -> Self {
         Self {
             stage: failure.stage.clone(),
             message: failure.message.clone(),
@@ -137,6 +152,7 @@ impl From<&Failure> for ReportedFailure {
             command: failure.command.clone(),
             variation: failure.variation,
             signature: Some(failure.signature()),
+            expected: expected.verdict == Expect::XFail && expected.names(failure),
         }
     }
 }
@@ -185,6 +201,9 @@ pub struct Summary {
     pub interrupted: bool,
     /// Each reason for which some module went unvalidated.
     pub validation_skipped: BTreeSet<String>,
+    /// Each of [`TestResult::alterations`], and how many results have it.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub alterations: BTreeMap<String, usize>,
     /// The ids of the tests that pair with no backend that was selected and found.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub unpaired: BTreeSet<String>,
@@ -219,6 +238,9 @@ impl Summary {
             *counts.entry(result.verdict).or_default() += 1;
         }
         (self.validation_skipped).extend(result.validation_skipped.clone());
+        for alteration in &result.alterations {
+            *self.alterations.entry(alteration.clone()).or_default() += 1;
+        }
     }
 
     pub fn count(&self, wanted: impl Fn(Verdict) -> bool) -> usize {

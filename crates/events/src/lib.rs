@@ -5,6 +5,4 @@ pub mod coverage;
 mod event;
 pub mod exhibit;
 
-pub use event::{
-    Counts, Event, ReportedFailure, Reporter, Shard, Status, Summary, TestResult, lines_named,
-};
+pub use event::{Counts, Event, ReportedFailure, Reporter, Shard, Status, Summary, TestResult};

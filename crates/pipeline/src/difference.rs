@@ -22,6 +22,9 @@ pub struct Difference {
     pub summary: String,
     /// The buffer's elements.
     pub length: usize,
+    /// How many of them are wrong. Results of version 0.1.0 have 0.
+    #[serde(default)]
+    pub wrong: usize,
     /// For each equal part of the buffer, `x` if it has a wrong element and `.` if not.
     pub map: String,
     /// The first rows with a wrong element, or all of a short buffer.
@@ -84,8 +87,9 @@ impl Pipeline {
     /// `None` if the mismatch is one of size, or of no element in particular.
     pub fn difference(&self, mismatch: &Mismatch, execution: &Execution) -> Option<Difference> {
         let pair = self.pair(mismatch, execution)?;
-        let (length, mut rows) = (pair.length(), Vec::new());
+        let (length, mut rows, mut count) = (pair.length(), Vec::new(), 0);
         let wrong = pair.wrong().inspect(|index| {
+            count += 1;
             if rows.len() < MOST_ROWS && rows.last() != Some(&(index / ROW)) {
                 rows.push(index / ROW);
             }
@@ -103,6 +107,7 @@ impl Pipeline {
                 None => mismatch.summary.clone(),
             },
             length,
+            wrong: count,
             map,
             rows: rows.into_iter().map(|at| row(at).collect()).collect(),
         })

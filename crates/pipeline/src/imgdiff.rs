@@ -168,6 +168,7 @@ impl ImageComparison {
             buffer: name.into(),
             summary: self.fault()?.lines().next()?.into(),
             length: self.colours.len(),
+            wrong: self.beyond(self.threshold).count(),
             map: Difference::map_of(
                 self.colours.len(),
                 self.beyond(self.threshold).map(|it| it.0),

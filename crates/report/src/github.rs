@@ -112,7 +112,7 @@ fn place(result: &TestResult) -> String {
     });
     let path = within.as_deref().unwrap_or(Path::new(file));
     let path = property(&path.to_string_lossy().replace(path::MAIN_SEPARATOR, "/"));
-    let line = result.lines().next().unwrap_or(1);
+    let line = result.lines_in(file).first().copied().unwrap_or(1);
     format!("file={path},line={line},")
 }
 

@@ -47,7 +47,8 @@ impl Format for Junit {
             format!(r#"<{element} type="{kind}" message="{message}">{text}</{element}>"#)
         };
         let inner = match result.verdict {
-            Verdict::Pass => String::new(),
+            Verdict::Pass if result.alterations.is_empty() => String::new(),
+            Verdict::Pass => format!("<system-out>{}</system-out>", text(result)),
             Verdict::Fail | Verdict::XPass | Verdict::Timeout => {
                 failed("failure", |it| &mut it.failures)
             }

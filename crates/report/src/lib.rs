@@ -5,6 +5,7 @@
 mod baseline;
 mod file;
 mod github;
+mod groups;
 mod html;
 mod json;
 mod junit;

@@ -1,4 +1,4 @@
-//! The terminal: a progress bar, each unexpected result as it comes, and a summary.
+//! The terminal: a progress bar, each new kind of failure as it comes, and a summary.
 
 use std::collections::HashSet;
 use std::fmt::{self, Write as _};
@@ -10,13 +10,16 @@ use events::{Counts, Event, Reporter, Summary, TestResult};
 use indicatif::{ProgressBar, ProgressStyle};
 use verdict::Verdict;
 
+use crate::groups::{self, Groups, Novelty};
 use crate::text::{counted, one_line, printable};
-use crate::wording::{gaps, parts, where_it_failed};
+use crate::wording::{ALTERED, gaps, gist, parts, where_it_failed};
 
 /// The lines of a message that are shown by default. `--json` and `--verbose` have all of them.
 const MESSAGE_LINES: usize = 60;
-/// The unexpected results that the summary lists again.
-const RECAP_LINES: usize = 50;
+/// The changes of one kind that the summary lists.
+const CHANGE_LINES: usize = 50;
+/// The summary lists at least this many of the results that repeat a failure, however many groups there are.
+const REPEAT_LINES: usize = 4;
 const BOLD: Style = Style::new().bold();
 const DIM: Style = Style::new().dimmed();
 
@@ -26,7 +29,7 @@ pub enum Detail {
     Quiet,
     /// Only the progress bar, for a command that has its own report.
     Progress,
-    /// Unexpected results too.
+    /// Unexpected results too, but only the first of those that fail alike.
     Normal,
     /// Every result.
     Verbose,
@@ -47,10 +50,17 @@ pub struct Terminal {
     detail: Detail,
     /// Draws on standard error, and only if that is a terminal.
     bar: ProgressBar,
-    recap: Vec<String>,
+    groups: Groups<Entry>,
     unexpected: usize,
     /// The ids and backends of the results that differ from a baseline, if there is one.
     changed: Option<HashSet<(String, String)>>,
+}
+
+/// An unexpected result in the summary.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Entry {
+    headline: String,
+    gist: String,
 }
 
 impl Terminal {
@@ -58,7 +68,7 @@ impl Terminal {
         Self {
             detail,
             bar: ProgressBar::hidden(),
-            recap: Vec::new(),
+            groups: Groups::default(),
             unexpected: 0,
             changed: None,
         }
@@ -98,16 +108,17 @@ impl Terminal {
         if unexpected {
             self.unexpected += 1;
             (self.bar).set_message(format!("{} unexpected", self.unexpected));
-            if self.recap.len() < RECAP_LINES {
-                self.recap.push(headline(result));
-            }
         }
         let is_news = || {
             let key = (result.id.clone(), result.backend.clone());
             self.changed.as_ref().is_none_or(|all| all.contains(&key))
         };
+        let novelty = (unexpected && is_news()).then(|| {
+            let (headline, gist) = (headline(result), one_line(&gist(result)));
+            self.groups.add(result, Entry { headline, gist })
+        });
         match self.detail {
-            Detail::Normal if unexpected && is_news() => explain(result, MESSAGE_LINES, out),
+            Detail::Normal if novelty == Some(Novelty::New) => explain(result, MESSAGE_LINES, out),
             Detail::Verbose if unexpected => explain(result, usize::MAX, out),
             Detail::Verbose => {
                 let why = match result.verdict {
@@ -115,25 +126,57 @@ impl Terminal {
                     _ => result.reason.as_ref(),
                 };
                 let why = why.map_or(String::new(), |why| format!(": {}", one_line(why)));
-                writeln!(out, "{}{DIM}{why}{DIM:#}", headline(result))
+                writeln!(out, "{}{DIM}{why}{DIM:#}", headline(result))?;
+                (result.alterations.iter()).try_for_each(|alteration| {
+                    writeln!(out, "  {BOLD}{ALTERED}:{BOLD:#} {}", one_line(alteration))
+                })
             }
             _ => Ok(()),
         }
     }
 
+    /// Lists the unexpected results, with those that fail alike under the one that was explained.
+    /// Beside a baseline's changes, which are a list too, it has only such groups.
+    fn recap(&mut self, out: &mut String) -> fmt::Result {
+        let mut groups = std::mem::take(&mut self.groups).into_vec();
+        let grouped: usize = groups.iter().map(|group| 1 + group.count).sum();
+        groups.retain(|group| self.changed.is_none() || group.count > 0);
+        if groups.is_empty() {
+            return Ok(());
+        }
+        groups.sort_by(|a, b| a.first.cmp(&b.first));
+        let room = REPEAT_LINES.max(groups::MOST / groups.len());
+        writeln!(out, "{BOLD}Unexpected results{BOLD:#}")?;
+        for mut group in groups {
+            writeln!(out, "  {}", group.first.headline)?;
+            if group.count > 0 {
+                let count = group.count;
+                writeln!(
+                    out,
+                    "    {DIM}{count} more like it (--verbose explains each):{DIM:#}"
+                )?;
+            }
+            group.others.sort();
+            for Entry { headline, gist } in group.others.iter().take(room) {
+                match *gist == group.first.gist {
+                    true => writeln!(out, "    {headline}")?,
+                    false => writeln!(out, "    {headline}{DIM}: {gist}{DIM:#}")?,
+                }
+            }
+            if let more @ 1.. = group.count.saturating_sub(room) {
+                writeln!(out, "    and {more} more")?;
+            }
+        }
+        if self.changed.is_none() && self.unexpected > grouped {
+            writeln!(out, "  and {} more", self.unexpected - grouped)?;
+        }
+        writeln!(out)
+    }
+
     fn summary(&mut self, summary: &Summary, out: &mut String) -> fmt::Result {
+        self.recap(out)?;
         if let Some(baseline) = &summary.baseline {
             changes(baseline, self.detail, out)?;
-        } else if !self.recap.is_empty() {
-            self.recap.sort();
-            writeln!(out, "{BOLD}Unexpected results{BOLD:#}")?;
-            for line in &self.recap {
-                writeln!(out, "  {line}")?;
-            }
-            if self.unexpected > self.recap.len() {
-                writeln!(out, "  and {} more", self.unexpected - self.recap.len())?;
-            }
-            writeln!(out)?;
         }
         if !summary.backends.is_empty() {
             table(summary, out)?;
@@ -224,7 +267,7 @@ fn changes(baseline: &Baseline, detail: Detail, out: &mut String) -> fmt::Result
     writeln!(out, "{BOLD}Changes since {file}:{BOLD:#} {tally}")?;
     let most = match detail {
         Detail::Verbose => usize::MAX,
-        _ => RECAP_LINES,
+        _ => CHANGE_LINES,
     };
     for of_a_kind in baseline.changes.chunk_by(|a, b| a.kind == b.kind) {
         let kind = of_a_kind[0].kind;

@@ -7,6 +7,9 @@ use verdict::attribution::{Attribution, Party};
 
 use crate::text::{counted, shortened};
 
+/// Stands before each way in which a driver was given something other than the test has.
+pub(crate) const ALTERED: &str = "altered for the driver";
+
 /// Such as ` at execute (data-race)`, or nothing if no stage failed.
 pub(crate) fn where_it_failed(result: &TestResult) -> String {
     Standing::from(result).place()
@@ -14,8 +17,10 @@ pub(crate) fn where_it_failed(result: &TestResult) -> String {
 
 /// The line that says most of why the result is as it is, without the place that it starts with.
 pub(crate) fn gist(result: &TestResult) -> String {
-    let text = match (result.verdict, &result.reason) {
-        (Verdict::XFail | Verdict::XPass, Some(reason)) => reason,
+    let unexpected = result.failures.iter().find(|failure| !failure.expected);
+    let text = match (result.verdict, &result.reason, unexpected) {
+        (Verdict::XFail | Verdict::XPass, Some(reason), _) => reason,
+        (Verdict::Fail | Verdict::Timeout, _, Some(failure)) => &failure.message,
         _ => &result.message,
     };
     let mut lines = text.lines().filter(|line| !line.trim().is_empty());
@@ -47,6 +52,9 @@ pub(crate) fn parts(result: &TestResult) -> Vec<(String, String)> {
         ("", _) => {}
         (rest, Verdict::Unresolved) => part("error", rest),
         (rest, _) => part("note", rest),
+    }
+    for alteration in &result.alterations {
+        part(ALTERED, alteration);
     }
     if let Some(reason) = &result.reason {
         let places = result.link.iter().chain(&result.rule);
@@ -116,10 +124,14 @@ pub(crate) fn faults(summary: &Summary) -> Vec<String> {
     faults
 }
 
-/// What a run has left undone, without that being an error.
+/// What a run has left undone or done otherwise, without that being an error.
 pub(crate) fn gaps(summary: &Summary) -> Vec<String> {
     let skipped = summary.validation_skipped.iter();
     let mut gaps = Vec::from_iter(skipped.map(|why| format!("validation was skipped: {why}")));
+    for (alteration, &count) in &summary.alterations {
+        let count = counted(count, "result");
+        gaps.push(format!("{ALTERED} in {count}: {alteration}"));
+    }
     if let Some(first) = summary.unpaired.first() {
         let count = counted(summary.unpaired.len(), "test");
         gaps.push(format!(

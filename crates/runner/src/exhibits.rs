@@ -5,9 +5,9 @@ use std::time::{Duration, Instant};
 
 use compilers::{Compiled, Compiler, Target, Workspace};
 use evaluate::{Evaluated, Observation};
+use events::TestResult;
 use events::coverage::Tally;
 use events::exhibit::{Excerpt, Exhibits, Mark};
-use events::{TestResult, lines_named};
 use pipeline::finding::{Finding, Place};
 use plan::Found;
 use process::Limits;
@@ -59,7 +59,7 @@ impl Gallery {
 fn exhibits(evaluated: &Evaluated<'_>, found: &Found, result: &TestResult) -> Exhibits {
     let (name, seen) = (found.shown(), &evaluated.observation);
     let mut marks = finding(seen).map_or(Vec::new(), |it| source_marks(it, &name));
-    for line in lines_named(&result.message, &name) {
+    for line in result.lines_in(&name) {
         if marks.iter().all(|it| it.line != line) {
             marks.push(mark(line, "", false));
         }

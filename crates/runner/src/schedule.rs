@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use evaluate::{Attempts, STACK_SIZE};
-use events::{Event, Reporter, Shard, Summary, TestResult};
+use events::{Event, ReportedFailure, Reporter, Shard, Summary, TestResult};
 use pipeline::device::Stop;
 use verdict::{End, Expected, Failure, Outcome, Verdict, decide};
 
@@ -153,11 +153,14 @@ impl<'a> Run<'a> {
             file: case.file,
             attempts,
             ran: outcome.ran.clone(),
-            failures: outcome.failures.iter().map(Into::into).collect(),
+            failures: (outcome.failures.iter())
+                .map(|failure| ReportedFailure::new(failure, &case.expected))
+                .collect(),
             reason: case.expected.reason,
             link: case.expected.link,
             rule: case.expected.rule,
             validation_skipped: outcome.validation_skipped.clone(),
+            alterations: outcome.alterations.clone(),
             attribution: None,
             reproduce: None,
             kept: None,

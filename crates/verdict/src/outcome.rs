@@ -1,6 +1,6 @@
 //! What happened when a test ran, before anyone asks what was expected.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use crate::obligation::Progress;
@@ -15,6 +15,8 @@ pub struct Outcome {
     pub end: End,
     /// Why a module went unvalidated, if one did.
     pub validation_skipped: Option<String>,
+    /// Each way in which a driver was given something other than the module or pipeline as written.
+    pub alterations: BTreeSet<String>,
     /// The failure of an attempt, a compile or an execution that was then done again.
     pub retried: Option<String>,
     /// The time spent in compilers and validators.
@@ -115,6 +117,7 @@ impl Outcome {
         }
         self.failures.extend_from_slice(&part.failures);
         self.log += &part.log;
+        self.alterations.extend(part.alterations.iter().cloned());
         self.retried = part.retried.clone().or(self.retried.take());
         self.validation_skipped =
             (part.validation_skipped.clone()).or(self.validation_skipped.take());

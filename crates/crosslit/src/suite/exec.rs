@@ -169,6 +169,9 @@ fn execute(
             _ => {}
         }
         let execution = execution?;
+        for note in &execution.notes {
+            eprintln!("gpu-exec: note: {}", printable(note));
+        }
         pipeline.check_digits(&execution, inputs.api)?;
         let comparison = pipeline.compare(&execution, &options.allow);
         let undefined = comparison.undefined.iter().map(ToString::to_string);

@@ -355,11 +355,11 @@ void main() [[subgroup_uniform_control_flow]] {}\nEND
 PIPELINE compute p\nATTACH s\nSUBGROUP s\nFULLY_POPULATED on\nEND\nEND\nRUN p 1 1 1",
     );
     let run = sandbox.run("--backend glslang-spirv/lavapipe");
-    let log = run.exits(0).results()[0]["log"].to_string();
-    assert!(
-        log.contains("maximal reconvergence") && log.contains("width is odd"),
-        "{log}"
-    );
+    let listed = run.exits(0).results()[0]["alterations"].to_string();
+    for words in ["maximal reconvergence", "width is odd"] {
+        assert!(listed.contains(words), "{listed}");
+        run.says("altered for the driver in 1 result").says(words);
+    }
 }
 
 #[test]

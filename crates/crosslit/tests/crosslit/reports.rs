@@ -316,3 +316,33 @@ void main(uint i : SV_GroupIndex) {
         "call void @dx.op.barrier",
     );
 }
+
+#[test]
+fn every_report_says_what_was_altered_for_a_driver() {
+    let sandbox = Sandbox::new();
+    sandbox.file("a.test", PASSES).file("b.test", FAILS);
+    let mut results = sandbox.run("").json;
+    for result in results["results"].as_array_mut().unwrap() {
+        result["alterations"] = json!(["a mode was added"]);
+    }
+    sandbox.file("r.json", results.to_string());
+    let reports = "--junit r.xml --markdown r.md --html r.html --github-annotations";
+    let total = "altered for the driver in 2 results: a mode was added";
+    let own = "altered for the driver: a mode was added";
+    (sandbox.crosslit(&format!("report r.json -v {reports}")))
+        .says(&format!("PASS: a.test [host]\n  {own}\n"))
+        .says(&format!("\nnote: {total}"))
+        .says(&format!("::notice title=crosslit::{total}"));
+    for (file, results) in [("r.xml", 2), ("r.md", 1), ("r.html", 0)] {
+        let text = sandbox.read(file);
+        assert!(text.contains(total), "{text}");
+        assert_eq!(text.matches(own).count(), results, "{text}");
+    }
+}
+
+#[test]
+fn a_compile_error_is_annotated_at_its_own_line() {
+    let sandbox = Sandbox::new();
+    sandbox.file("a.test", "//--- source.wgsl\n\nconst a = b;\n");
+    (sandbox.crosslit("run --github-annotations")).says("a.test,line=3,");
+}

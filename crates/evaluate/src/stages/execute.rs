@@ -181,7 +181,7 @@ impl Executor<'_> {
     ) {
         let pipeline = &*standard.pipeline;
         outcome.record_ran(Stage::Execute);
-        (outcome.log).extend(execution.notes.iter().map(|note| format!("{note}\n")));
+        outcome.alterations.extend(execution.notes.iter().cloned());
         if !pipeline.expectations().is_empty() {
             outcome.record_ran(Stage::Compare);
         }

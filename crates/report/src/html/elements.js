@@ -73,14 +73,23 @@ function card(title, subtitle, ...content) {
   return element("section.card", element("h3", element("span", title), subtitle && element("span.soft", subtitle)), content);
 }
 
+/** For what takes the place of a button, so that the keyboard goes on from there. */
+function focusOn(node) {
+  if (node.tabIndex < 0) {
+    node.tabIndex = -1;
+  }
+  node.focus({ preventScroll: true });
+}
+
 /** Appends `make` of each item to `node`, with a button for each further `step` of them. */
 function paged(node, items, make, step = 200, start = 0) {
   node.append(...items.slice(start, start + step).map(make));
   const left = items.length - start - step;
   if (left > 0) {
     const onclick = ({ currentTarget }) => {
-      currentTarget.remove();
       paged(node, items, make, step, start + step);
+      focusOn(currentTarget.nextElementSibling);
+      currentTarget.remove();
     };
     node.append(element("button.fold", { onclick }, `${number(left)} more`));
   }

@@ -43,7 +43,11 @@ function codeCard(title, { name, text: place, first_line: first, lines: total, m
     runs.at(-1).push(at);
   });
   const parts = runs.map((own) => {
-    const onclick = ({ currentTarget }) => currentTarget.replaceWith(element("div", own.map(draw)));
+    const onclick = ({ currentTarget }) => {
+      const unfolded = element("div", own.map(draw));
+      currentTarget.replaceWith(unfolded);
+      focusOn(unfolded);
+    };
     const isFolded = !isShown(own[0]) && own.length > 2;
     return isFolded ? element("button.fold", { onclick }, `Show ${counted(own.length, "line")}`) : own.map(draw);
   });
@@ -61,7 +65,7 @@ function diffOf(message) {
 /** Only a wrong float needs its bits beside it. */
 const brief = (each, key) => (each.wrong ? each[key] : each[key].replace(/ \(0x\w+\)/g, ""));
 
-function bufferCard({ buffer, summary, length, map, rows, picture }) {
+function bufferCard({ buffer, summary, length, wrong: total, map, rows, picture }) {
   const shown = rows.reduce((sum, row) => sum + row.length, 0);
   const where = element("div", [...map].map((part) => element(part === "x" ? "i.bad" : "i")));
   const line = (label, row, key, tone) =>
@@ -69,17 +73,22 @@ function bufferCard({ buffer, summary, length, map, rows, picture }) {
   const widest = Math.max(...rows.flat().map((each) => Math.max(brief(each, "expected").length, brief(each, "actual").length)));
   const width = [8, 4, 2].find((count) => count * (widest + 2) <= 80) ?? 1;
   const pieces = rows.flatMap((row) => [...Map.groupBy(row, (_, at) => Math.floor(at / width)).values()]);
-  const table = pieces.filter((row) => (shown === length && pieces.length <= 4) || row.some(({ wrong }) => wrong)).slice(0, 8).map((row) => [
+  const drawn = pieces.filter((row) => (shown === length && pieces.length <= 4) || row.some(({ wrong }) => wrong)).slice(0, 8);
+  const table = drawn.map((row) => [
     element("tr.indices", element("td"), row.map(({ index }) => element("td", `[${index}]`))),
     line("Expected", row, "expected", "good"),
     line("Actual", row, "actual", "bad"),
   ]);
+  const listed = drawn.flat().filter(({ wrong }) => wrong).length;
+  // Older results do not count their wrong values.
+  const isPart = total ? listed < total : shown < length || listed < rows.flat().filter(({ wrong }) => wrong).length;
+  const part = total ? `These are the first ${number(listed)} of ${counted(total, "wrong value")}.` : "There may be more wrong values than these.";
   return card(
     `${picture ? "Image" : "Buffer"} ${buffer}`,
     summary,
     picture && pictures(picture),
     !picture && shown < length && element("div.map", { title: "Where the wrong values are" }, "0", where, number(length - 1)),
-    element("div.values", element("table", table)),
+    element("div.values", element("table", table), listed > 0 && isPart && element("p.soft", part)),
   );
 }
 

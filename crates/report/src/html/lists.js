@@ -31,13 +31,14 @@ function changesView() {
   return [element("h2", `Changes since ${file}`), groups, changes.length === 0 && element("p.empty", "Nothing has changed.")];
 }
 
+const isUnexpected = ({ verdict }) => Boolean(VERDICTS[verdict].unexpected);
+
 /** The results that a rule or a directive expects to fail, by reason. The stale reasons come first. */
 function expectations() {
   const isExpected = ({ verdict, details }) => ["XFAIL", "XPASS"].includes(verdict) || details.reason;
   const key = ({ details }) => `${details.reason} ${details.link} ${details.rule}`;
   const groups = [...Map.groupBy(run.results.filter(isExpected), key).values()];
-  const stale = (results) => results.some(({ verdict }) => VERDICTS[verdict].unexpected);
-  const ranked = groups.map((results) => ({ results, isStale: stale(results) }));
+  const ranked = groups.map((results) => ({ results, isStale: results.some(isUnexpected) }));
   return ranked.sort((a, b) => b.isStale - a.isStale || b.results.length - a.results.length);
 }
 
@@ -55,7 +56,7 @@ function expectationsView() {
       ),
       counts.map(([verdict, own]) => badge(verdict, `${number(own.length)} ${verdict}`)),
     ];
-    const sorted = () => results.toSorted((a, b) => a.test.section - b.test.section || byText(a.test.name, b.test.name));
+    const sorted = () => results.toSorted((a, b) => isUnexpected(b) - isUnexpected(a) || a.test.section - b.test.section || byText(a.test.name, b.test.name));
     return group(summary, () => paged(element("div"), sorted(), line), isFirst && results.length <= 12);
   };
   const all = expectations();
@@ -75,16 +76,23 @@ const REACHES = {
   absent: { tone: "plain", glyph: "UNSUPPORTED", words: "in no module" },
 };
 
-function coverageView() {
+/** The reaches where nothing is known to have run, which is not to say that nothing did. */
+const UNTRACED_REACHES = { covered: { ...REACHES.covered, words: "in a module" }, absent: REACHES.absent };
+
+const coverageView = () => run.summary.coverage.map(coverageOf);
+
+function coverageOf({ api, features }) {
+  const isTraced = features.some(({ reach }) => reach === "executed");
+  const reaches = isTraced ? REACHES : UNTRACED_REACHES;
   const feature = (label, reach) =>
-    element(`span.badge.${REACHES[reach].tone}`, { title: REACHES[reach].words }, glyph(REACHES[reach].glyph), label);
+    element(`span.badge.${reaches[reach].tone}`, { title: reaches[reach].words }, glyph(reaches[reach].glyph), label);
   const version = ([name, features]) => {
     const count = (reach) => features.filter((each) => each.reach === reach).length;
     const covered = features.length - count("absent");
     const summary = [
       element("b.version", `SPIR-V ${name}`),
-      bar(Object.entries(REACHES).map(([reach, { tone }]) => [tone, count(reach)])),
-      element("span.figures", `${covered} of ${features.length} covered`, element("span.soft", ` · ${count("executed")} executed`)),
+      bar(Object.entries(reaches).map(([reach, { tone }]) => [tone, count(reach)])),
+      element("span.figures", `${covered} of ${features.length} covered`, isTraced && element("span.soft", ` · ${count("executed")} executed`)),
     ];
     const kinds = () =>
       [...Map.groupBy(features, (each) => each.group)].map(([kind, own]) => [
@@ -93,11 +101,12 @@ function coverageView() {
       ]);
     return group(summary, () => element("div.features", kinds()));
   };
-  const legend = element("p.legend", "By the version that brought each feature:", Object.keys(REACHES).map((reach) => feature(REACHES[reach].words, reach)));
-  return run.summary.coverage.map(({ api, features }) => [
+  const why = `Only the reference device records which instructions run, and no test of ${api} was executed and passed on it. To see that, add a backend such as COMPILER/reference.`;
+  return [
     element("h2", `SPIR-V features that ${api} allows`),
-    legend.cloneNode(true),
+    !isTraced && element("p.callout.plain", element("b", "What was executed is not known"), why),
+    element("p.legend", "By the version that brought each feature:", Object.keys(reaches).map((reach) => feature(reaches[reach].words, reach))),
     [...Map.groupBy(features, (each) => each.version)].map(version),
-  ]);
+  ];
 }
 

@@ -10,24 +10,6 @@ const NAME_WIDTHS = { least: 230, most: 480 };
 /** What the filters leave. An item is a test, or the heading of a section. */
 const matrix = { items: [], columns: [], matches: () => true };
 
-/** Whether a result passes the filters. Each word of the search must be in some text of it. */
-function filterOf({ search, backend, cause, verdicts }) {
-  const words = search.split(/\s+/).filter(Boolean);
-  const patterns = words.map((word) => new RegExp(word.replace(/[^\w]/g, "\\$&"), "i"));
-  const wanted = verdicts.split(",").filter(Boolean);
-  const has = ({ test, backend, details }, pattern) =>
-    pattern.test(test.name) ||
-    pattern.test(backend.name) ||
-    [details.finding, details.remark, details.reason, ...details.failures.flat()].some(
-      (place) => place && pattern.test(text(place)),
-    );
-  return (result) =>
-    (wanted.length === 0 || wanted.includes(result.verdict)) &&
-    (!backend || result.backend.name === backend || result.backend.family === backend) &&
-    (!cause || causesOf(result).includes(cause)) &&
-    patterns.every((pattern) => has(result, pattern));
-}
-
 /** A test stays if any of its results passes, and keeps the others: they are what to compare with. */
 function filterMatrix(state) {
   const matches = filterOf(state);
@@ -145,7 +127,7 @@ function cell(result, at) {
   const [{ verdict, backend }, causes] = [result, causesOf(result)];
   const title = `${backend.name}: ${verdict}${causes.length ? ` at ${causes.join(", ")}` : ""}`;
   const labels = { PASS: "", UNSUPPORTED: "", FLAKYPASS: "flaky", FAIL: null, XFAIL: null };
-  const label = verdict in labels ? (labels[verdict] ?? (text(result.details.finding) || causes[0] || "")) : verdict.toLowerCase();
+  const label = verdict in labels ? (labels[verdict] ?? mainCauseOf(result)) : verdict.toLowerCase();
   const attributes = { role: "gridcell", title, "aria-label": title, onclick: () => choose(result) };
   const selection = result === chosen && { id: "chosen", "aria-selected": true };
   return element(slot, { ...attributes, ...selection }, badge(verdict, label));
@@ -156,7 +138,7 @@ function step(down, across) {
   const { items } = matrix;
   if (across && chosen) {
     const cells = cellsOf(chosen.test).filter(Boolean);
-    return choose(cells[cells.indexOf(chosen) + across] ?? chosen);
+    return choose(cells[cells.indexOf(chosen) + across] ?? chosen, "stepping");
   }
   const direction = chosen ? down : 1;
   let at = items.indexOf(chosen?.test) + direction;
@@ -165,7 +147,7 @@ function step(down, across) {
   }
   if (items[at]) {
     const same = items[at].results.find(({ backend }) => backend === chosen?.backend);
-    choose(same && matrix.matches(same) ? same : foremost(items[at]));
+    choose(same && matrix.matches(same) ? same : foremost(items[at]), "stepping");
   }
 }
 

@@ -34,6 +34,8 @@ const PAGE: &str = concat!(
     include_str!("exhibits.js"),
     include_str!("panel.js"),
     include_str!("lists.js"),
+    include_str!("filters.js"),
+    include_str!("address.js"),
     include_str!("page.js"),
     "</script>\n<script type=\"application/json\" id=\"records\">[\n",
 );
@@ -63,13 +65,15 @@ type Text = usize;
 
 #[derive(Serialize)]
 struct Details<'a> {
-    /// The stage, the message and the command of each.
-    failures: Vec<[Text; 3]>,
+    failures: Vec<Failure>,
     #[serde(flatten)]
     texts: std::collections::BTreeMap<&'static str, Text>,
     #[serde(skip_serializing_if = "Option::is_none")]
     exhibits: Option<Exhibits<'a>>,
 }
+
+/// The stage, the message, the command and the finding, and whether it was expected.
+type Failure = (Text, Text, Text, Text, bool);
 
 #[derive(Serialize)]
 struct Exhibits<'a> {
@@ -104,7 +108,11 @@ impl Format for Html {
             (result.seconds * 1000.0).round() as u32,
             self.text(&ran.join("\n"))?,
             match result.verdict {
-                Verdict::Pass if result.validation_skipped.is_none() => None,
+                Verdict::Pass
+                    if result.validation_skipped.is_none() && result.alterations.is_empty() =>
+                {
+                    None
+                }
                 _ => Some(self.details(result)?),
             },
         );
@@ -117,11 +125,13 @@ impl Format for Html {
     }
 
     fn finish(&mut self, summary: &Summary) -> io::Result<String> {
+        let shown =
+            |texts: Vec<String>| Vec::from_iter(texts.iter().map(|it| printable(it).into_owned()));
         self.add(&json!({ "summary": {
-            "faults": faults(summary),
+            "faults": shown(faults(summary)),
             "not_run": summary.not_run,
             "seconds": summary.seconds,
-            "gaps": gaps(summary),
+            "gaps": shown(gaps(summary)),
             "baseline": summary.baseline,
             "coverage": summary.coverage.checklists(),
         }}))?;
@@ -167,16 +177,18 @@ impl Html {
         for failure in &result.failures {
             // A part of a command is not safe to paste.
             let command = (failure.command.as_ref()).filter(|it| it.len() <= self.message_bytes());
-            failures.push([
+            failures.push((
                 self.name(&failure.stage.to_string())?,
                 self.message(&failure.message)?,
                 self.text(command.map_or("", String::as_str))?,
-            ]);
+                self.text(failure.finding.map_or("", |it| it.name()))?,
+                failure.expected,
+            ));
         }
         if failures.is_empty() {
             // A file from another writer may have the stages alone.
             for stage in &result.stages {
-                failures.push([self.name(&stage.to_string())?, 0, 0]);
+                failures.push((self.name(&stage.to_string())?, 0, 0, 0, false));
             }
         }
         let attribution = result.attribution.as_ref();
@@ -187,6 +199,7 @@ impl Html {
         };
         let attempts = (result.attempts > 1).then(|| result.attempts.to_string());
         let gist = gist(result);
+        let alterations = Vec::from_iter(result.alterations.iter().cloned()).join("\n");
         let is_trimmed = (result.exhibits.as_ref()).is_some_and(|it| !has_room || it.bytes() == 0);
         let named = [
             ("finding", result.finding.map(|it| it.name())),
@@ -204,6 +217,7 @@ impl Html {
             ("reason", result.reason.as_deref()),
             ("evidence", attribution.map(|it| it.evidence.as_str())),
             ("unvalidated", result.validation_skipped.as_deref()),
+            ("altered", Some(alterations.as_str())),
             ("log", Some(result.log.as_str())),
         ];
         let mut texts = std::collections::BTreeMap::new();

@@ -1,8 +1,5 @@
-// The frame of the page, and its state, which lives in the address so that a link can share it.
+// The frame of the page, and what the keyboard does.
 
-const FILTERS = { search: "", backend: "", cause: "", verdicts: "" };
-const DEFAULTS = { view: "results", ...FILTERS, test: "", on: "" };
-const state = { ...DEFAULTS };
 /** The result that the panel shows. */
 let chosen = null;
 
@@ -13,16 +10,18 @@ const VIEWS = [
   run.summary?.coverage.length > 0 && { key: "coverage", label: "Coverage", draw: coverageView },
 ].filter(Boolean);
 
-function update(changes, isFirst = false) {
+/** Shows the state with these changes. `gesture` is for `writeAddress`. */
+function update(changes, gesture = null) {
+  const isFirst = byId("results").hidden && byId("list").hidden;
   const changed = (key) => isFirst || (key in changes && changes[key] !== state[key]);
   const [view, filters, result] = [["view"], Object.keys(FILTERS), ["test", "on"]].map((keys) => keys.some(changed));
   Object.assign(state, changes);
-  if (result) {
-    chosen = run.tests.get(state.test)?.results.find(({ backend }) => backend.name === state.on) ?? null;
-    drawPanel(chosen);
-  }
   if (view) {
     drawView();
+  }
+  if (result) {
+    chosen = run.tests.get(state.test)?.results.find(({ backend }) => backend.name === state.on) ?? null;
+    showInPanel(chosen);
   }
   if (filters) {
     drawFilters();
@@ -32,19 +31,19 @@ function update(changes, isFirst = false) {
     layOutMatrix();
     revealChosen();
   }
-  const address = new URLSearchParams(Object.entries(state).filter(([key, value]) => value !== DEFAULTS[key]));
-  if (location.hash.slice(1) !== `${address}`) {
-    location.replace(`#${address}`);
-  }
+  byId("absent").hidden = true;
+  writeAddress(gesture);
 }
 
-function choose(result) {
-  update({ test: result?.test.id ?? "", on: result?.backend.name ?? "" });
+function choose(result, gesture = null) {
+  update({ test: result?.test.id ?? "", on: result?.backend.name ?? "" }, gesture);
 }
 
-function stateInAddress() {
-  const given = new URLSearchParams(location.hash.slice(1));
-  return Object.fromEntries(Object.entries(DEFAULTS).map(([key, value]) => [key, given.get(key) ?? value]));
+function followAddress() {
+  const { kept, absent } = withoutAbsentChoices(stateInAddress());
+  update(kept, "arriving");
+  fill(byId("absent"), element("b", "Note"), `The link filters by what this run does not have, so that is left out: ${absent.join(", ")}`);
+  byId("absent").hidden = absent.length === 0;
 }
 
 function drawHeader() {
@@ -64,7 +63,8 @@ function drawHeader() {
   ];
   byId("totals").textContent = totals.filter(Boolean).join(" · ");
   const notice = (tone, title) => (message) => element(`p.${tone}`, element("b", title), message);
-  fill(byId("notices"), faults.map(notice("bad", "Error")), summary?.gaps.map(notice("warning", "Note")));
+  const absent = element("p.warning", { id: "absent", hidden: "" });
+  fill(byId("notices"), faults.map(notice("bad", "Error")), summary?.gaps.map(notice("warning", "Note")), absent);
 }
 
 function drawView() {
@@ -77,42 +77,10 @@ function drawView() {
   fill(byId("list"), view.draw?.());
 }
 
-function drawFilters() {
-  for (const key of ["search", "backend", "cause"]) {
-    if (byId(key).value !== state[key]) {
-      byId(key).value = state[key];
-    }
-  }
-  for (const button of byId("verdicts").children) {
-    button.setAttribute("aria-pressed", state.verdicts.split(",").includes(button.value));
-  }
-}
-
 function makeControls() {
   const tab = ({ key, label, count }) =>
     element("button", { onclick: () => update({ view: key }) }, label, count !== undefined && element("span.soft", number(count)));
   fill(byId("views"), VIEWS.map(tab));
-
-  const options = (all, values) => [element("option", { value: "" }, all), [...new Set(values)].map((value) => element("option", { value }, value))];
-  fill(byId("backend"), options("All backends", run.columns.flatMap(({ family, name }) => [family, name])));
-  const causes = new Set();
-  for (const { details } of run.results) {
-    details.failures.forEach(([stage]) => causes.add(stage));
-    causes.add(details.finding);
-  }
-  fill(byId("cause"), options("All causes", [...causes].filter(Boolean).map(text).sort()));
-  for (const key of ["search", "backend", "cause"]) {
-    byId(key).oninput = ({ target }) => update({ [key]: target.value });
-  }
-
-  const toggle = (verdict) => {
-    const wanted = new Set(state.verdicts.split(",").filter(Boolean));
-    wanted.delete(verdict) || wanted.add(verdict);
-    update({ verdicts: [...wanted].join(",") });
-  };
-  const chip = (verdict) =>
-    element(`button.badge.${verdict}`, { value: verdict, onclick: () => toggle(verdict) }, glyph(verdict), verdict, element("span.soft", number(run.counts[verdict])));
-  fill(byId("verdicts"), Object.keys(VERDICTS).filter((verdict) => run.counts[verdict]).map(chip));
 
   byId("theme").onclick = () => {
     const { style } = document.documentElement;
@@ -130,14 +98,14 @@ function onKey(event) {
   if (target === byId("search") && ["ArrowDown", "Enter"].includes(key)) {
     byId("matrix").focus();
     step(1, 0);
+  } else if (key === "Escape" && chosen) {
+    choose(null);
   } else if (target.matches("input, select")) {
     return;
-  } else if (key === "Escape") {
-    choose(null);
   } else if (key === "/") {
-    update({ view: "results" });
+    update({ view: "results", ...(isPageCovered() && { test: "", on: "" }) });
     byId("search").focus();
-  } else if (key in steps && !byId("results").hidden && !byId("panel").contains(target)) {
+  } else if (key in steps && !byId("results").hidden && !isPageCovered() && !byId("panel").contains(target)) {
     step(...steps[key]);
   } else {
     return;
@@ -147,8 +115,10 @@ function onKey(event) {
 
 drawHeader();
 makeControls();
-update(stateInAddress(), true);
+makeFilters();
+followAddress();
 new ResizeObserver(layOutMatrix).observe(byId("matrix"));
 byId("matrix").onscroll = drawRows;
-addEventListener("hashchange", () => update(stateInAddress()));
+addEventListener("hashchange", () => isAddressCurrent() || followAddress());
+NARROW.addEventListener("change", coverPage);
 addEventListener("keydown", onKey);

@@ -1,5 +1,40 @@
 // One result in full.
 
+/** Where this holds, panel.css lays the panel over the whole page. */
+const NARROW = matchMedia("(max-width: 900px)");
+/** What had the focus when the panel was last filled from outside it. */
+let opener = null;
+
+const isPageCovered = () => NARROW.matches && !byId("panel").hidden;
+
+/** Opens the panel, or with no result closes it. The focus stays on something that can be seen. */
+function showInPanel(result) {
+  const panel = byId("panel");
+  const hadFocus = panel.contains(document.activeElement);
+  if (!hadFocus) {
+    opener = document.activeElement;
+  }
+  drawPanel(result);
+  coverPage();
+  if (hadFocus) {
+    const view = byId(byId("list").hidden ? "matrix" : "list");
+    const isOpenerThere = byId("stage").contains(opener) && opener.checkVisibility();
+    (result ? panel : isOpenerThere ? opener : view).focus({ preventScroll: true });
+  }
+}
+
+/** Takes what is behind the panel out of the keyboard's reach, or gives it back. */
+function coverPage() {
+  const [panel, isCovered] = [byId("panel"), isPageCovered()];
+  for (const part of document.querySelectorAll("header, #notices, #stage")) {
+    part.inert = isCovered;
+  }
+  panel.role = isCovered ? "dialog" : null;
+  if (isCovered && !panel.contains(document.activeElement)) {
+    panel.focus();
+  }
+}
+
 function drawPanel(result) {
   const panel = byId("panel");
   panel.hidden = !result;
@@ -20,7 +55,7 @@ function drawPanel(result) {
     stages(result),
     callouts(result),
     buffers.map(bufferCard),
-    details.failures.map((failure) => failureCard(failure, details)),
+    details.failures.toSorted((a, b) => wasExpected(a) - wasExpected(b)).map((failure) => failureCard(failure, details)),
     details.remark && card(verdict === "UNSUPPORTED" ? "Why" : "Message", "", element("pre", text(details.remark))),
     listings.filter(({ marks }) => marks.length > 0).map((listing) => codeCard("Listing", listing)),
     details.reproduce && copyCard("Reproduce", text(details.reproduce)),
@@ -38,8 +73,11 @@ function drawPanel(result) {
 function stages({ ran, details, verdict }) {
   const failed = details.failures.map(([stage]) => text(stage));
   const names = [...new Set([...text(ran).split("\n"), ...failed])].filter(Boolean);
-  const failure = verdict === "XFAIL" ? "XFAIL" : "FAIL";
-  return names.length > 0 && element("div.stages", names.map((name) => badge(failed.includes(name) ? failure : "PASS", name)));
+  const verdictAt = (name) => {
+    const own = details.failures.filter(([stage]) => text(stage) === name);
+    return own.length === 0 ? "PASS" : verdict === "XFAIL" || own.every(wasExpected) ? "XFAIL" : "FAIL";
+  };
+  return names.length > 0 && element("div.stages", names.map((name) => badge(verdictAt(name), name)));
 }
 
 function callouts({ test, backend, verdict, details }) {
@@ -60,11 +98,12 @@ function callouts({ test, backend, verdict, details }) {
         details.rule && element("span.soft", ` ${text(details.rule)}`),
       ),
     change && callout("plain", "In the baseline", change.before ? standing(change.before) : "no such result"),
+    details.altered && callout("warning", "Altered for the driver", text(details.altered)),
     details.unvalidated && callout("warning", "Not validated", text(details.unvalidated)),
   ];
 }
 
-function failureCard([stage, place, command], { finding, exhibits }) {
+function failureCard([stage, place, command, , expected], { finding, exhibits }) {
   const [name, message] = [text(stage), text(place)];
   const drawn = exhibits?.buffers.length ?? 0;
   // Each wrong buffer is one unindented line, and those that are drawn need no second telling.
@@ -74,7 +113,7 @@ function failureCard([stage, place, command], { finding, exhibits }) {
   const hasCarets = /^[\s\d|:'a-z-]*\^[~^]*\s*($|error)/m.test(message.slice(0, 4000));
   const content = name === "golden" ? diffOf(message) : message && element(hasCarets ? "pre.ruled" : "pre", message);
   const subtitle = name === "execute" && text(finding);
-  return card(`Failed at ${name}`, subtitle, content, command && element("pre", `$ ${text(command)}`));
+  return card(`Failed at ${name}${expected ? ", as expected" : ""}`, subtitle, content, command && element("pre", `$ ${text(command)}`));
 }
 
 function copyCard(title, content) {

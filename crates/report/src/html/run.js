@@ -104,3 +104,15 @@ function causesOf({ details }) {
   return [...new Set(places)].filter(Boolean).map(text);
 }
 
+const wasExpected = ([, , , , expected]) => expected;
+
+/** The one cause that a cell has room for. What was not expected comes before what was. */
+function mainCauseOf({ details: { failures, finding } }) {
+  const unexpected = failures.find((failure) => !wasExpected(failure));
+  if (unexpected && failures.some(wasExpected)) {
+    const [stage, , , ownFinding] = unexpected;
+    return text(ownFinding || stage);
+  }
+  return text(finding || failures[0]?.[0]);
+}
+
