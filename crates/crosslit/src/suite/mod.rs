@@ -11,6 +11,7 @@ mod init;
 mod lint;
 mod list;
 mod new;
+mod pending;
 mod reduce;
 mod rerun;
 mod run;

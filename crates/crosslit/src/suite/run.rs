@@ -7,13 +7,14 @@ use std::process::ExitCode;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use anyhow::{Context, bail};
+use anyhow::bail;
 use events::{Reporter, Status};
 use plan::Plan;
 use report::{Detail, Reports, Results, Terminal, counted};
 use runner::RunOptions;
 
 use super::evaluation::EvaluationArguments;
+use super::pending::{self, Recorder};
 use super::rerun;
 use super::selection::SelectionArguments;
 use super::watch::{self, Watcher};
@@ -35,7 +36,8 @@ pub(crate) struct Run {
     /// Start no test after the first unexpected result
     #[arg(long, conflicts_with = "max_failures")]
     fail_fast: bool,
-    /// Run only what failed, or was not reached, in these results [default: the file of --json]
+    /// Run only what failed, or was not reached, in these results [default: the file of --json, or
+    /// else the earlier runs in this folder]
     #[arg(long, value_name = "FILE")]
     rerun_failed: Option<Option<PathBuf>>,
     /// Stay, and run again what each change to a test or a compiler bears on
@@ -66,7 +68,11 @@ impl Run {
     pub(super) fn run(self) -> anyhow::Result<ExitCode> {
         self.reports.check(self.selection.given())?;
         let status = match &self.rerun_failed {
-            Some(file) => self.rerun(file.as_deref()),
+            Some(Some(file)) => self.rerun(file),
+            Some(None) => match self.reports.json.as_deref().filter(|json| json.is_file()) {
+                Some(json) => self.rerun(json),
+                None => self.reports.guard(|| self.rerun_pending()),
+            },
             None if self.watch => self.reports.guard(|| self.watch(&self.options()?)),
             None => self
                 .reports
@@ -91,10 +97,15 @@ impl Run {
         Ok(plan)
     }
 
-    fn earlier(&self, file: Option<&Path>) -> anyhow::Result<Results> {
-        let file = (file.or(self.reports.json.as_deref())).context(
-            "`--rerun-failed` needs the results of a run: give it a file, or give `--json`",
-        )?;
+    fn rerun_pending(&self) -> anyhow::Result<Status> {
+        let mut plan = self.plan()?;
+        if !pending::narrow(&mut plan) {
+            eprintln!("note: none of these tests is known to have failed, so they all run");
+        }
+        self.run_plan(&plan, &self.options()?, self.reports.to_files())
+    }
+
+    fn earlier(file: &Path) -> anyhow::Result<Results> {
         if file.is_dir() {
             bail!(
                 "`--rerun-failed` takes a file of results, and {} is a folder; put the paths of \
@@ -106,15 +117,15 @@ impl Run {
     }
 
     /// Where nothing is left to run, the reports stay as they are.
-    fn rerun(&self, file: Option<&Path>) -> anyhow::Result<Status> {
-        let earlier = self.earlier(file);
+    fn rerun(&self, file: &Path) -> anyhow::Result<Status> {
+        let earlier = Self::earlier(file);
         // An error must not cost the list of failures, which is no stale green either.
         let is_green = (earlier.as_ref())
             .is_ok_and(|it| it.results.iter().all(|it| !it.verdict.is_unexpected()));
         let mut others = self.reports.clone();
         others
             .json
-            .take_if(|json| !is_green && file.is_none_or(|file| ::files::same(file, json)));
+            .take_if(|json| !is_green && ::files::same(file, json));
         let status = earlier.and_then(|earlier| self.rerun_from(earlier));
         status.inspect_err(|error| others.record_error(error))
     }
@@ -174,6 +185,7 @@ impl Run {
             files::print(&describe(plan))?;
         }
         let mut reporters = self.reports.together(files, Terminal::new(detail));
+        reporters.push(Box::new(Recorder::new(plan)));
         match runner::run(plan, options, &mut reporters) {
             Ok(summary) => Ok(summary.status()),
             // The reports keep the results that they have.

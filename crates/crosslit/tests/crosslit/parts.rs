@@ -54,10 +54,6 @@ fn rerun_failed_runs_what_failed_until_nothing_does() {
         .file("crosslit.toml", SHELL_COMPILER)
         .file("a.test", PASSES)
         .file("b.test", test("exit 1"));
-    sandbox
-        .crosslit("run --rerun-failed")
-        .exits(2)
-        .says("needs the results");
     sandbox.run("--rerun-failed absent").exits(2).says("absent");
     sandbox
         .run("--rerun-failed .")

@@ -75,6 +75,8 @@ pub(crate) fn interrupt(child: &Child) {
 
 pub(crate) struct Sandbox {
     root: TempDir,
+    /// Takes the place of the user's cache folder.
+    cache: TempDir,
     has_toolchain: bool,
 }
 
@@ -82,6 +84,7 @@ impl Sandbox {
     pub(crate) fn new() -> Self {
         let sandbox = Self {
             root: TempDir::with_prefix("a suite é").unwrap(),
+            cache: TempDir::new().unwrap(),
             has_toolchain: false,
         };
         fs::create_dir(sandbox.path(".bin")).unwrap();
@@ -107,6 +110,7 @@ impl Sandbox {
         fs::create_dir(root.path().join(".tmp")).unwrap();
         Self {
             root,
+            cache: TempDir::new().unwrap(),
             has_toolchain: true,
         }
     }
@@ -154,6 +158,7 @@ impl Sandbox {
             command.env_remove(variable);
         }
         command.env("SANDBOX", self.root.path());
+        command.env("XDG_CACHE_HOME", self.cache.path());
         command.env("TMPDIR", self.path(".tmp"));
         if !self.has_toolchain {
             command.env("PATH", self.path(".bin"));
