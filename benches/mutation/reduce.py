@@ -40,11 +40,10 @@ PLANTED = [
         "dxc-dxil/reference",
     ),
     Plant(
-        f"{MINI}/DoFPass2CS.hlsl",
+        f"{MINI}/GenerateHistogramCS.hlsl",
         [],
-        "float Alpha = saturate(Foreground.a);",
-        "float Alpha = saturate(Foreground.a) + msad4(1u, uint2(st.x << 8, 0u), uint4(0, 0, 0, 0)).y;"
-        "Foreground += Alpha; Background += Alpha;",
+        "GI * 4, g_TileHistogram[GI]",
+        "GI * 4, g_TileHistogram[GI] + msad4(1u, uint2(GI << 8, 0u), uint4(0, 0, 0, 0)).y",
         "dxc-spirv/reference",
         "dxc-dxil/reference",
     ),

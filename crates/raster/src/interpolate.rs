@@ -52,6 +52,23 @@ impl Piece {
     fn inverse_w(&self, offset: [f64; 2]) -> f64 {
         self.weights[0].at(offset) + self.weights[1].at(offset) + self.weights[2].at(offset)
     }
+
+    /// The bits of a value at four places, which are measured from the quad's corner.
+    #[inline(always)]
+    fn at_places(
+        &self,
+        quad: &Quad,
+        places: [[f64; 2]; 4],
+        value: &impl Fn(&Self, [f64; 2]) -> f64,
+    ) -> [u32; 4] {
+        let x = f64::from(quad.corner[0]) - self.anchor[0];
+        let y = f64::from(quad.corner[1]) - self.anchor[1];
+        let mut lanes = [0; 4];
+        for (lane, place) in lanes.iter_mut().zip(places) {
+            *lane = (value(self, [x + place[0], y + place[1]]) as f32).to_bits();
+        }
+        lanes
+    }
 }
 
 /// Where in its pixel a fragment's value is taken.
@@ -109,13 +126,19 @@ impl Raster {
                 self.each(quads, at, into, |piece, offset| piece.depth.at(offset))
             }
             Interpolant::Coordinate(_, at) => self.each(quads, at, into, Piece::inverse_w),
-            Interpolant::Weight(corner, at) => self.each(quads, at, into, |piece, offset| {
-                let weight = piece.weights[corner].at(offset);
-                match piece.ws[0] == piece.ws[1] && piece.ws[0] == piece.ws[2] {
-                    true => weight * piece.ws[0],
-                    false => weight / piece.inverse_w(offset),
-                }
-            }),
+            Interpolant::Weight(corner, at) => self.each(
+                quads,
+                at,
+                into,
+                #[inline(always)]
+                |piece, offset| {
+                    let weight = piece.weights[corner].at(offset);
+                    match piece.ws[0] == piece.ws[1] && piece.ws[0] == piece.ws[2] {
+                        true => weight * piece.ws[0],
+                        false => weight / piece.inverse_w(offset),
+                    }
+                },
+            ),
             Interpolant::LinearWeight(corner, at) => self.each(quads, at, into, |piece, offset| {
                 piece.weights[corner].at(offset) * piece.ws[corner]
             }),
@@ -152,22 +175,14 @@ impl Raster {
         let mut into = into.as_chunks_mut::<4>().0.iter_mut();
         for run in Quad::by_piece(quads) {
             let piece = self.pieces[run[0].piece as usize];
-            let fill = |quad: &Quad, places: [[f64; 2]; 4], lanes: &mut [u32; 4]| {
-                let x = f64::from(quad.corner[0]) - piece.anchor[0];
-                let y = f64::from(quad.corner[1]) - piece.anchor[1];
-                for lane in 0..4 {
-                    let offset = [x + places[lane][0], y + places[lane][1]];
-                    lanes[lane] = (value(&piece, offset) as f32).to_bits();
-                }
-            };
             // Apart, the first loop has no branch, and so becomes vector code.
             if is_central {
                 for (quad, lanes) in run.iter().zip(&mut into) {
-                    fill(quad, CENTRES, lanes);
+                    *lanes = piece.at_places(quad, CENTRES, &value);
                 }
             } else {
                 for (quad, lanes) in run.iter().zip(&mut into) {
-                    fill(quad, self.places(quad, at), lanes);
+                    *lanes = piece.at_places(quad, self.places(quad, at), &value);
                 }
             }
         }

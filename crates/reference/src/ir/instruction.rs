@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Block, Coherence, CopyStep, Exit, Fence, Locate, MatrixProduct, ObjectId, Objects, Origin,
-    Proceed, Question, Register, Sample, Scalar, Site, Texel,
+    Proceed, QuadDifference, Question, Register, Sample, Scalar, Site, Texel,
 };
 use crate::arithmetic::{IntegerOp, Number, Operation};
 
@@ -83,6 +83,7 @@ pub(crate) enum Action {
         bits: u32,
         origin: Origin,
     },
+    QuadDifference(QuadDifference),
     /// The active lanes of the subgroup in which `value` equals this lane's `wanted`.
     Match {
         to: [Register; 4],
@@ -315,6 +316,7 @@ impl Action {
             }
             Self::Describe { to, object, .. } => walk.read([object]).write([to]),
             Self::Shuffle { to, from, lane, .. } => walk.read([from, lane]).write([to]),
+            Self::QuadDifference(it) => walk.read([&mut it.from]).write([&mut it.to]),
             Self::Match { to, value, wanted } => walk.read([value, wanted]).write(to),
             Self::Scan(scan) => {
                 walk.read(scan.value.registers_mut())
@@ -388,6 +390,7 @@ impl Action {
                 | Self::Taint { .. }
                 | Self::Freeze { .. }
                 | Self::Shuffle { .. }
+                | Self::QuadDifference(_)
                 | Self::Match { .. }
                 | Self::Scan(_)
         )
@@ -425,6 +428,7 @@ impl Action {
         matches!(
             self,
             Self::Shuffle { .. }
+                | Self::QuadDifference(_)
                 | Self::Match { .. }
                 | Self::Scan(_)
                 | Self::SubgroupBarrier(_)

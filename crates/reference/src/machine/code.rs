@@ -10,9 +10,9 @@ use super::direct::Direct;
 use super::dispatch::Machine;
 use super::fault::OrHalt;
 use super::lanes::{BATCH_LANES, CHUNK_LANES};
-use super::pairs;
 use super::race::{Intervals, Sifting};
 use super::registers::Named;
+use super::{pairs, quads};
 use crate::ir::{Action, Instruction};
 
 pub(super) type Step<'a> = Box<dyn Fn(&mut Run) -> OrHalt + Sync + 'a>;
@@ -257,6 +257,7 @@ fn step_of<'a>(machine: &Machine, action: &'a Action, sifting: Sifting) -> Step<
             #[inline(always)]
             move |run| run.shuffle(to, from, lane, bits, run.origin(origin)),
         ),
+        Action::QuadDifference(it) => quads::step(vectors, machine.takes_shortcuts, it),
         Action::Match { to, value, wanted } => vectors.pure(
             #[inline(always)]
             move |run| run.match_lanes(to, value, wanted),

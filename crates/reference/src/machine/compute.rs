@@ -318,7 +318,7 @@ impl Run<'_, '_> {
 
     /// Sets the bits of the active lanes, from the chunks of some operands.
     #[inline(always)]
-    fn set_chunks<const N: usize>(
+    pub(super) fn set_chunks<const N: usize>(
         &mut self,
         named: &Named<N>,
         value: impl Fn([&Chunk; N]) -> Chunk,
@@ -375,6 +375,9 @@ impl Run<'_, '_> {
     /// The active lanes in which a condition that is seldom set is set.
     #[inline(always)]
     fn rare_lanes(&self, condition: Register) -> Lanes {
+        if self.registers.uniform(condition) == Some(0) {
+            return Lanes::NONE;
+        }
         let mut any = Chunk::ZERO;
         for chunk in self.chunks.clone() {
             let set = self.registers.chunk(condition, chunk);

@@ -34,6 +34,7 @@ mod pattern;
 mod placement;
 mod polls;
 mod print;
+mod quads;
 mod race;
 mod ray;
 mod registers;

@@ -186,14 +186,16 @@ impl<'a> Offsets<'a> {
                 memory.write_part(start + self.each.0[lane], size, values.0[lane]);
             });
         }
-        let cells = [
-            Some((memory.words(), values)),
-            memory.shadow().map(|it| (it, &Chunk::ZERO)),
-        ];
-        for (words, values) in cells.into_iter().flatten() {
-            each_in_chunk_unrolled(self.lanes, |lane| {
+        let words = memory.words();
+        match memory.shadow().map(|it| &it[..words.len()]) {
+            None => each_in_chunk_unrolled(self.lanes, |lane| {
                 words[self.place(start, lane).0].store(values.0[lane], Relaxed);
-            });
+            }),
+            Some(shadow) => each_in_chunk_unrolled(self.lanes, |lane| {
+                let (index, _) = self.place(start, lane);
+                words[index].store(values.0[lane], Relaxed);
+                shadow[index].store(0, Relaxed);
+            }),
         }
     }
 }

@@ -82,14 +82,14 @@ impl Run<'_, '_> {
 
     #[inline(always)]
     pub(super) fn ask(&mut self, to: Register, question: Question) {
-        const FIRSTS: u128 = u128::MAX / 15;
         let yes = match question {
             Question::IsHelper => self.progress.helpers,
-            Question::IsQuadDivided => {
-                let pairs = self.active.0 & self.active.0 >> 1;
-                Lanes(!((pairs & pairs >> 2 & FIRSTS) * 15))
-            }
+            Question::IsQuadDivided => !self.active.whole_quads(),
         };
+        if !(yes & self.active).any() {
+            self.splat(to, 0);
+            return self.registers.mark_defined(to, self.active);
+        }
         self.registers.define(to, self.active, |chunk| {
             let set = Chunk::expand(yes.chunk(chunk));
             Chunk::from_fn(|lane| set.0[lane] & 1)

@@ -27,7 +27,7 @@ impl Run<'_, '_> {
         }
     }
 
-    /// The quickest way, for a full batch in which every quad swaps its lanes alike, as it does for a derivative.
+    /// The quickest way, for a full batch in which every quad swaps its lanes alike.
     #[inline(always)]
     fn shuffle_quads(&mut self, to: Register, from: Register, index: Register) -> bool {
         #[inline(always)]
@@ -64,10 +64,6 @@ impl Run<'_, '_> {
             };
         }
         among!(
-            [0, 0, 2, 2],
-            [1, 1, 3, 3],
-            [0, 1, 0, 1],
-            [2, 3, 2, 3],
             [0, 0, 0, 0],
             [1, 1, 1, 1],
             [2, 2, 2, 2],

@@ -40,6 +40,7 @@ pub(super) fn loosen_nans(program: &mut Program) {
                     seen.push(condition);
                     flows.push((to, from));
                 }
+                Action::QuadDifference(_) => {}
                 ref mut action => seen.extend(action.registers(Role::Read)),
             }
         }

@@ -6,7 +6,7 @@ use super::operands::{
 };
 use crate::arithmetic::{Number, Operation};
 use crate::ir::{
-    Action, Atomic, Coherence, CopyStep, Locate, Outside, Register, Sample, SampleForm,
+    Action, Atomic, Coherence, CopyStep, Locate, Outside, QuadLine, Register, Sample, SampleForm,
     SampleOutput, Scalar, Scan, Strided, Texel, Update,
 };
 
@@ -99,6 +99,13 @@ pub(super) fn action(s: &mut impl Syntax, action: &mut Action) {
             register(s, " from ", lane);
             s.keyed("bits", bits, u32::MAX);
             origin(s, why);
+        }
+        Action::QuadDifference(it) => {
+            register(s, "", &mut it.to);
+            register(s, " = quad_difference ", &mut it.from);
+            s.numbered(" along ", &mut it.axis);
+            s.keyed("line", &mut it.line, QuadLine::Own);
+            origin(s, &mut it.origin);
         }
         Action::Match { to, value, wanted } => {
             registers(s, "", to);

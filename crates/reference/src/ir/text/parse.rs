@@ -220,6 +220,7 @@ fn blank_actions() -> impl Iterator<Item = Action> {
         Action::Fence(fence),
         Action::SubgroupBarrier(fence),
         Action::Shuffle { to: v, from: v, lane: v, bits: 0, origin },
+        Action::QuadDifference(QuadDifference { to: v, from: v, axis: 0, line: QuadLine::Own, origin }),
         Action::Match { to: [v; 4], value: v, wanted: v },
         Action::Scan(Box::new(Scan {
             to: x, value: x, operation, identity: 0, span: Span::All, cluster: 0, partition: None,

@@ -5,7 +5,7 @@ use pipeline::device::Api;
 use pipeline::variation::Variation;
 
 use crate::arithmetic::{Conversion, FloatOp, Function, Inexact, MathOp, Number, Operation, Width};
-use crate::ir::Scalar;
+use crate::ir::{Action, QuadDifference, QuadLine, Scalar};
 use crate::lower::{Builder, Denormals, Latitude};
 
 /// A comparison. Those of the first six are false if an operand is a NaN.
@@ -99,6 +99,22 @@ impl Builder {
             _ => None,
         };
         self.result(self.compute(inexact.unwrap_or(rounded), &operands))
+    }
+
+    /// The difference across a quad as one instruction, which exists for float32 rounded to nearest.
+    pub(super) fn quad_difference(&self, x: Scalar, axis: u32, line: QuadLine) -> Option<Scalar> {
+        if x.width != Width::WORD || self.floats.rounding(x.width) != Rounding::NearestEven {
+            return None;
+        }
+        let (from, to) = (self.operands(&[x])[0].low, self.register());
+        self.emit(Action::QuadDifference(QuadDifference {
+            to,
+            from,
+            axis,
+            line,
+            origin: self.origin_in_missing_lane(),
+        }));
+        Some(self.result(to.word()))
     }
 
     fn library(&self, op: MathOp, operands: &[Scalar]) -> Scalar {

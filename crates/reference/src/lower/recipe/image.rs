@@ -5,8 +5,8 @@ use pipeline::variation::Variation;
 
 use crate::arithmetic::{IntegerOp, Number, Width};
 use crate::ir::{
-    Action, Channels, Coherence, Dimension, Handle, Locate, Outside, Property, Question, Register,
-    Sample, SampleForm, SampleOutput, Scalar, Shape, Texel, Violation,
+    Action, Channels, Coherence, Dimension, Handle, Locate, Outside, Property, QuadLine, Question,
+    Register, Sample, SampleForm, SampleOutput, Scalar, Shape, Texel, Violation,
 };
 use crate::lower::Builder;
 
@@ -88,18 +88,23 @@ impl Builder {
         if self.has_helpers() && self.is_unmodified_input(value) {
             return self.in_prologue(|| self.across_quad(shape, value, axis, kind));
         }
-        self.forbid(self.ask(Question::IsQuadDivided), &DIVIDED_QUAD);
+        self.forbid_if_defined(self.ask(Question::IsQuadDivided), &DIVIDED_QUAD);
         self.across_quad(shape, value, axis, kind)
     }
 
     fn across_quad(&self, shape: &Shape, value: Scalar, axis: u32, kind: Derivative) -> Scalar {
-        let step = 1 << axis;
         let is_varied = || self.floats.offers(Variation::OtherDerivatives);
-        let (cleared, set) = match kind {
-            Derivative::Coarse | Derivative::Either if is_varied() => (3, 3 ^ step),
-            Derivative::Coarse => (3, 0),
-            Derivative::Fine | Derivative::Either => (step, 0),
+        let line = match kind {
+            Derivative::Coarse | Derivative::Either if is_varied() => QuadLine::Last,
+            Derivative::Coarse => QuadLine::First,
+            Derivative::Fine | Derivative::Either => QuadLine::Own,
         };
+        if shape.subgroup_size >= 4
+            && let Some(difference) = self.quad_difference(value, axis, line)
+        {
+            return difference;
+        }
+        let (step, [cleared, set]) = (1 << axis, line.start(axis));
         let first = self.or(
             self.and(self.lane(shape), self.word(!cleared)),
             self.word(set),

@@ -1,7 +1,7 @@
 //! Operations across the active lanes of a subgroup.
 
 use crate::arithmetic::{FloatOp, IntegerOp, Operation, Width};
-use crate::ir::{Action, Register, Scalar, Scan, Shape, Span};
+use crate::ir::{Action, Origin, Register, Scalar, Scan, Shape, Span};
 use crate::lower::Builder;
 
 /// How a reduction combines two values.
@@ -61,11 +61,16 @@ impl Builder {
         to
     }
 
+    /// That of a value from a lane which has none.
+    pub(super) fn origin_in_missing_lane(&self) -> Origin {
+        self.origin(
+            "it is read from an invocation that is inactive, or outside the subgroup or the quad",
+        )
+    }
+
     /// The value that another lane of the subgroup has.
     pub(in crate::lower) fn shuffle(&self, value: Scalar, lane: Scalar) -> Scalar {
-        let origin = self.origin(
-            "it is read from an invocation that is inactive, or outside the subgroup or the quad",
-        );
+        let origin = self.origin_in_missing_lane();
         self.by_halves(value.width, |shift| {
             let (to, from) = (
                 self.register(),
