@@ -89,17 +89,17 @@ pub(super) fn layouts(
             })
             .collect();
         // SAFETY: the bindings outlive the call.
-        let made = unsafe {
-            device.create_descriptor_set_layout(
+        unsafe {
+            let made = device.create_descriptor_set_layout(
                 &vk::DescriptorSetLayoutCreateInfo::default().bindings(&bindings),
                 None,
+            );
+            scope.own(
+                "vkCreateDescriptorSetLayout",
+                made,
+                ash::Device::destroy_descriptor_set_layout,
             )
-        };
-        scope.own(
-            "vkCreateDescriptorSetLayout",
-            made,
-            ash::Device::destroy_descriptor_set_layout,
-        )
+        }
     };
     let set_layouts = (0..set_count).map(set_layout).collect::<Result<Vec<_>>>()?;
     let push_range = Vec::from_iter((push_constant_bytes > 0).then(|| {
@@ -111,12 +111,13 @@ pub(super) fn layouts(
         .set_layouts(&set_layouts)
         .push_constant_ranges(&push_range);
     // SAFETY: the layouts of the sets are alive.
-    let made = unsafe { device.create_pipeline_layout(&layout, None) };
-    let layout = scope.own(
-        "vkCreatePipelineLayout",
-        made,
-        ash::Device::destroy_pipeline_layout,
-    )?;
+    let layout = unsafe {
+        scope.own(
+            "vkCreatePipelineLayout",
+            device.create_pipeline_layout(&layout, None),
+            ash::Device::destroy_pipeline_layout,
+        )?
+    };
     Ok((layout, set_layouts))
 }
 
@@ -339,9 +340,11 @@ impl<'a> Binder<'a> {
             .offset(bytes.start as u64)
             .range((texels * texel.size()) as u64);
         // SAFETY: the range lies in the session's buffer.
-        let made = unsafe { self.scope.device.create_buffer_view(&info, None) };
-        self.scope
-            .own("vkCreateBufferView", made, ash::Device::destroy_buffer_view)
+        unsafe {
+            let made = self.scope.device.create_buffer_view(&info, None);
+            self.scope
+                .own("vkCreateBufferView", made, ash::Device::destroy_buffer_view)
+        }
     }
 
     fn image(

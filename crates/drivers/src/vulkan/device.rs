@@ -98,8 +98,12 @@ impl<'a> Scope<'a> {
         }
     }
 
-    /// Takes the object that `function` has just made on this scope's device.
-    pub(super) fn own<T: Copy + 'static>(
+    /// Takes the object that `function` has just made.
+    ///
+    /// # Safety
+    ///
+    /// The object must be of this scope's device, and nothing else may destroy it.
+    pub(super) unsafe fn own<T: Copy + 'static>(
         &self,
         function: &'static str,
         made: VkResult<T>,
@@ -143,8 +147,10 @@ impl<'a> Scope<'a> {
             .memory_type_index(index)
             .push_next(&mut flags);
         // SAFETY: the index is one of the device's types.
-        let memory = unsafe { self.device.allocate_memory(&info, None) };
-        self.own("vkAllocateMemory", memory, ash::Device::free_memory)
+        unsafe {
+            let memory = self.device.allocate_memory(&info, None);
+            self.own("vkAllocateMemory", memory, ash::Device::free_memory)
+        }
     }
 
     /// A buffer, and the memory that [`Self::allocate`] has found for it.
@@ -222,7 +228,15 @@ impl<'a> Scope<'a> {
     }
 
     /// Orders all earlier writes before every later access, the host's too.
-    pub(super) fn barrier(&self, commands: vk::CommandBuffer, images: &[vk::ImageMemoryBarrier]) {
+    ///
+    /// # Safety
+    ///
+    /// `commands` must be recording, outside a render pass, and the images must be alive.
+    pub(super) unsafe fn barrier(
+        &self,
+        commands: vk::CommandBuffer,
+        images: &[vk::ImageMemoryBarrier],
+    ) {
         use vk::{AccessFlags, PipelineStageFlags};
         let memory = vk::MemoryBarrier::default()
             .src_access_mask(AccessFlags::MEMORY_WRITE)
@@ -233,7 +247,7 @@ impl<'a> Scope<'a> {
             PipelineStageFlags::ALL_COMMANDS,
             PipelineStageFlags::ALL_COMMANDS | PipelineStageFlags::HOST,
         );
-        // SAFETY: the buffer is being recorded.
+        // SAFETY: the caller promises it.
         unsafe {
             self.device.cmd_pipeline_barrier(
                 commands,

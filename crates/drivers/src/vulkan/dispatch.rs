@@ -62,13 +62,17 @@ impl Session<'_> {
         };
         scope.submit(|commands| {
             let images = || binder.images.values();
-            scope.barrier(
-                commands,
-                &Vec::from_iter(images().map(Image::first_barrier)),
-            );
+            // SAFETY: `commands` is recording, and no render pass is open.
+            unsafe {
+                scope.barrier(
+                    commands,
+                    &Vec::from_iter(images().map(Image::first_barrier)),
+                )
+            };
             images()
                 .try_for_each(|image| image.copy(self, &scope, commands, Direction::ToImage))?;
-            scope.barrier(commands, &[]);
+            // SAFETY: `commands` is recording, and no render pass is open.
+            unsafe { scope.barrier(commands, &[]) };
             if let Some(id) = dispatch.indirect {
                 let (point, at) = (vk::PipelineBindPoint::COMPUTE, self.arena.place(id).start);
                 bound.bind(&scope, commands, (point, pipeline), &push_constants);
@@ -84,7 +88,8 @@ impl Session<'_> {
                     dispatch.groups,
                 );
             }
-            scope.barrier(commands, &[]);
+            // SAFETY: `commands` is recording, and no render pass is open.
+            unsafe { scope.barrier(commands, &[]) };
             let mut written = images().filter(|image| image.blueprint.is_written());
             written.try_for_each(|image| image.copy(self, &scope, commands, Direction::ToArena))
         })?;
@@ -211,12 +216,14 @@ fn compile(
 pub(super) fn shader_module(scope: &Scope, module: &Module) -> Result<vk::ShaderModule> {
     let info = vk::ShaderModuleCreateInfo::default().code(module.words());
     // SAFETY: the words outlive the call.
-    let made = unsafe { scope.device.create_shader_module(&info, None) };
-    scope.own(
-        "vkCreateShaderModule",
-        made,
-        ash::Device::destroy_shader_module,
-    )
+    unsafe {
+        let made = scope.device.create_shader_module(&info, None);
+        scope.own(
+            "vkCreateShaderModule",
+            made,
+            ash::Device::destroy_shader_module,
+        )
+    }
 }
 
 /// `stage` has all but its module and its stage.
@@ -231,17 +238,17 @@ pub(super) fn compute_pipeline(
         .stage(stage.stage(vk::ShaderStageFlags::COMPUTE).module(module))
         .layout(layout);
     // SAFETY: the layout has every descriptor that the entry point uses, and the device its features.
-    let made = unsafe {
-        scope
+    unsafe {
+        let made = scope
             .device
-            .create_compute_pipelines(vk::PipelineCache::null(), &[info], None)
-    };
-    let made = made.map(|made| made[0]).map_err(|(_, error)| error);
-    scope.own(
-        "vkCreateComputePipelines",
-        made,
-        ash::Device::destroy_pipeline,
-    )
+            .create_compute_pipelines(vk::PipelineCache::null(), &[info], None);
+        let made = made.map(|made| made[0]).map_err(|(_, error)| error);
+        scope.own(
+            "vkCreateComputePipelines",
+            made,
+            ash::Device::destroy_pipeline,
+        )
+    }
 }
 
 pub(super) fn record_dispatch(

@@ -69,13 +69,17 @@ impl Session<'_> {
         };
         scope.submit(|commands| {
             let images = || binder.images.values().chain(&framebuffer.images);
-            scope.barrier(
-                commands,
-                &Vec::from_iter(images().map(Image::first_barrier)),
-            );
+            // SAFETY: `commands` is recording, and no render pass is open.
+            unsafe {
+                scope.barrier(
+                    commands,
+                    &Vec::from_iter(images().map(Image::first_barrier)),
+                )
+            };
             images()
                 .try_for_each(|image| image.copy(self, &scope, commands, Direction::ToImage))?;
-            scope.barrier(commands, &[]);
+            // SAFETY: `commands` is recording, and no render pass is open.
+            unsafe { scope.barrier(commands, &[]) };
             let [width, height] = draw.targets.size;
             let begin = vk::RenderPassBeginInfo::default()
                 .render_pass(framebuffer.pass)
@@ -92,7 +96,8 @@ impl Session<'_> {
             self.record_geometry(commands, &draw.geometry);
             // SAFETY: the pass has just begun.
             unsafe { device.cmd_end_render_pass(commands) };
-            scope.barrier(commands, &[]);
+            // SAFETY: `commands` is recording, and no render pass is open.
+            unsafe { scope.barrier(commands, &[]) };
             let mut written = images().filter(|image| image.blueprint.is_written());
             written.try_for_each(|image| image.copy(self, &scope, commands, Direction::ToArena))
         })?;

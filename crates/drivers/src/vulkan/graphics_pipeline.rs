@@ -299,17 +299,17 @@ pub(super) fn create(
         .layout(layout)
         .render_pass(pass);
     // SAFETY: the layout has every descriptor that the shaders use, and the device their features.
-    let made = unsafe {
-        scope
+    unsafe {
+        let made = scope
             .device
-            .create_graphics_pipelines(vk::PipelineCache::null(), &[info], None)
-    };
-    let made = made.map(|made| made[0]).map_err(|(_, error)| error);
-    scope.own(
-        "vkCreateGraphicsPipelines",
-        made,
-        ash::Device::destroy_pipeline,
-    )
+            .create_graphics_pipelines(vk::PipelineCache::null(), &[info], None);
+        let made = made.map(|made| made[0]).map_err(|(_, error)| error);
+        scope.own(
+            "vkCreateGraphicsPipelines",
+            made,
+            ash::Device::destroy_pipeline,
+        )
+    }
 }
 
 /// With the control points of a patch.

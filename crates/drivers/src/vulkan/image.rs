@@ -272,8 +272,10 @@ impl Image {
             .format(format)
             .subresource_range(range);
         // SAFETY: the image is alive, and its shape has been checked against the type.
-        let made = unsafe { scope.device.create_image_view(&info, None) };
-        scope.own("vkCreateImageView", made, ash::Device::destroy_image_view)
+        unsafe {
+            let made = scope.device.create_image_view(&info, None);
+            scope.own("vkCreateImageView", made, ash::Device::destroy_image_view)
+        }
     }
 
     /// A view of the first layer of a level, for drawing to.
@@ -294,8 +296,10 @@ impl Image {
             .subresource_range(range)
             .push_next(&mut usage);
         // SAFETY: the image is alive, and has that level.
-        let made = unsafe { scope.device.create_image_view(&info, None) };
-        scope.own("vkCreateImageView", made, ash::Device::destroy_image_view)
+        unsafe {
+            let made = scope.device.create_image_view(&info, None);
+            scope.own("vkCreateImageView", made, ash::Device::destroy_image_view)
+        }
     }
 
     /// Clears one aspect of the first layer of a level.
@@ -367,7 +371,8 @@ impl Image {
             self.copy_part(session, scope, commands, part, direction)?;
             if self.blueprint.stencil != Stencil::None {
                 // The aspects of one image may share their memory.
-                scope.barrier(commands, &[]);
+                // SAFETY: `commands` is recording, and no render pass is open.
+                unsafe { scope.barrier(commands, &[]) };
             }
             Ok(())
         })
@@ -427,11 +432,13 @@ impl Image {
         let copy = |from, to| unsafe { scope.device.cmd_copy_buffer(commands, from, to, &copies) };
         if direction == Direction::ToImage {
             copy(session.buffer, spaced);
-            scope.barrier(commands, &[]);
+            // SAFETY: `commands` is recording, and no render pass is open.
+            unsafe { scope.barrier(commands, &[]) };
         }
         self.transfer(scope, commands, (spaced, aspect), &starts, direction);
         if direction == Direction::ToArena {
-            scope.barrier(commands, &[]);
+            // SAFETY: `commands` is recording, and no render pass is open.
+            unsafe { scope.barrier(commands, &[]) };
             copy(spaced, session.buffer);
         }
         Ok(())

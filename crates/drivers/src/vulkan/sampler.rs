@@ -89,6 +89,8 @@ pub(super) fn create(
         }
     }
     // SAFETY: the structure points to nothing.
-    let made = unsafe { scope.device.create_sampler(&info, None) };
-    scope.own("vkCreateSampler", made, ash::Device::destroy_sampler)
+    unsafe {
+        let made = scope.device.create_sampler(&info, None);
+        scope.own("vkCreateSampler", made, ash::Device::destroy_sampler)
+    }
 }

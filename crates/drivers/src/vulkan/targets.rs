@@ -123,13 +123,17 @@ impl Session<'_> {
         }
         let scope = Scope::new(self.scope.device);
         scope.submit(|commands| {
-            scope.barrier(
-                commands,
-                &Vec::from_iter(known.is_none().then(|| image.first_barrier())),
-            );
+            // SAFETY: `commands` is recording, and no render pass is open.
+            unsafe {
+                scope.barrier(
+                    commands,
+                    &Vec::from_iter(known.is_none().then(|| image.first_barrier())),
+                )
+            };
             for (aspect, value) in clears {
                 image.clear(&scope, commands, (aspect, 0), [value; 4]);
-                scope.barrier(commands, &[]);
+                // SAFETY: `commands` is recording, and no render pass is open.
+                unsafe { scope.barrier(commands, &[]) };
             }
             Ok(())
         })?;
@@ -146,10 +150,12 @@ impl Session<'_> {
         let image = Image::create(self, &scope, self.blueprint(target, Usage::empty())?)?;
         scope.submit(|commands| {
             let shape = image.blueprint.shape;
-            scope.barrier(commands, &[image.first_barrier()]);
+            // SAFETY: `commands` is recording, and no render pass is open.
+            unsafe { scope.barrier(commands, &[image.first_barrier()]) };
             if shape.mip_levels > 1 || shape.layers > 1 {
                 image.copy(self, &scope, commands, Direction::ToImage)?;
-                scope.barrier(commands, &[]);
+                // SAFETY: `commands` is recording, and no render pass is open.
+                unsafe { scope.barrier(commands, &[]) };
             }
             image.clear(
                 &scope,
@@ -157,7 +163,8 @@ impl Session<'_> {
                 (image.blueprint.aspect(), target.level),
                 value,
             );
-            scope.barrier(commands, &[]);
+            // SAFETY: `commands` is recording, and no render pass is open.
+            unsafe { scope.barrier(commands, &[]) };
             image.copy(self, &scope, commands, Direction::ToArena)
         })
     }
