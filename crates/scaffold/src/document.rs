@@ -10,6 +10,7 @@ use crate::Launch;
 use crate::contents::{Integers, Values};
 use crate::probe::Probed;
 use crate::resource::{Image, Interface, Resource, Shape, Texel, WORD, format_of};
+use crate::scene::scenes;
 use crate::shader::pattern;
 
 /// The size of a kernel's groups, if it declares none.
@@ -62,7 +63,8 @@ impl Plan {
         let interface = &probed.interface;
         let buffers =
             (0..interface.resources.len()).filter_map(|index| self.buffer(interface, index));
-        let mut root = Yaml::map([("Buffers", Yaml::List(buffers.collect()))]);
+        let (corners, structures) = scenes(&interface.resources, self.launch.seed).unzip();
+        let mut root = Yaml::map([("Buffers", Yaml::List(buffers.chain(corners).collect()))]);
         let samplers = Vec::from_iter(
             interface
                 .resources
@@ -71,6 +73,9 @@ impl Plan {
         );
         if !samplers.is_empty() {
             root.set("Samplers", Yaml::List(samplers));
+        }
+        if let Some(structures) = structures {
+            root.set("AccelerationStructures", structures);
         }
         if !is_positional(&interface.resources) {
             root.set("DescriptorSets", descriptor_sets(&interface.resources));
@@ -142,7 +147,7 @@ impl Plan {
             )
         };
         let (mut shape, size, (scalar, contents)): (_, _, (Scalar, _)) = match &resource.shape {
-            Shape::Sampler => return None,
+            Shape::Sampler | Shape::Scene => return None,
             Shape::Local(size) => (
                 Vec::new(),
                 u64::from(size.next_multiple_of(4)) * u64::from(length),
@@ -313,8 +318,12 @@ fn sampler(resource: &Resource, code: &str) -> Option<Yaml> {
 
 /// Whether the short form's default bindings are the shader's.
 fn is_positional(resources: &[Resource]) -> bool {
-    let is_sampler = |it: &Resource| matches!(it.shape, Shape::Sampler);
-    resources.is_sorted_by_key(is_sampler)
+    let rank = |it: &Resource| match it.shape {
+        Shape::Sampler => 1,
+        Shape::Scene => 2,
+        _ => 0,
+    };
+    resources.is_sorted_by_key(rank)
         && resources
             .iter()
             .zip(0..)
@@ -413,6 +422,7 @@ fn kind(resource: &Resource, all: &[Resource]) -> Option<String> {
         _ if !all.iter().any(overlaps) => return None,
         Shape::Parameters(_) => "ConstantBuffer",
         Shape::Sampler => "Sampler",
+        Shape::Scene => "AccelerationStructure",
         Shape::Texels(_) => "Buffer",
         Shape::Image { .. } => "Texture",
         Shape::Buffer(_) | Shape::Local(_) if resource.is_raw => "ByteAddressBuffer",

@@ -55,9 +55,8 @@ fn resource(declared: &dxil::Resource) -> Option<Resource> {
         Kind::Texture2D | Kind::Texture2DMS | Kind::TextureCube => image(2, false),
         Kind::Texture2DArray | Kind::Texture2DMSArray | Kind::TextureCubeArray => image(2, true),
         Kind::Texture3D => image(3, false),
-        Kind::AccelerationStructure | Kind::FeedbackTexture2D | Kind::FeedbackTexture2DArray => {
-            return None;
-        }
+        Kind::AccelerationStructure => Shape::Scene,
+        Kind::FeedbackTexture2D | Kind::FeedbackTexture2DArray => return None,
     };
     let class = match declared.class {
         ResourceClass::Srv => 't',

@@ -14,6 +14,7 @@ mod entry;
 mod fit;
 mod probe;
 mod resource;
+mod scene;
 mod shader;
 mod signature;
 mod spirv_resources;

@@ -56,6 +56,8 @@ pub(crate) enum Shape {
         is_combined: bool,
     },
     Sampler,
+    /// An acceleration structure.
+    Scene,
     /// A kernel's local memory, of elements of this many bytes.
     Local(u32),
 }
@@ -163,7 +165,7 @@ impl Resource {
         match &self.shape {
             Shape::Buffer(layout) => layout.stride > 0,
             Shape::Texels(_) | Shape::Image { .. } | Shape::Local(_) => true,
-            Shape::Parameters(_) | Shape::Sampler => false,
+            Shape::Parameters(_) | Shape::Sampler | Shape::Scene => false,
         }
     }
 }

@@ -133,6 +133,7 @@ impl<'a> Reader<'a> {
         let (shape, is_writable) = match ty.opcode {
             Op::TypeStruct if is_storage => (Shape::Buffer(types.layout(ty)), true),
             Op::TypeStruct => (Shape::Parameters(types.layout(ty)), false),
+            Op::TypeAccelerationStructureKHR => (Shape::Scene, false),
             _ => self.opaque(ty)?,
         };
         Some(Resource {

@@ -207,6 +207,22 @@ fn a_blur_may_read_past_its_edge_and_write_three_channels() {
 
 #[test]
 #[ignore = "needs the toolchain"]
+fn a_ray_query_gets_triangles_to_meet() {
+    let sandbox = Sandbox::with_toolchain();
+    let source = "RaytracingAccelerationStructure scene;\nRWStructuredBuffer<uint> hits;\n\
+        [numthreads(8, 1, 1)] void main(uint i : SV_GroupIndex) {\n\
+        RayDesc ray = { float3(0.5, 0.25, 0), 0, float3(i - 3.5, 1, 2), 99 };\n\
+        RayQuery<RAY_FLAG_NONE> q; q.TraceRayInline(scene, 0, 255, ray); q.Proceed();\n\
+        hits[i] = 70 + q.CommittedStatus(); }";
+    (sandbox.file("a.hlsl", source))
+        .crosslit("new a.hlsl -o a.test --backend dxc-*/reference")
+        .exits(0)
+        .says("2 PASS");
+    assert!(pipeline(&sandbox).contains("71"), "no ray meets anything");
+}
+
+#[test]
+#[ignore = "needs the toolchain"]
 fn kernels_and_glsl_get_their_arguments_and_a_disagreement_is_told() {
     let sandbox = Sandbox::with_toolchain();
     let kernel = "kernel void sum(global const float *a, local float *tile, global float *r, int n) {\n\
