@@ -46,7 +46,10 @@ def draw(count: int) -> list[tuple[str, str]]:
     chance = random.Random(2)
     families = [text.split() for text in FAMILIES.replace("\n", "|").split("|")]
     chosen = chance.sample([(old, it) for it in families for old in it], count)
-    return [(old, chance.choice([it for it in family if it != old])) for old, family in chosen]
+    return [
+        (old, chance.choice([it for it in family if it != old]))
+        for old, family in chosen
+    ]
 
 
 def hunt(old: str, new: str, folder: Path) -> tuple[float, int] | None:
@@ -56,7 +59,15 @@ def hunt(old: str, new: str, folder: Path) -> tuple[float, int] | None:
         f"command = \"{CROSSLIT} dis {{source}} | sed 's/ {old} / {new} /'\"\n"
     )
     backends = [f"--backend=glslang-spirv{it}/reference" for it in ("", "+planted")]
-    command = [CROSSLIT, "hunt", "-j1", "-o", str(folder), f"--time={SECONDS}", *backends]
+    command = [
+        CROSSLIT,
+        "hunt",
+        "-j1",
+        "-o",
+        str(folder),
+        f"--time={SECONDS}",
+        *backends,
+    ]
     started, seconds = time.monotonic(), None
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as child:
         assert child.stdout
@@ -82,7 +93,9 @@ def main() -> None:
     print(f"{len(found)} of {len(faults)} within {SECONDS} s and {TOKENS} tokens")
     for name, values in zip(("seconds", "tokens"), zip(*found), strict=False):
         ordered = sorted(values)
-        print(f"{name}: median {ordered[len(ordered) // 2]:.0f}, most {ordered[-1]:.0f}")
+        print(
+            f"{name}: median {ordered[len(ordered) // 2]:.0f}, most {ordered[-1]:.0f}"
+        )
 
 
 if __name__ == "__main__":

@@ -1,4 +1,3 @@
-#!/usr/bin/env python3
 """Times ray queries on the reference device and on lavapipe, in scenes of growing size.
 
 The scene is a bumpy sheet of triangles, and 65,536 rays fall on it. A ray's time is the CPU time

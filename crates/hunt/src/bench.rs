@@ -33,6 +33,9 @@ pub(crate) enum Seen {
     Wrong(Box<Symptom>),
 }
 
+/// How a program fails, and the party at fault.
+pub(crate) type Judged = (Box<Symptom>, Option<Attribution>);
+
 pub(crate) enum Symptom {
     /// The first failure, since later ones may follow from it.
     Failed(Failure),
@@ -148,7 +151,7 @@ impl<'a> Bench<'a> {
         sample: &Sample,
         panel: &Panel,
         subject: &Backend,
-    ) -> Result<Option<(Box<Symptom>, Option<Attribution>)>, Error> {
+    ) -> Result<Option<Judged>, Error> {
         let backends = witnesses_and(subject, panel);
         let judge = |evaluation: &mut Evaluation<'_>| {
             let parties = evaluation.judge();

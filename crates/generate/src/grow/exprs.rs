@@ -176,7 +176,7 @@ impl Grower<'_> {
                 self.construct(ty, 0, leaves)
             }
             Leaves::Any | Leaves::Index
-                if ty.is_plain() && roll % 8 == 0 && ty.scalar().is_integer() =>
+                if ty.is_plain() && roll.is_multiple_of(8) && ty.scalar().is_integer() =>
             {
                 let id = Expr::leaf(Type::U32, Kind::Invocation).converted(ty.scalar());
                 let varying = self.reshaped(id, ty.lanes());

@@ -222,7 +222,8 @@ impl Grower<'_> {
 
     /// Emits scalars of the variables that came into scope from some point on.
     fn observe_from(&mut self, start: usize, block: &mut Vec<Stmt>) {
-        for var in self.scope[start..].to_vec() {
+        let observed = self.scope[start..].to_vec();
+        for var in observed {
             let Variable { ty, space, .. } = self.program[var].clone();
             if space.is_buffer() || space == Space::Constant {
                 continue;

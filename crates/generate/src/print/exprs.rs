@@ -71,6 +71,14 @@ impl Printer<'_> {
         Some(bare(&self.expr(expr)?).into())
     }
 
+    /// One of a list. WGSL would read `a < b, c > d` as the arguments of a template.
+    pub(super) fn item(&mut self, expr: &Expr) -> Option<String> {
+        match (self.language, &expr.kind) {
+            (Language::Wgsl, Kind::Op(Op::Less)) => self.expr(expr),
+            _ => self.bare(expr),
+        }
+    }
+
     pub(super) fn expr(&mut self, expr: &Expr) -> Option<String> {
         Some(match &expr.kind {
             Kind::Literal(_) | Kind::Construct
@@ -83,7 +91,7 @@ impl Printer<'_> {
             Kind::Literal(value) if expr.ty.is_scalar() => self.scalar(expr.ty.scalar(), value[0]),
             Kind::Literal(_) | Kind::Construct => {
                 let parts =
-                    Option::<Vec<_>>::from_iter(parts(expr).iter().map(|it| self.bare(it)))?;
+                    Option::<Vec<_>>::from_iter(parts(expr).iter().map(|it| self.item(it)))?;
                 self.dialect.construct(&expr.ty, &parts)
             }
             Kind::Opaque(value) if expr.ty == Type::U32 => {

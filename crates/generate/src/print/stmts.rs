@@ -256,7 +256,7 @@ impl<'a> Printer<'a> {
         let has_pointers = matches!(self.language, Language::Wgsl | Language::OpenCl);
         match argument.role {
             Role::Place if has_pointers => Some(format!("&{}", self.expr(&argument.expr)?)),
-            _ => self.bare(&argument.expr),
+            _ => self.item(&argument.expr),
         }
     }
 
