@@ -5,6 +5,7 @@
 mod blame;
 mod bless;
 mod bless_refusals;
+mod book;
 mod chains;
 mod compute;
 mod configuration;

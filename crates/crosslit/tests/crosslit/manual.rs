@@ -25,6 +25,8 @@ fn pages_that_need_no_tool() {
         "new",
         "graphics",
         "hunt",
+        "floats",
+        "tables",
     ] {
         follow(page, &Sandbox::new());
     }
@@ -41,14 +43,29 @@ fn pages_that_need_real_compilers() {
         "races",
         "pipelines",
         "amber",
-        "lit",
         "goldens",
         "capabilities",
         "chains",
         "reduce",
+        "rays",
+        "matrices",
+        "printf",
     ] {
         follow(page, &Sandbox::with_toolchain());
     }
+}
+
+#[test]
+#[ignore = "needs the toolchain"]
+fn tutorials_that_need_real_compilers() {
+    for name in ["share", "bug", "hunt", "lit"] {
+        follow(&format!("tutorial-{name}"), &Sandbox::with_toolchain());
+    }
+}
+
+#[test]
+fn the_readme_shows_a_real_report() {
+    follow("../README", &Sandbox::new());
 }
 
 fn follow(page: &str, sandbox: &Sandbox) {
@@ -90,29 +107,4 @@ fn run(example: &str, sandbox: &Sandbox) {
     }
     let fails = (shown.lines()).any(|line| FAILURES.iter().any(|word| line.starts_with(word)));
     assert_eq!(run.status != 0, fails, "$ {command}\n{}", run.text);
-}
-
-#[test]
-fn every_link_leads_to_a_file() {
-    let root = std::path::Path::new(concat!(env!("CARGO_MANIFEST_DIR"), "/../.."));
-    let files = [root, &root.join("docs")].map(|folder| folder.read_dir().unwrap());
-    let files = files
-        .into_iter()
-        .flatten()
-        .map(|entry| entry.unwrap().path());
-    for page in files.filter(|path| path.extension().is_some_and(|it| it == "md")) {
-        let text = std::fs::read_to_string(&page).unwrap();
-        let prose: String = text.split('`').step_by(2).collect();
-        for link in prose
-            .split("](")
-            .skip(1)
-            .filter(|link| !link.starts_with("http"))
-        {
-            let file = link.split([')', '#']).next().unwrap();
-            assert!(
-                page.with_file_name(file).exists(),
-                "{page:?} links to {file}"
-            );
-        }
-    }
 }
