@@ -17,7 +17,7 @@ fn a_seed_gives_the_same_program_on_every_machine() {
     let hash = (all.bytes()).fold(0u32, |hash, it| {
         hash.wrapping_mul(31).wrapping_add(it.into())
     });
-    assert_eq!(hash, 340_202_672);
+    assert_eq!(hash, 2_768_325_431);
 }
 
 #[test]
@@ -91,4 +91,24 @@ fn a_search_ends_when_it_is_told_to() {
         None
     });
     assert_eq!((tries, text(&same)), (1, text(&sample)));
+}
+
+/// The atomics of OpenCL C 1.x would race between groups.
+#[test]
+fn a_kernel_of_several_groups_updates_a_buffer_at_device_scope() {
+    let kernels = samples(400).filter_map(|it| it.test(&[Language::OpenCl]));
+    let mut shared = 0;
+    for text in kernels.map(|it| it.to_string()) {
+        let buffers = text.lines().filter(|it| it.contains("{ Name: n"));
+        for name in buffers.filter_map(|it| it.split([' ', ',']).find(|it| it.starts_with('n'))) {
+            let update = format!("&{name}[0]");
+            for line in text.lines().filter(|it| it.contains(&update)) {
+                let has_groups = text.contains("DispatchGroupCount");
+                assert_eq!(line.contains("memory_scope_device"), has_groups, "{text}");
+                assert_eq!(text.contains("-cl-std=CL2.0"), has_groups, "{text}");
+                shared += usize::from(has_groups);
+            }
+        }
+    }
+    assert!(shared > 0);
 }

@@ -3,19 +3,24 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
-use evaluate::{Backend, Evaluated, Evaluation, Subject, Trial, evaluate};
+use evaluate::{Backend, Evaluated, Evaluation, Settings, Subject, Trial, evaluate};
 use generate::{Language, Sample};
 use testfile::Test;
 use verdict::attribution::Attribution;
-use verdict::{End, Expect, Expected, Failure, Signature, Verdict, decide};
+use verdict::{Cause, End, Expect, Expected, Failure, Signature, Verdict, decide};
 
 use crate::{Error, Hunt};
 
 /// What messages call a program.
 pub(crate) const NAME: &str = "program.test";
 
+/// While a program that hangs is shrunk, each try gets the time limit divided by this.
+const HASTE: u32 = 5;
+
 pub(crate) struct Bench<'a> {
     pub(crate) hunt: &'a Hunt<'a>,
+    /// The hunt's settings, with that shorter limit.
+    hasty: Settings,
     pub(crate) panels: Vec<Panel>,
     tool_nanoseconds: AtomicU64,
 }
@@ -54,7 +59,7 @@ impl Symptom {
         self.failure().map(Failure::signature)
     }
 
-    pub(crate) fn is_like(&self, other: &Self) -> bool {
+    fn is_like(&self, other: &Self) -> bool {
         let link = |it: &Self| it.failure().map(|it| it.link);
         self.signature() == other.signature() && link(self) == link(other)
     }
@@ -108,6 +113,10 @@ impl<'a> Bench<'a> {
             true => Err(Error::NoBackend),
             false => Ok(Self {
                 hunt,
+                hasty: Settings {
+                    timeout: hunt.settings.timeout.map(|it| it / HASTE),
+                    ..hunt.settings.clone()
+                },
                 panels,
                 tool_nanoseconds: AtomicU64::new(0),
             }),
@@ -132,6 +141,32 @@ impl<'a> Bench<'a> {
         language: Language,
         backends: &[&Backend],
     ) -> Result<Vec<Seen>, Error> {
+        self.run_with(self.hunt.settings, sample, language, backends)
+    }
+
+    /// Whether a program fails as another did. The result of shrinking is judged with the full time limit.
+    pub(crate) fn shows(
+        &self,
+        symptom: &Symptom,
+        sample: &Sample,
+        language: Language,
+        backend: &Backend,
+    ) -> Result<bool, Error> {
+        let settings = match symptom.signature().map(|it| it.cause) {
+            Some(Cause::TimedOut) => &self.hasty,
+            _ => self.hunt.settings,
+        };
+        let seen = self.run_with(settings, sample, language, &[backend])?;
+        Ok(matches!(&seen[..], [Seen::Wrong(it)] if it.is_like(symptom)))
+    }
+
+    fn run_with(
+        &self,
+        settings: &Settings,
+        sample: &Sample,
+        language: Language,
+        backends: &[&Backend],
+    ) -> Result<Vec<Seen>, Error> {
         // Where a failure is expected, a driver is not started anew to confirm it.
         let expected = |own: Expected| match own.verdict {
             Expect::Pass => Expected {
@@ -140,7 +175,7 @@ impl<'a> Bench<'a> {
             },
             _ => own,
         };
-        self.evaluate(sample, language, backends, expected, |it| {
+        self.evaluate(settings, sample, language, backends, expected, |it| {
             it.results().map(Seen::of).collect()
         })
     }
@@ -165,11 +200,20 @@ impl<'a> Bench<'a> {
                 Seen::Passed | Seen::Unsupported => None,
             })
         };
-        self.evaluate(sample, panel.language, &backends, |own| own, judge)
+        let settings = self.hunt.settings;
+        self.evaluate(
+            settings,
+            sample,
+            panel.language,
+            &backends,
+            |own| own,
+            judge,
+        )
     }
 
     fn evaluate<T: Default>(
         &self,
+        settings: &Settings,
         sample: &Sample,
         language: Language,
         backends: &[&Backend],
@@ -185,7 +229,7 @@ impl<'a> Bench<'a> {
             ..Subject::new(&test, &text, NAME)
         };
         let trials = Vec::from_iter(backends.iter().map(|&it| Trial::from(it)));
-        let mut evaluation = evaluate(subject, &trials, self.hunt.setup, self.hunt.settings);
+        let mut evaluation = evaluate(subject, &trials, self.hunt.setup, settings);
         let time: Duration = evaluation
             .results()
             .map(|it| it.observation.outcome.tool_time)

@@ -106,9 +106,10 @@ impl Campaign<'_> {
         }
         let (started, mut error) = (Instant::now(), None);
         let small = sample.clone().shrink(|candidate| {
-            let seen = self.bench.run(candidate, panel.language, &[backend]);
-            let seen = seen.map_err(|it| error = Some(it)).ok()?;
-            let is_alike = matches!(&seen[..], [Seen::Wrong(it)] if it.is_like(symptom));
+            let is_alike = self
+                .bench
+                .shows(symptom, candidate, panel.language, backend);
+            let is_alike = is_alike.map_err(|it| error = Some(it)).ok()?;
             (started.elapsed() < SHRINK_TIME).then_some(is_alike)
         });
         error.map_or(Ok(()), Err)?;

@@ -113,6 +113,11 @@ trait Dialect {
     fn linkage(&self) -> &'static str {
         ""
     }
+
+    /// An atomic operation on a counter of type `ty` that several groups share.
+    fn device_atomic(&self, op: Op, _ty: &Type, counter: &str, value: &str) -> String {
+        self.atomic(op, counter, value)
+    }
 }
 
 fn members(ty: &Type) -> impl Iterator<Item = (Type, String)> {
@@ -171,6 +176,12 @@ impl<'a> Module<'a> {
     fn subgroup_ops(&self) -> impl Iterator<Item = Op> {
         <Op as strum::IntoEnumIterator>::iter()
             .filter(|&it| it.is_subgroup() && self.features.has(it))
+    }
+
+    fn is_shared_by_groups(&self, var: Var) -> bool {
+        let launch = self.program.launch;
+        matches!(self.program[var].space, Space::Counter(_))
+            && launch.invocations() > launch.group_size()
     }
 
     /// The types of the variables in a space.

@@ -175,6 +175,14 @@ impl Dialect for OpenCl {
         format!("atomic_{}(&{counter}, {value});", <&str>::from(op))
     }
 
+    /// The functions of OpenCL C 1.x are atomic only within a group.
+    fn device_atomic(&self, op: Op, ty: &Type, counter: &str, value: &str) -> String {
+        let (name, ty) = (<&str>::from(op), self.type_name(ty));
+        let pointer = format!("(global atomic_{ty} *)&{counter}");
+        let order_and_scope = "memory_order_relaxed, memory_scope_device";
+        format!("atomic_fetch_{name}_explicit({pointer}, {value}, {order_and_scope});")
+    }
+
     fn barrier(&self) -> &'static str {
         "barrier(CLK_LOCAL_MEM_FENCE);"
     }

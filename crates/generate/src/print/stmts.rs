@@ -242,9 +242,12 @@ impl<'a> Printer<'a> {
                 else {
                     return None;
                 };
-                let value = self.bare(value)?;
-                self.dialect
-                    .atomic(op, &self.variable(*counter, "id"), &value)
+                let (value, name) = (self.bare(value)?, self.variable(*counter, "id"));
+                let ty = &self.module.program[*counter].ty;
+                match self.module.is_shared_by_groups(*counter) {
+                    true => self.dialect.device_atomic(op, ty, &name, &value),
+                    false => self.dialect.atomic(op, &name, &value),
+                }
             }
             Stmt::Barrier => self.dialect.barrier().into(),
         };

@@ -91,6 +91,13 @@ pub(crate) fn test(sample: &Sample, languages: &[Language]) -> Option<Test> {
         directives
             .extend(["dxc", "slang"].map(|it| format!("FLAGS({it}-spirv): -fvk-use-dx-layout")));
     }
+    if translations
+        .iter()
+        .any(|it| it.language == Language::OpenCl)
+        && (module.globals.iter()).any(|&it| module.is_shared_by_groups(it))
+    {
+        directives.push("FLAGS(clang-opencl): -cl-std=CL2.0".into());
+    }
     (!translations.is_empty()).then_some(Test {
         directives,
         translations,
