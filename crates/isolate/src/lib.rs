@@ -137,6 +137,10 @@ impl<'a> Case<'a> {
         self.candidate.length()
     }
 
+    pub fn is_cancelled(&self) -> bool {
+        self.bench.is_cancelled()
+    }
+
     /// Shrinks the test until it can be no smaller, the deadline has passed or the run is interrupted.
     pub fn reduce(
         &mut self,
@@ -148,6 +152,8 @@ impl<'a> Case<'a> {
         self.candidate = reduce::reduce(self.candidate.clone(), &examiner, threads);
         let (text, error) = examiner.finish();
         self.text = text.unwrap_or(std::mem::take(&mut self.text));
+        // Ctrl-C may come between two tries, where no try reports it.
+        let error = error.or(self.is_cancelled().then_some(Error::Cancelled));
         error.map_or(Ok(()), Err)
     }
 

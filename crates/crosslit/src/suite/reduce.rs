@@ -118,7 +118,9 @@ impl Reduce {
         }
         saver.save(case.text())?;
         let Some((_, party)) = case.confirm() else {
-            eprintln!("warning: the smaller test does not fail each time that it runs");
+            if !case.is_cancelled() {
+                eprintln!("warning: the smaller test does not fail each time that it runs");
+            }
             return Ok(ExitCode::FAILURE);
         };
         if let Some(party) = party.filter(|_| !case.is_tied()) {

@@ -289,7 +289,8 @@ fn it_says_why_it_cannot_reduce_and_harms_no_file() {
 fn ctrl_c_leaves_the_best_test_so_far() {
     let sandbox = with_faults();
     // Once the source has lost a part, the link waits.
-    let wait = "grep -q tile \\\"$SANDBOX/small.test\\\" || ! test -e \\\"$SANDBOX/small.test\\\" || sleep 60; dis";
+    let wait = "(cd \\\"$SANDBOX\\\"; ! test -e small.test || grep -q 'tile:' small.test \
+        || { : > waiting; sleep 60; }); dis";
     sandbox.file(
         "crosslit.toml",
         sandbox.read("crosslit.toml").replacen("dis", wait, 1),
@@ -301,14 +302,13 @@ fn ctrl_c_leaves_the_best_test_so_far() {
         .stdout(Stdio::piped())
         .spawn()
         .unwrap();
-    wait_until("the source shrinks", || {
-        sandbox.path("small.test").exists() && !source(&sandbox).contains("tile")
-    });
+    wait_until("the link waits", || sandbox.path("waiting").exists());
     interrupt(&child);
     sandbox
         .finished(child.wait_with_output().unwrap())
         .exits(130)
         .says("the best so far");
+    assert!(!source(&sandbox).contains("tile"));
     sandbox
         .run("small.test --backend naga-spirv")
         .gives(&["small.test naga-spirv/reference PASS"]);
