@@ -71,7 +71,7 @@ def pipeline_of(side: int, corners: list[float], draws: int) -> Pipeline:
 
 
 def each_draw(
-    folder: Path, device: str, side: int, corners: list[float], further: int = 5
+    folder: Path, device: str, side: int, corners: list[float], further: int = 100
 ) -> tuple[float, float]:
     """The CPU milliseconds of a further draw, and the peak megabytes."""
     flags = [*DEVICES, "--device", device]
