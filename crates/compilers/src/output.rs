@@ -29,6 +29,8 @@ pub struct Compiled {
     pub is_unoptimised: bool,
     /// The first pass that [`Compiler::with_pass_limit`] kept from running.
     pub next_pass: Option<String>,
+    /// A copy from a fork server wrote it, and no ordinary start has given the same.
+    pub is_from_server: bool,
     pub(crate) history: History,
     /// Its target's validator has accepted it. DXC validates the DXIL that it writes.
     is_valid: AtomicBool,
@@ -137,6 +139,7 @@ impl Link {
             is_unoptimised: (definition.method.family())
                 .is_some_and(|it| it.is_unoptimised(arguments)),
             next_pass: None,
+            is_from_server: false,
             history: History {
                 links: 1,
                 ..History::default()

@@ -74,14 +74,17 @@ impl Servers {
         };
         let copies = server.forks.copies();
         let from_server = compile(&served, workspace);
+        // A program gets a server only once it has run a few times, and a script never does.
+        if server.forks.copies() == copies {
+            return from_server;
+        }
         let needs_second = match &from_server {
-            // A program gets a server only once it has run a few times, and a script never does.
-            _ if server.forks.copies() == copies => false,
             Ok(_) => server.is_check_due(),
             // Only an ordinary start may make a test fail.
             Err(error) => matches!(error, ToolError::Failed { .. } | ToolError::Setup { .. }),
         };
         if !needs_second {
+            workspace.has_trusted_server |= from_server.is_ok();
             return from_server;
         }
         workspace.commands.pop();

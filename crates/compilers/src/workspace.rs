@@ -109,6 +109,8 @@ pub struct Workspace {
     pub commands: Vec<String>,
     /// The failure of a tool that then succeeded when it was run again.
     pub retried: Option<String>,
+    /// The compile in hand has taken a fork server's output unchecked.
+    pub(crate) has_trusted_server: bool,
     /// What the last tool that succeeded wrote to its standard error.
     pub(crate) last_stderr: Vec<u8>,
     /// Files that sources may include, written when the folder is made.

@@ -4,7 +4,8 @@
 use crate::sandbox::{EMPTY_MODULE, Sandbox, assemble};
 
 /// Stands in for clang. It logs whether it is a copy, and from its `FAULTY`th run on a copy writes
-/// another module, or under `FAILS` fails. Its last argument is the output.
+/// another module, or under `FAILS` fails. Under `BREAKS` that module is no SPIR-V, and if that is
+/// `always`, nor is an ordinary start's. Its last argument is the output.
 const MOCK: &str = r#"
 #include <stdio.h>
 #include <stdlib.h>
@@ -17,6 +18,8 @@ int main(int argc, char **argv) {
     fputc(is_copy ? 'c' : 'o', log);
     int is_faulty = is_copy && ftell(log) >= atoi(getenv("FAULTY"));
     if (is_faulty && getenv("FAILS")) return 1;
+    const char *breaks = getenv("BREAKS");
+    if (breaks && (is_faulty || *breaks == 'a')) return fputs("junk", out) < 0;
     /* Byte 8 is in the generator's number. */
     for (int c, at = 0; (c = fgetc(in)) != EOF; at++) fputc(at == 8 ? is_faulty : c, out);
 }"#;
@@ -62,6 +65,14 @@ fn a_server_is_spot_checked_and_dropped_if_it_differs() {
     (command.args(["run", "-j1"])).envs([("FAULTY", "20"), ("FAILS", "1")]);
     let run = sandbox.finished(command.output().unwrap());
     run.exits(0).says("54 PASS, 1 FLAKYPASS");
+
+    // A module that fails a later stage is compiled again, and counts only if it comes out the same.
+    for (breaks, status, counts) in [("copies", 0, "FLAKYPASS"), ("always", 1, "55 FAIL")] {
+        let mut command = sandbox.file(".log", "").command(crate::sandbox::CROSSLIT);
+        (command.args(["run", "-j1"])).envs([("FAULTY", "20"), ("BREAKS", breaks)]);
+        let run = sandbox.finished(command.output().unwrap());
+        run.exits(status).says(counts);
+    }
 }
 
 #[test]

@@ -3,12 +3,12 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use compilers::{Compiler, Needs, Request, Workspace};
+use compilers::{Compiled, Compiler, Needs, Request, Workspace};
 use pipeline::{ParseError, Pipeline};
 use process::quote_all;
 use script::Directives;
 use testfile::{Entry, Language, PipelineSource, Program, Source};
-use verdict::{End, Obligation, Outcome};
+use verdict::{Cause, End, Obligation, Outcome, Verdict, decide};
 
 use super::execute::Executor;
 use super::inspect::Validity;
@@ -26,6 +26,13 @@ pub(super) struct Built {
     pipeline: Option<Result<Pipeline, ParseError>>,
     /// Texts with `CHECK-OUTPUT` lines.
     output_checks: Vec<String>,
+    /// Some output is a fork server's, and no ordinary start has been compared with it.
+    is_from_server: bool,
+}
+
+/// What every link wrote, whether usable or not.
+fn all_outputs(modules: &[Module]) -> impl Iterator<Item = &Compiled> {
+    (modules.iter().flat_map(|it| &it.outputs.each)).map(|(output, _)| &**output)
 }
 
 pub(super) fn run(
@@ -48,6 +55,38 @@ pub(super) fn run(
         None => Builder::new(context, program, compiler, reusable).build(),
     };
     let built = reusable.program.insert(built);
+    let mut seen = observe(context, program, compiler, built);
+    let failure = (seen.outcome.failures.iter()).find(|it| it.cause != Cause::MissingGolden);
+    let Some(failure) = failure.filter(|_| built.is_from_server) else {
+        return seen;
+    };
+    if decide(&seen.outcome, context.expected) != Verdict::Fail {
+        return seen;
+    }
+    // Only an ordinary start may make a test fail. A compiler that reads memory which it has not
+    // written can give another module from a server, since the heap there has been used.
+    let ordinary = Builder::new(context, program, compiler, &Reusable::default()).build();
+    built.is_from_server = false;
+    let [served, own] = [&*built, &ordinary].map(|it| all_outputs(&it.modules).map(|it| &it.bytes));
+    if served.eq(own) {
+        seen.outcome.tool_time += ordinary.observation.outcome.tool_time;
+        return seen;
+    }
+    *built = ordinary;
+    let mut again = observe(context, program, compiler, built);
+    again.outcome.retried = Some(format!("from a fork server: {}", failure.message));
+    again.outcome.tool_time += seen.outcome.tool_time;
+    again
+}
+
+/// What comes of the modules on this backend.
+fn observe(
+    context: &Context<'_>,
+    program: &Program,
+    compiler: &Compiler,
+    built: &mut Built,
+) -> Observation {
+    let backend = context.backend;
     let mut observation = built.observation.clone();
     // The first backend to get the modules has paid for them.
     built.observation.outcome.tool_time = Default::default();
@@ -246,8 +285,10 @@ impl<'a> Builder<'a> {
             },
             ..self.outcome.into()
         };
+        let is_from_server = all_outputs(&modules).any(|it| it.is_from_server);
         Built {
             observation,
+            is_from_server,
             modules,
             pipeline,
             output_checks: check::of_output(&variant.sources),
