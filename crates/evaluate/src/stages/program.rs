@@ -340,7 +340,7 @@ impl<'a> Builder<'a> {
         for source in sources {
             artifacts.add(&source.file_name, source.text.as_bytes());
         }
-        for (compiled, _) in modules.iter().flat_map(|module| &module.outputs.each) {
+        for compiled in all_outputs(modules) {
             artifacts.add(&compiled.file_name, compiled.bytes.clone());
         }
         let variant = &self.program.variants[self.context.backend.variant];
