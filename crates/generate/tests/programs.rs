@@ -83,6 +83,17 @@ fn a_program_shrinks_to_what_is_wanted_of_it() {
     }
 }
 
+/// Otherwise one fault would be reported again for each statement that can show it.
+#[test]
+fn an_operation_shrinks_out_of_the_statement_that_uses_it() {
+    let users = [Form::If, Form::Switch, Form::Loop, Form::Atomic];
+    for sample in samples(200).filter(|it| it.features().has(Op::CountBits)) {
+        let small = sample.shrink(|it| Some(it.features().has(Op::CountBits)));
+        let features = small.features();
+        assert!(!users.iter().any(|&it| features.has(it)), "{features}");
+    }
+}
+
 #[test]
 fn a_search_ends_when_it_is_told_to() {
     let (sample, mut tries) = (Sample::from_seed(1), 0);

@@ -69,6 +69,7 @@ impl Search<'_> {
                 signatures,
                 flattenings,
                 replacements,
+                exposures,
                 inlinings,
                 retypings,
                 launches,
@@ -149,13 +150,28 @@ fn edit_stmt(program: &mut Program, at: usize, mut change: impl FnMut(&mut Block
     });
 }
 
-/// Puts something simpler in place of a statement, such as one of its blocks.
-fn flattenings(sample: &Sample, at: usize) -> Option<Vec<Program>> {
-    let (mut program, mut found) = (sample.program.clone(), None);
-    edit_stmt(&mut program, at, |block, index| {
+fn stmt_at(program: &mut Program, at: usize) -> Option<Stmt> {
+    let mut found = None;
+    edit_stmt(program, at, |block, index| {
         found = Some(block[index].clone())
     });
-    let stmt = found?;
+    found
+}
+
+/// A copy of `program`, which is the sample's or an edit of it, with a block in place of a statement.
+fn spliced(sample: &Sample, program: &Program, at: usize, new: Block) -> Program {
+    let mut program = program.clone();
+    edit_stmt(&mut program, at, |block, index| {
+        _ = block.splice(index..=index, new.clone())
+    });
+    program.drop_uncalled();
+    sample.mend(program)
+}
+
+/// Puts something simpler in place of a statement, such as one of its blocks.
+fn flattenings(sample: &Sample, at: usize) -> Option<Vec<Program>> {
+    let mut program = sample.program.clone();
+    let stmt = stmt_at(&mut program, at)?;
     let mut blocks = Vec::from_iter(stmt.blocks().into_iter().cloned());
     match stmt {
         Stmt::Loop { form, counter, .. } => {
@@ -170,23 +186,28 @@ fn flattenings(sample: &Sample, at: usize) -> Option<Vec<Program>> {
             }
         }
         Stmt::Call { .. } => blocks.extend(inlined_call(&mut program, &stmt)),
-        Stmt::Emit { value, .. } | Stmt::Assign(_, value) | Stmt::Declare(_, value) => {
-            let values = value.args.iter().chain([&value]);
-            let values = values.filter(|it| it.ty.is_plain() && !it.args.is_empty());
+        Stmt::Emit { .. } | Stmt::Assign(..) | Stmt::Declare(..) => {
             blocks.push(vec![Stmt::emit(Expr::number(&Type::U32, 1))]);
-            blocks.extend(values.flat_map(lanes).map(|it| vec![Stmt::emit(it)]));
         }
         _ => {}
     }
-    let candidate = |new: Block| {
-        let mut program = program.clone();
-        edit_stmt(&mut program, at, |block, index| {
-            _ = block.splice(index..=index, new.clone())
-        });
-        program.drop_uncalled();
-        sample.mend(program)
-    };
+    let candidate = |new| spliced(sample, &program, at, new);
     Some(blocks.into_iter().map(candidate).collect())
+}
+
+/// In place of a statement, emits a value that it computes. A wrong value then no longer needs the
+/// comparison or the branch that happened to show it, so one fault shrinks to one set of features.
+fn exposures(sample: &Sample, at: usize) -> Option<Vec<Program>> {
+    let stmt = stmt_at(&mut sample.program.clone(), at)?;
+    let mut values = Vec::new();
+    (stmt.exprs().into_iter()).for_each(|(role, root)| add_values(role, root, &mut values));
+    values.retain(|it| it.ty.is_plain() && !it.args.is_empty());
+    let emits = values
+        .into_iter()
+        .flat_map(lanes)
+        .flat_map(Stmt::emit_words);
+    let candidate = |emit| spliced(sample, &sample.program, at, vec![emit]);
+    Some(emits.map(candidate).collect())
 }
 
 /// A function loses a parameter, or its result.
@@ -290,12 +311,16 @@ fn inlined_call(program: &mut Program, call: &Stmt) -> Option<Block> {
 /// The expressions that may be replaced by others of their type, outermost first.
 fn values(program: &Program) -> Vec<&Expr> {
     let mut values = Vec::new();
-    program.each_root(|role, root| match role {
+    program.each_root(|role, root| add_values(role, root, &mut values));
+    values
+}
+
+fn add_values<'a>(role: Role, root: &'a Expr, values: &mut Vec<&'a Expr>) {
+    match role {
         Role::Value => root.walk(&mut |it| values.push(it)),
         Role::Place => (root.chain().flat_map(|it| it.args.get(1)))
             .for_each(|index| index.walk(&mut |it| values.push(it))),
-    });
-    values
+    }
 }
 
 /// An expression becomes the value that it had, or something inside it.

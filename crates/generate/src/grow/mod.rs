@@ -233,14 +233,7 @@ impl Grower<'_> {
                 .distinct(if ty.is_plain() { 3 } else { 5 }, ty.lanes())
             {
                 let value = scalar_at(Expr::leaf(ty.clone(), Kind::Var(var)), lane);
-                if value.ty.scalar().is_integer() && value.ty.scalar().bits() == 64 {
-                    block.push(Stmt::emit(
-                        value
-                            .clone()
-                            .with(Op::ShiftRight, Expr::number(&Type::U32, 32)),
-                    ));
-                }
-                block.push(Stmt::emit(value));
+                block.extend(Stmt::emit_words(value));
             }
         }
     }

@@ -6,7 +6,9 @@ use smallvec::SmallVec;
 
 use super::Trace;
 use super::operations::{apply, word};
-use crate::tree::{Block, Case, Expr, Kind, LoopForm, Op, Program, Role, Space, Stmt, Value, Var};
+use crate::tree::{
+    Block, Case, Expr, Half, Kind, LoopForm, Op, Program, Role, Space, Stmt, Value, Var,
+};
 
 /// The most statements and iterations of all invocations together.
 const STEPS: u32 = 6_000;
@@ -142,8 +144,12 @@ impl Machine<'_> {
                 let lanes = self.lanes_of(place)?;
                 self.store(place, &lanes, value)?;
             }
-            Stmt::Emit { slot, value } => {
-                let word = word(value.ty.scalar(), self.value(value)?[0]);
+            Stmt::Emit { slot, value, half } => {
+                let lane = self.value(value)?[0];
+                let word = match half {
+                    Half::Lower => word(value.ty.scalar(), lane),
+                    Half::Upper => (lane >> 32) as u32,
+                };
                 self.trace.results[self.invocation * self.program.slots + slot] = word;
             }
             Stmt::If(condition, yes, no) => {

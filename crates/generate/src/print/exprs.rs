@@ -3,12 +3,11 @@
 use super::stmts::Printer;
 use super::{Language, Operation};
 use crate::feature::is_constant;
-use crate::tree::{Expr, Kind, Op, Scalar, Space, Type, Value, Var};
+use crate::tree::{Expr, Half, Kind, Op, Scalar, Space, Type, Value, Var};
 
 /// The words of the buffer `a` that an opaque scalar is made of. A float is counted in quarters.
 pub(super) fn words(scalar: Scalar, lane: u64) -> impl Iterator<Item = u32> {
-    let is_long = scalar.is_integer() && scalar.bits() == 64;
-    let high = is_long.then_some((lane >> 32) as u32);
+    let high = scalar.is_long().then_some((lane >> 32) as u32);
     [crate::meaning::word(scalar, lane)].into_iter().chain(high)
 }
 
@@ -44,7 +43,11 @@ fn from_words(ty: &Type, value: &[u64]) -> Expr {
 }
 
 /// What the results hold for a scalar.
-pub(super) fn as_word(value: Expr) -> Expr {
+pub(super) fn as_word(value: Expr, half: Half) -> Expr {
+    let value = match half {
+        Half::Lower => value,
+        Half::Upper => value.with(Op::ShiftRight, Expr::number(&Type::U32, 32)),
+    };
     let integer = match value.ty.scalar() {
         Scalar::Float(_) => value.with_number(Op::Multiply, 4).converted(Scalar::I32),
         Scalar::Signed(_) => value.converted(Scalar::I32),

@@ -195,13 +195,16 @@ impl<'a> Printer<'a> {
                 format!("{} = {};", self.declaration(*var), self.initialiser(value)?)
             }
             Stmt::Assign(place, value) => return self.assign(place, value),
-            Stmt::Emit { slot, value } => {
+            Stmt::Emit { slot, value, half } => {
                 let index = match (self.module.has_id, self.module.program.slots) {
                     (false, _) => slot.to_string(),
                     (true, 1) => "id".into(),
                     (true, slots) => format!("id * {slots}u + {slot}u"),
                 };
-                format!("r[{index}] = {};", self.bare(&as_word(value.clone()))?)
+                format!(
+                    "r[{index}] = {};",
+                    self.bare(&as_word(value.clone(), *half))?
+                )
             }
             Stmt::If(condition, yes, no) => {
                 let condition = self.bare(condition)?;

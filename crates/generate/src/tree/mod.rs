@@ -6,7 +6,7 @@ mod types;
 
 pub use expr::Op;
 pub(crate) use expr::{Expr, Kind};
-pub(crate) use stmt::{Argument, Block, Case, LoopForm, Role, Stmt};
+pub(crate) use stmt::{Argument, Block, Case, Half, LoopForm, Role, Stmt};
 pub(crate) use types::{Scalar, Struct, Type, Value};
 
 #[derive(Clone, Debug)]
@@ -205,8 +205,12 @@ impl Program {
         self.drop_uncalled();
         let (mut slots, mut exprs) = (0, 0);
         self.each_stmt_mut(|it| {
-            if let Stmt::Emit { slot, .. } = it {
+            if let Stmt::Emit { slot, value, half } = it {
                 (*slot, slots) = (slots, slots + 1);
+                // An edit may have changed its type.
+                if !value.ty.scalar().is_long() {
+                    *half = Half::Lower;
+                }
             }
         });
         self.each_expr_mut(|it| (it.id, exprs) = (exprs, exprs + 1));

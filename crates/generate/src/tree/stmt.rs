@@ -15,6 +15,7 @@ pub(crate) enum Stmt {
     Emit {
         slot: usize,
         value: Expr,
+        half: Half,
     },
     If(Expr, Block, Block),
     Loop {
@@ -37,6 +38,13 @@ pub(crate) enum Stmt {
     Atomic(Var, Expr),
     /// Only in the entry point, and in its loops that have a literal bound.
     Barrier,
+}
+
+/// Which word of a 64-bit integer is emitted. Any other scalar has only a lower one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Half {
+    Lower,
+    Upper,
 }
 
 /// In a `for` loop the counter goes up after the body, and in the others before it.
@@ -109,7 +117,18 @@ macro_rules! blocks {
 
 impl Stmt {
     pub(crate) fn emit(value: Expr) -> Self {
-        Self::Emit { slot: 0, value }
+        let (slot, half) = (0, Half::Lower);
+        Self::Emit { slot, value, half }
+    }
+
+    /// One statement for each word of a scalar.
+    pub(crate) fn emit_words(value: Expr) -> impl Iterator<Item = Self> {
+        let upper = value.ty.scalar().is_long().then(|| Self::Emit {
+            slot: 0,
+            value: value.clone(),
+            half: Half::Upper,
+        });
+        upper.into_iter().chain([Self::emit(value)])
     }
 
     /// Its own, and not those of the statements in it.

@@ -41,6 +41,11 @@ impl Scalar {
         matches!(self, Self::Signed(_))
     }
 
+    /// Whether it is an integer of 64 bits.
+    pub(crate) fn is_long(self) -> bool {
+        self.is_integer() && self.bits() == 64
+    }
+
     pub(crate) fn is_float(self) -> bool {
         matches!(self, Self::Float(_))
     }
