@@ -64,6 +64,16 @@ impl Symptom {
         self.signature() == other.signature() && link(self) == link(other)
     }
 
+    /// Whether both are refusals at the same point, with different messages.
+    pub(crate) fn is_rewording_of(&self, other: &Self) -> bool {
+        let (Some(own), Some(others)) = (self.failure(), other.failure()) else {
+            return false;
+        };
+        [own, others].iter().all(|it| it.cause == Cause::Refused)
+            && (&own.stage, own.link) == (&others.stage, others.link)
+            && !self.is_like(other)
+    }
+
     pub(crate) fn headline(&self) -> &str {
         let text = match self {
             Self::Failed(failure) => failure.diagnostic.as_ref().unwrap_or(&failure.message),

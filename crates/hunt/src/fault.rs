@@ -11,7 +11,7 @@ const PATTERNS: usize = 4;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Fault {
-    /// The name of its file. One that a rule knows has none.
+    /// The name of its file. One that a rule or another test stands for has none.
     pub test: Option<String>,
     pub seed: u64,
     pub backend: String,

@@ -10,6 +10,7 @@ use crate::Error;
 use crate::bench::{Panel, Seen, Symptom, starts_with};
 use crate::campaign::Campaign;
 use crate::fault::{Acquaintance, acquaintance};
+use crate::write_up::Record;
 
 /// How often a program is run again without the features of known faults.
 const RERUNS: usize = 6;
@@ -113,8 +114,32 @@ impl Campaign<'_> {
             (started.elapsed() < SHRINK_TIME).then_some(is_alike)
         });
         error.map_or(Ok(()), Err)?;
-        self.write_up(seed, &small, panel, backend)?;
+        match self.with_usual_message(&small, panel, backend, symptom)? {
+            Some(usual) => {
+                self.write_up(seed, &small, panel, backend, Record::InMemory)?;
+                self.write_up(seed, &usual, panel, backend, Record::AsTest)?;
+            }
+            None => self.write_up(seed, &small, panel, backend, Record::AsTest)?,
+        }
         Ok(Some(small.features()))
+    }
+
+    /// A validator's message names the instruction that uses a bad value, so one fault can have
+    /// dozens of messages. This gives the program with `max` as that user, if it is still refused.
+    fn with_usual_message(
+        &self,
+        small: &Sample,
+        panel: &Panel,
+        backend: &Backend,
+        symptom: &Symptom,
+    ) -> Result<Option<Sample>, Error> {
+        for candidate in small.with_max_for_an_operation() {
+            let seen = self.bench.run(&candidate, panel.language, &[backend])?;
+            if matches!(&seen[..], [Seen::Wrong(it)] if it.is_rewording_of(symptom)) {
+                return Ok(Some(candidate));
+            }
+        }
+        Ok(None)
     }
 }
 

@@ -12,6 +12,15 @@ use crate::campaign::Campaign;
 use crate::fault::{Pattern, culprits};
 use crate::{Error, Fault, VERSION};
 
+/// How a new fault is recorded.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Record {
+    /// In the output folder, unless a rule knows it.
+    AsTest,
+    /// Only so that this run knows it again. Another program's test stands for it.
+    InMemory,
+}
+
 struct Silent;
 
 impl isolate::Progress for Silent {}
@@ -23,6 +32,7 @@ impl Campaign<'_> {
         sample: &Sample,
         panel: &Panel,
         backend: &Backend,
+        record: Record,
     ) -> Result<(), Error> {
         let hunt = self.bench.hunt;
         let judged = self.bench.judge(sample, panel, backend)?;
@@ -39,7 +49,8 @@ impl Campaign<'_> {
         // The lock keeps two threads from taking one name, or from reporting one fault.
         let mut state = self.state();
         let mut fault = Fault {
-            test: (!has_rule).then(|| self.unused_name(&culprits, seed)),
+            test: (record == Record::AsTest && !has_rule)
+                .then(|| self.unused_name(&culprits, seed)),
             seed,
             backend: backend.name.to_string(),
             culprits,

@@ -69,6 +69,29 @@ fn a_fault_becomes_one_small_test_in_every_language() {
     assert_eq!(verdicts, ["PASS", "FAIL"]);
 }
 
+/// The link refuses whatever uses the result of `OpBitCount`, and names that instruction.
+#[test]
+fn a_fault_whose_message_names_any_operation_becomes_few_tests() {
+    let sandbox = with_faults("");
+    // The rule would know every refusal.
+    sandbox.file("naga.toml", "");
+    let awk = process::which("awk").unwrap();
+    let script = r#"
+        $3 == "OpBitCount" { bad[$1] = 1; next }
+        $3 ~ /^Op(IAdd|ISub|IMul|Bitwise|Not|ExtInst)/ {
+            for (i = 5; i <= NF; i++) if ($i in bad) {
+                print "error: bad operand of", $3 > "/dev/stderr"; exit 1
+            }
+        }"#;
+    let check = format!("'{CROSSLIT}' dis \"$1\" | '{}' '{script}'", awk.display());
+    sandbox.tool("plant", &format!("{check} && '{CROSSLIT}' dis \"$1\""));
+    let run = sandbox.crosslit(&format!("{HUNT} -o out --count 100 {FAULTY}"));
+    let [test] = &planted(&run.json)[..] else {
+        panic!("{}", run.text);
+    };
+    assert!(sandbox.read(test).contains("max("), "{}", run.text);
+}
+
 #[test]
 fn a_fault_of_nearly_every_program_hides_no_other() {
     let sandbox = with_faults("s/OpBitwiseXor/OpBitwiseOr/; s/OpNot /OpSNegate /");

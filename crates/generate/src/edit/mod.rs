@@ -4,5 +4,6 @@ mod remove;
 mod repair;
 mod retype;
 mod shrink;
+mod substitute;
 
 pub(crate) use repair::repaired;

@@ -342,16 +342,7 @@ fn replacements(sample: &Sample, at: usize) -> Option<Vec<Program>> {
         .for_each(|arg| arg.walk(&mut |it| inner.push(it)));
     inner.retain(|it| it.ty == old.ty && it.literal().is_none());
     news.extend(inner.into_iter().take(INNER_TRIES).cloned());
-    let candidate = |new: Expr| {
-        let mut program = sample.program.clone();
-        program.each_expr_mut(|it| {
-            if it.id == old.id {
-                *it = new.clone();
-            }
-        });
-        program
-    };
-    Some(news.into_iter().map(candidate).collect())
+    Some(news.iter().map(|it| sample.replacing(old, it)).collect())
 }
 
 /// A variable that is never assigned to gives way to its first value.
