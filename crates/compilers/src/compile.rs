@@ -84,7 +84,7 @@ impl Link {
         }
         let mut compiled = self.adopt(name, bytes, &arguments);
         compiled.next_pass = next_pass;
-        compiled.is_from_server = std::mem::take(&mut workspace.has_trusted_server);
+        compiled.server = workspace.trusted_server.take();
         self.hand_on(input, request, &arguments, &mut compiled)?;
         Ok(compiled)
     }

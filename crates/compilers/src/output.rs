@@ -12,6 +12,7 @@ use crate::arguments::{DEFAULT_ENVIRONMENT, environment_in};
 use crate::compile::fill;
 use crate::input::History;
 use crate::preset::Family;
+use crate::servers::Server;
 use crate::spirv_tools::library_beside;
 use crate::worker::{Answer, Task};
 use crate::{Compiler, Link, Request, Target, ToolError, Workspace};
@@ -29,8 +30,8 @@ pub struct Compiled {
     pub is_unoptimised: bool,
     /// The first pass that [`Compiler::with_pass_limit`] kept from running.
     pub next_pass: Option<String>,
-    /// A copy from a fork server wrote it, and no ordinary start has given the same.
-    pub is_from_server: bool,
+    /// The fork server that wrote it, unless an ordinary start has given the same.
+    pub(crate) server: Option<Arc<Server>>,
     pub(crate) history: History,
     /// Its target's validator has accepted it. DXC validates the DXIL that it writes.
     is_valid: AtomicBool,
@@ -139,7 +140,7 @@ impl Link {
             is_unoptimised: (definition.method.family())
                 .is_some_and(|it| it.is_unoptimised(arguments)),
             next_pass: None,
-            is_from_server: false,
+            server: None,
             history: History {
                 links: 1,
                 ..History::default()

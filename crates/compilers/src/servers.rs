@@ -15,6 +15,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use process::{Command, ForkServers};
 
+use crate::Compiled;
 use crate::preset::Family;
 use crate::workspace::{ToolError, Workspace};
 
@@ -27,6 +28,8 @@ const FIRST_CHECKS: usize = 3;
 const CHECK_INTERVAL: usize = 50;
 /// The most servers of one run.
 const SERVER_LIMIT: usize = 100;
+
+const OTHER_BYTES: &str = "wrote other bytes";
 
 /// Runs a command, and gives what it has written.
 pub(crate) type Compile<'a> =
@@ -41,7 +44,10 @@ pub(crate) struct Servers {
 }
 
 #[derive(Debug)]
-struct Server {
+pub(crate) struct Server {
+    /// The compiler's name.
+    tool: String,
+    warn: fn(&str),
     forks: Arc<ForkServers>,
     served: AtomicUsize,
     agreed: AtomicUsize,
@@ -84,7 +90,7 @@ impl Servers {
             Err(error) => matches!(error, ToolError::Failed { .. } | ToolError::Setup { .. }),
         };
         if !needs_second {
-            workspace.has_trusted_server |= from_server.is_ok();
+            workspace.trusted_server = from_server.is_ok().then_some(server);
             return from_server;
         }
         workspace.commands.pop();
@@ -94,7 +100,7 @@ impl Servers {
                 server.agreed.fetch_add(1, Relaxed);
                 return ordinary;
             }
-            (Ok(_), Ok(_)) => "wrote other bytes",
+            (Ok(_), Ok(_)) => OTHER_BYTES,
             (Ok(_), Err(ToolError::Failed { .. })) => "succeeded, and should have failed,",
             (Err(error), Ok(_)) => {
                 workspace.retried = Some(format!("from a fork server: {error}"));
@@ -102,12 +108,7 @@ impl Servers {
             }
             _ => return ordinary,
         };
-        if !server.is_dropped.swap(true, Relaxed) {
-            (self.warn)(&format!(
-                "{tool} {difference} when it was started from a fork server, so it now starts in \
-                 the ordinary way. Earlier results may have come from that server; `--cold` uses none"
-            ));
-        }
+        server.drop_because_it(difference);
         ordinary
     }
 
@@ -143,6 +144,8 @@ impl Servers {
         }
         let server = all.entry(key).or_insert_with(|| {
             Arc::new(Server {
+                tool: tool.into(),
+                warn: self.warn,
                 forks: Arc::new(primer.map_or_else(|| ForkServers::new(&[]), ForkServers::primed)),
                 served: AtomicUsize::new(0),
                 agreed: AtomicUsize::new(0),
@@ -154,7 +157,31 @@ impl Servers {
     }
 }
 
+impl Compiled {
+    /// Whether a copy from a fork server wrote it, with no ordinary start to compare it with.
+    pub fn is_from_server(&self) -> bool {
+        self.server.is_some()
+    }
+
+    /// Drops that server, because an ordinary start has now written something else.
+    pub fn drop_server(&self) {
+        if let Some(server) = &self.server {
+            server.drop_because_it(OTHER_BYTES);
+        }
+    }
+}
+
 impl Server {
+    fn drop_because_it(&self, difference: &str) {
+        if !self.is_dropped.swap(true, Relaxed) {
+            (self.warn)(&format!(
+                "{} {difference} when it was started from a fork server, so it now starts in the \
+                 ordinary way. Earlier results may have come from that server; `--cold` uses none",
+                self.tool
+            ));
+        }
+    }
+
     fn is_check_due(&self) -> bool {
         let served = self.served.fetch_add(1, Relaxed) + 1;
         self.agreed.load(Relaxed) < FIRST_CHECKS

@@ -1,10 +1,13 @@
 //! Where tools run for one test: a scratch folder, the limits, and a record of what ran.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use process::{Command, Exit, Limits, Obstacle, Output};
 use tempfile::TempDir;
+
+use crate::servers::Server;
 
 /// How much of a failed tool's output a message keeps.
 const MESSAGE_BYTES: usize = 32 << 10;
@@ -109,8 +112,8 @@ pub struct Workspace {
     pub commands: Vec<String>,
     /// The failure of a tool that then succeeded when it was run again.
     pub retried: Option<String>,
-    /// The compile in hand has taken a fork server's output unchecked.
-    pub(crate) has_trusted_server: bool,
+    /// The fork server whose output the compile in hand has taken unchecked.
+    pub(crate) trusted_server: Option<Arc<Server>>,
     /// What the last tool that succeeded wrote to its standard error.
     pub(crate) last_stderr: Vec<u8>,
     /// Files that sources may include, written when the folder is made.

@@ -67,11 +67,15 @@ fn a_server_is_spot_checked_and_dropped_if_it_differs() {
     run.exits(0).says("54 PASS, 1 FLAKYPASS");
 
     // A module that fails a later stage is compiled again, and counts only if it comes out the same.
-    for (breaks, status, counts) in [("copies", 0, "FLAKYPASS"), ("always", 1, "55 FAIL")] {
+    for (breaks, status, counts) in [
+        ("copies", 0, "54 PASS, 1 FLAKYPASS"),
+        ("always", 1, "55 FAIL"),
+    ] {
         let mut command = sandbox.file(".log", "").command(crate::sandbox::CROSSLIT);
         (command.args(["run", "-j1"])).envs([("FAULTY", "20"), ("BREAKS", breaks)]);
         let run = sandbox.finished(command.output().unwrap());
         run.exits(status).says(counts);
+        assert_eq!(run.text.contains("wrote other bytes"), breaks == "copies");
     }
 }
 

@@ -72,6 +72,12 @@ pub(super) fn run(
         seen.outcome.tool_time += ordinary.observation.outcome.tool_time;
         return seen;
     }
+    // The links after the first that differs were given another input.
+    let first_difference = (all_outputs(&built.modules).zip(all_outputs(&ordinary.modules)))
+        .find(|(served, own)| served.bytes != own.bytes);
+    if let Some((served, _)) = first_difference {
+        served.drop_server();
+    }
     *built = ordinary;
     let mut again = observe(context, program, compiler, built);
     again.outcome.retried = Some(format!("from a fork server: {}", failure.message));
@@ -285,7 +291,7 @@ impl<'a> Builder<'a> {
             },
             ..self.outcome.into()
         };
-        let is_from_server = all_outputs(&modules).any(|it| it.is_from_server);
+        let is_from_server = all_outputs(&modules).any(Compiled::is_from_server);
         Built {
             observation,
             is_from_server,
