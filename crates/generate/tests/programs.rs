@@ -17,7 +17,7 @@ fn a_seed_gives_the_same_program_on_every_machine() {
     let hash = (all.bytes()).fold(0u32, |hash, it| {
         hash.wrapping_mul(31).wrapping_add(it.into())
     });
-    assert_eq!(hash, 2_768_325_431);
+    assert_eq!(hash, 59_119_900);
 }
 
 #[test]

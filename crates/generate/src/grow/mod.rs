@@ -40,7 +40,8 @@ fn share(feature: Feature) -> usize {
         Feature::Form(Form::Int64 | Form::Matrix | Form::Storage | Form::Input) => 30,
         Feature::Form(Form::Vector | Form::Break | Form::Continue | Form::Barrier) => 75,
         Feature::Op(Op::Product | Op::Transpose) => 80,
-        Feature::Op(Op::ReverseBits | Op::MultiplyHigh) => 12,
+        // DXC's SPIR-V lacks `sign` of a 16- or 64-bit integer.
+        Feature::Op(Op::ReverseBits | Op::MultiplyHigh | Op::Sign) => 12,
         Feature::Op(op) if op.is_subgroup() => 5,
         Feature::Op(_) => 40,
         Feature::Form(_) => 55,
