@@ -55,7 +55,11 @@ impl<I: Image> Merger<I> {
     /// Leaves the samples that pass, and those that may.
     #[inline(always)]
     pub(crate) fn test(&self, samples: &mut Samples, shaded: Option<&Shaded>) {
-        let outcome = (self.depth.as_ref()).and_then(|it| self.test_depth(it, samples, shaded));
+        // In a closure, the test would not get the vectors of its caller.
+        let outcome = match &self.depth {
+            Some(image) => self.test_depth(image, samples, shaded),
+            None => None,
+        };
         if let Some((image, faces)) = self.stencil.as_ref().zip(self.state.stencil) {
             let reference = shaded.and_then(|it| it.stencil_reference);
             test_stencil(image, faces, samples, reference, outcome.as_ref());
@@ -170,7 +174,7 @@ fn test_stencil(
         (Default::default(), Values::default(), samples.lanes);
     image.load(&samples.texels, lanes, &mut loaded);
     for lane in lanes_of(lanes) {
-        let test = faces[usize::from(!samples.raster.is_front(&samples.quads[lane / 4]))];
+        let test = faces[usize::from(!samples.raster.is_front(&samples.quads.quad(lane)))];
         let (old, old_origin) = (loaded[0].bits[lane] as u8, loaded[0].origin(lane));
         let reference = replaced.map_or(test.reference, |it| it.bits[lane] as u8);
         let reference_origin = replaced.and_then(|it| it.origin(lane));

@@ -2,7 +2,19 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{LANES, Quad, Raster};
+use crate::quads::PIXELS;
+use crate::{Batch, LANES, Quad, Raster};
+
+/// For each lane of a span, where its pixel's centre is from the span's corner, along x and y.
+static CENTRES: [[f64; LANES]; 2] = {
+    let (mut centres, mut index) = ([[0.0; LANES]; 2], 0);
+    while index < 2 * LANES {
+        let (axis, lane) = (index / LANES, index % LANES);
+        centres[axis][lane] = PIXELS[axis][lane] as f64 + 0.5;
+        index += 1;
+    }
+    centres
+};
 
 /// A value that changes evenly across the framebuffer.
 #[derive(Clone, Copy, Debug, Default)]
@@ -52,23 +64,6 @@ impl Piece {
     fn inverse_w(&self, offset: [f64; 2]) -> f64 {
         self.weights[0].at(offset) + self.weights[1].at(offset) + self.weights[2].at(offset)
     }
-
-    /// The bits of a value at four places, which are measured from the quad's corner.
-    #[inline(always)]
-    fn at_places(
-        &self,
-        quad: &Quad,
-        places: [[f64; 2]; 4],
-        value: &impl Fn(&Self, [f64; 2]) -> f64,
-    ) -> [u32; 4] {
-        let x = f64::from(quad.corner[0]) - self.anchor[0];
-        let y = f64::from(quad.corner[1]) - self.anchor[1];
-        let mut lanes = [0; 4];
-        for (lane, place) in lanes.iter_mut().zip(places) {
-            *lane = (value(self, [x + place[0], y + place[1]]) as f32).to_bits();
-        }
-        lanes
-    }
 }
 
 /// Where in its pixel a fragment's value is taken.
@@ -115,7 +110,7 @@ impl Raster {
 
     /// Gives the four lanes of each quad the bits of a float.
     #[inline(always)]
-    pub fn interpolate(&self, wanted: Interpolant, quads: &[Quad], into: &mut [u32; LANES]) {
+    pub fn interpolate(&self, wanted: Interpolant, quads: Batch, into: &mut [u32; LANES]) {
         match wanted {
             Interpolant::Coordinate(axis @ (0 | 1), at) => {
                 self.each(quads, at, into, |piece, offset| {
@@ -165,34 +160,38 @@ impl Raster {
     #[inline(always)]
     fn each(
         &self,
-        quads: &[Quad],
+        quads: Batch,
         at: At,
         into: &mut [u32; LANES],
         value: impl Fn(&Piece, [f64; 2]) -> f64,
     ) {
-        const CENTRES: [[f64; 2]; 4] = [[0.5, 0.5], [1.5, 0.5], [0.5, 1.5], [1.5, 1.5]];
         let is_central = at == At::Centre || self.scanner.positions.len() == 1;
-        let mut into = into.as_chunks_mut::<4>().0.iter_mut();
-        for run in Quad::by_piece(quads) {
-            let piece = self.pieces[run[0].piece as usize];
+        for span in quads.spans {
+            let (quad, lanes) = (&span.first, &mut into[span.lanes()]);
+            let piece = self.pieces[quad.piece as usize];
+            // Every term of an offset is a multiple of a subpixel, so the sums are exact.
+            let x = f64::from(quad.corner[0]) - piece.anchor[0];
+            let y = f64::from(quad.corner[1]) - piece.anchor[1];
+            let centres = CENTRES[0].iter().zip(&CENTRES[1]);
             // Apart, the first loop has no branch, and so becomes vector code.
             if is_central {
-                for (quad, lanes) in run.iter().zip(&mut into) {
-                    *lanes = piece.at_places(quad, CENTRES, &value);
+                for (bits, (right, down)) in lanes.iter_mut().zip(centres) {
+                    *bits = (value(&piece, [x + right, y + down]) as f32).to_bits();
                 }
-            } else {
-                for (quad, lanes) in run.iter().zip(&mut into) {
-                    *lanes = piece.at_places(quad, self.places(quad, at), &value);
-                }
+                continue;
+            }
+            let shifts = self.off_centre(quad, at).into_iter().cycle();
+            for ((bits, (right, down)), shift) in lanes.iter_mut().zip(centres).zip(shifts) {
+                let offset = [x + right + shift[0], y + down + shift[1]];
+                *bits = (value(&piece, offset) as f32).to_bits();
             }
         }
     }
 
-    /// Measured from the quad's corner.
-    fn places(&self, quad: &Quad, at: At) -> [[f64; 2]; 4] {
+    /// How far from the centre of each of a quad's pixels its value is taken.
+    fn off_centre(&self, quad: &Quad, at: At) -> [[f64; 2]; 4] {
         let positions = self.scanner.positions;
-        std::array::from_fn(|lane| {
-            let covered = quad.coverage[lane];
+        quad.coverage.map(|covered| {
             let sample = match at {
                 At::Centroid if covered.count_ones() as usize != positions.len() => {
                     Some(covered.trailing_zeros() as usize)
@@ -201,11 +200,8 @@ impl Raster {
                 At::Sample => quad.sample.map(usize::from),
                 At::Numbered(sample) => Some(sample),
             };
-            let [x, y] = sample
-                .and_then(|it| positions.get(it))
-                .unwrap_or(&[8, 8])
-                .map(f64::from);
-            [(lane % 2) as f64 + x / 16.0, (lane / 2) as f64 + y / 16.0]
+            let position = sample.and_then(|it| positions.get(it));
+            position.map_or([0.0; 2], |it| it.map(|at| f64::from(at) / 16.0 - 0.5))
         })
     }
 }

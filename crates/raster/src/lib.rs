@@ -1,8 +1,9 @@
 //! The fixed-function stages of a draw. They know nothing of shaders.
 //!
 //! [`assemble`] groups vertices into primitives. A [`Raster`] clips and culls each one, and lists
-//! the [`Quad`]s that it covers. The caller shades those, with the [`Interpolant`]s that it asks
-//! for, and gives the results to a [`Merger`], which tests and blends them into the targets.
+//! the [`Quad`]s that it covers. The caller shades those, a [`Batch`] at a time, with the
+//! [`Interpolant`]s that it asks for, and gives the results to a [`Merger`], which tests and
+//! blends them into the targets.
 //!
 //! A value that reaches the merger may be undefined. Whatever depends on it is then undefined too,
 //! and keeps its [`Origin`].
@@ -13,6 +14,7 @@ mod clip;
 mod depth;
 mod interpolate;
 mod merge;
+mod quads;
 mod scan;
 mod setup;
 mod values;
@@ -20,7 +22,8 @@ mod values;
 pub use assemble::{Primitive, assemble};
 pub use interpolate::{At, Interpolant};
 pub use merge::{Causes, Image, Merger, Shaded};
-pub use scan::{Quad, sample_positions};
+pub use quads::{Batch, Quad, Quads, Span};
+pub use scan::sample_positions;
 pub use setup::{Raster, Vertex};
 pub use values::{LANES, Mask, Origin, Values, lanes_of};
 

@@ -1,13 +1,12 @@
 //! Takes shaded fragments to the targets, in the order of their primitives.
 
-use std::ops::Range;
-
 use numerics::texel::{Layout, Numeric, TexelFormat};
 use pipeline::draw::Merging;
 
 use crate::blend::blend;
+use crate::quads::PIXELS;
 use crate::values::lanes_where;
-use crate::{LANES, Mask, Origin, Quad, Raster, Values, lanes_of};
+use crate::{Batch, LANES, Mask, Origin, Quad, Raster, Span, Values, lanes_of};
 
 /// A render target. Its texels are numbered by row, then column, then sample.
 ///
@@ -32,8 +31,8 @@ pub struct Causes {
 pub struct Shaded<'a> {
     /// The fragments that were not discarded.
     pub kept: Mask,
-    /// One for each colour target.
-    pub colours: &'a [[&'a Values; 4]],
+    /// Gives those for a colour target.
+    pub colours: &'a dyn Fn(usize) -> [&'a Values; 4],
     /// The second source of a blend.
     pub second: [&'a Values; 4],
     pub depth: Option<&'a Values>,
@@ -52,7 +51,7 @@ pub struct Merger<I> {
 /// One sample of each of some fragments. No two are the same sample of the same pixel.
 pub(crate) struct Samples<'a> {
     pub raster: &'a Raster,
-    pub quads: &'a [Quad],
+    pub quads: Batch<'a>,
     pub sample: usize,
     pub texels: [u32; LANES],
     pub lanes: Mask,
@@ -64,32 +63,43 @@ impl<I: Image> Merger<I> {
     /// Does the depth and stencil tests of every quad, and leaves what passes. The merger then does
     /// no more of them. Where the outcome is undefined, it passes, and `unsure` is told its quad and lane.
     pub fn test_early(&mut self, raster: &mut Raster, mut unsure: impl FnMut(Quad, usize, Origin)) {
-        let mut quads = std::mem::take(&mut raster.quads);
-        for batch in quads.chunks_mut(LANES / 4) {
+        for batch in std::mem::take(&mut raster.quads).batches() {
             let mut passed = [0; LANES];
             for pass in passes(raster, batch) {
                 let mut samples = Samples::of(raster, batch, pass, Mask::MAX);
                 self.test(&mut samples, None);
                 for lane in lanes_of(samples.doubt.undefined()) {
                     unsure(
-                        batch[lane / 4],
+                        batch.quad(lane),
                         lane % 4,
                         samples.doubt.origin(lane).unwrap_or_default(),
                     );
                 }
                 lanes_of(samples.lanes).for_each(|lane| passed[lane] |= 1 << samples.sample);
             }
-            for (quad, coverage) in batch.iter_mut().zip(passed.as_chunks().0) {
-                quad.coverage = *coverage;
-            }
+            let left = (0..).step_by(4).zip(passed.as_chunks().0);
+            raster.quads.extend(left.map(|(lane, &coverage)| Quad {
+                coverage,
+                ..batch.quad(lane)
+            }));
         }
-        quads.retain(|quad| quad.coverage != [0; 4]);
-        (raster.quads, self.depth, self.stencil) = (quads, None, None);
+        (self.depth, self.stencil) = (None, None);
     }
 
-    /// `quads` are at most a batch. It is inlined, so that a caller can have it in wider vectors.
+    /// For each batch, whether it must be merged after all those before it. The others write what no
+    /// earlier batch reads or writes.
+    pub fn waiting_batches(&self, raster: &Raster) -> Vec<bool> {
+        let mut targets = self.colours.iter().chain(&self.depth).chain(&self.stencil);
+        // Texels that share a word share the origin of their undefined bits too.
+        match targets.all(|it| it.format().size().is_multiple_of(4)) {
+            true => raster.quads.revisits(raster.size),
+            false => vec![true; raster.quads.batches().len()],
+        }
+    }
+
+    /// It is inlined, so that a caller can have it in wider vectors.
     #[inline(always)]
-    pub fn merge(&self, raster: &Raster, quads: &[Quad], shaded: &Shaded) {
+    pub fn merge(&self, raster: &Raster, quads: Batch, shaded: &Shaded) {
         for pass in passes(raster, quads) {
             let mut samples = Samples::of(raster, quads, pass, shaded.kept);
             if samples.lanes == 0 {
@@ -102,8 +112,8 @@ impl<I: Image> Merger<I> {
             }
             self.test(&mut samples, Some(shaded));
             if samples.lanes != 0 && self.state.writes != [false; 4] {
-                for (target, &colour) in self.colours.iter().zip(shaded.colours) {
-                    self.write(target, &samples, colour, shaded.second);
+                for (index, target) in self.colours.iter().enumerate() {
+                    self.write(target, &samples, (shaded.colours)(index), shaded.second);
                 }
             }
         }
@@ -188,57 +198,49 @@ fn outside(format: TexelFormat, channel: usize, values: &Values) -> Mask {
 }
 
 impl<'a> Samples<'a> {
-    /// One sample of the quads in `run`, for those of `kept` that cover it.
+    /// Those of a pass that are covered, and among `kept`.
     #[inline(always)]
-    fn of(raster: &'a Raster, quads: &'a [Quad], (run, sample): Pass, kept: Mask) -> Self {
+    fn of(raster: &'a Raster, quads: Batch<'a>, (lanes, sample): Pass, kept: Mask) -> Self {
         let count = raster.scanner.positions.len() as u32;
         let (row, mut texels) = (raster.size[0] * count, [0; LANES]);
-        for (quad, texels) in quads.iter().zip(texels.as_chunks_mut().0) {
-            let [x, y] = quad.corner;
+        for span in quads.spans {
+            let [x, y] = span.first.corner;
             let first = u32::from(y) * row + u32::from(x) * count + sample as u32;
-            *texels = [first, first + count, first + row, first + row + count];
+            let pixels = PIXELS[0].iter().zip(&PIXELS[1]);
+            for (texel, (right, down)) in texels[span.lanes()].iter_mut().zip(pixels) {
+                *texel = first + right * count + down * row;
+            }
         }
-        let within = Mask::MAX >> (LANES - 4 * run.len()) << (4 * run.start);
         Self {
             raster,
             quads,
             sample,
             texels,
-            lanes: Quad::lanes(quads, 1 << sample) & within & kept,
+            lanes: quads.covered(1 << sample) & lanes & kept,
             doubt: Values::default(),
         }
     }
 }
 
-/// Some quads of a batch, and one of their samples.
-type Pass = (Range<usize>, usize);
+/// Some lanes of a batch, and one of their samples.
+type Pass = (Mask, usize);
 
 /// Passes that cover a batch, in an order that respects that of the quads.
-fn passes(raster: &Raster, quads: &[Quad]) -> impl Iterator<Item = Pass> {
+fn passes(raster: &Raster, quads: Batch) -> impl Iterator<Item = Pass> {
     let count = raster.scanner.positions.len();
-    apart(quads).flat_map(move |run| (0..count).map(move |sample| (run.clone(), sample)))
+    apart(quads.spans).flat_map(move |lanes| (0..count).map(move |sample| (lanes, sample)))
 }
 
-/// Divides quads into runs in which no sample is covered twice.
-fn apart(quads: &[Quad]) -> impl Iterator<Item = Range<usize>> {
-    let overlap = |a: &Quad, b: &Quad| {
-        a.corner == b.corner && a.coverage.iter().zip(b.coverage).any(|(a, b)| a & b != 0)
-    };
-    let mut start = 0;
+/// Divides a batch into runs of lanes in which no sample is covered twice.
+fn apart(mut rest: &[Span]) -> impl Iterator<Item = Mask> {
     std::iter::from_fn(move || {
-        let first = quads.get(start)?;
-        if quads[quads.len() - 1].piece == first.piece {
-            return Some(std::mem::replace(&mut start, quads.len())..quads.len());
-        }
-        let is_clear = |&next: &usize| {
-            quads[next].piece == first.piece
-                || !quads[start..next]
-                    .iter()
-                    .any(|it| overlap(it, &quads[next]))
+        let first = rest.first()?.first;
+        let overlaps = |&next: &usize| {
+            rest[next].first.piece != first.piece
+                && rest[..next].iter().any(|it| it.overlaps(&rest[next]))
         };
-        let end = (start..quads.len())
-            .find(|next| !is_clear(next))
-            .unwrap_or(quads.len());
-        Some(std::mem::replace(&mut start, end)..end)
+        let end = (1..rest.len()).find(overlaps).unwrap_or(rest.len());
+        let run = rest.split_off(..end)?;
+        Some(run.iter().fold(0, |lanes, span| lanes | span.mask()))
     })
 }

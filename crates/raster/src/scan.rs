@@ -2,57 +2,10 @@
 
 use std::ops::Range;
 
-use crate::values::lanes_where;
-use crate::{LANES, Mask};
-
 /// Positions are whole numbers of this part of a pixel.
 pub(crate) const SUBPIXELS: i64 = 256;
 
 pub(crate) type Point = [i64; 2];
-
-/// Two by two pixels, of which a primitive covers some sample.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Quad {
-    /// Its top left pixel, at even coordinates.
-    pub corner: [u16; 2],
-    pub(crate) piece: u32,
-    /// For each pixel, a bit for each sample that is covered.
-    pub coverage: [u16; 4],
-    /// The sample that it is shaded for, if shading is per sample.
-    pub sample: Option<u8>,
-}
-
-impl Quad {
-    /// The lanes of a batch in which one of `samples` is covered.
-    #[inline(always)]
-    pub fn lanes(quads: &[Self], samples: u16) -> Mask {
-        let mut coverage = [[0; 4]; LANES / 4];
-        for (own, quad) in coverage.iter_mut().zip(quads) {
-            *own = quad.coverage;
-        }
-        lanes_where(|lane| coverage.as_flattened()[lane] & samples != 0)
-    }
-
-    /// The runs of a batch that are each of one piece, and so of one primitive.
-    #[inline(always)]
-    pub fn by_piece(mut quads: &[Self]) -> impl Iterator<Item = &[Self]> {
-        std::iter::from_fn(move || {
-            let piece = quads.first()?.piece;
-            // The quads of a piece are together.
-            let length = match quads[quads.len() - 1].piece == piece {
-                true => quads.len(),
-                false => quads.iter().take_while(|it| it.piece == piece).count(),
-            };
-            quads.split_off(..length)
-        })
-    }
-
-    #[inline]
-    pub fn pixel(&self, lane: usize) -> [u32; 2] {
-        let [x, y] = self.corner.map(u32::from);
-        [x + (lane as u32 & 1), y + (lane as u32 >> 1 & 1)]
-    }
-}
 
 /// The standard positions of Vulkan and Direct3D, in sixteenths of a pixel. There are none for more
 /// than 16 samples.
@@ -98,9 +51,9 @@ pub(crate) struct Scanner {
 }
 
 impl Scanner {
-    /// Calls `found` with the corner and the coverage of each quad that a triangle or a convex
-    /// quadrilateral touches.
-    pub(crate) fn scan(&self, points: &[Point], mut found: impl FnMut([u16; 2], [u16; 4])) {
+    /// Calls `found` with each run of the quads that a triangle or a convex quadrilateral touches:
+    /// the corner of the first, the coverage of each, and their number.
+    pub(crate) fn scan(&self, points: &[Point], mut found: impl FnMut([u16; 2], [u16; 4], usize)) {
         let turn = doubled_area(points).signum();
         let mut edges = [Edge::default(); 4];
         for (index, (edge, from)) in edges.iter_mut().zip(points).enumerate() {
@@ -133,20 +86,22 @@ impl Scanner {
                     }
                 }
             }
-            for x in (left & !1..right).step_by(2) {
+            let mut x = left & !1;
+            while x < right {
                 let covered = |lane: usize| {
                     let spans = spans[lane / 2][..samples].iter().rev();
                     spans.fold(0, |bits, it| {
                         bits << 1 | u16::from(it.contains(&(x + lane as i64 % 2)))
                     })
                 };
-                let coverage = match all_left <= x && x + 1 < all_right {
-                    true => [u16::MAX >> (16 - samples); 4],
-                    false => std::array::from_fn(covered),
+                let (coverage, count) = match all_left <= x && x + 1 < all_right {
+                    true => ([u16::MAX >> (16 - samples); 4], (all_right - x) / 2),
+                    false => (std::array::from_fn(covered), 1),
                 };
                 if coverage != [0; 4] {
-                    found([x as u16, y as u16], coverage);
+                    found([x as u16, y as u16], coverage, count as usize);
                 }
+                x += 2 * count;
             }
         }
     }

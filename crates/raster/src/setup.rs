@@ -5,8 +5,8 @@ use pipeline::draw::{PolygonMode, Rasterization};
 
 use crate::clip::{Clipped, Side};
 use crate::interpolate::{Piece, Plane};
-use crate::scan::{Point, Quad, SUBPIXELS, Scanner, doubled_area};
-use crate::{Lines, Rules};
+use crate::scan::{Point, SUBPIXELS, Scanner, doubled_area};
+use crate::{Lines, Quad, Quads, Rules};
 
 /// Triangles are clipped this many pixels from the viewport's centre, so that products of positions
 /// fit in 64 bits.
@@ -50,7 +50,7 @@ impl Projected {
 
 /// The quads of a draw, in the order of its primitives.
 pub struct Raster {
-    pub quads: Vec<Quad>,
+    pub quads: Quads,
     pub(crate) pieces: Vec<Piece>,
     pub(crate) state: Rasterization,
     pub(crate) rules: Rules,
@@ -93,7 +93,7 @@ impl Raster {
         let in_front = Side::Fixed([0.0, 0.0, 0.0, 1.0], f32::from_bits(1).into());
         let sides = normals.into_iter().map(|normal| Side::Fixed(normal, 0.0));
         Self {
-            quads: Vec::new(),
+            quads: Quads::default(),
             pieces: Vec::new(),
             state,
             rules,
@@ -135,14 +135,14 @@ impl Raster {
     /// Makes one quad for each sample of each, as a shader that runs per sample needs.
     pub fn split_by_sample(&mut self) {
         let samples = 0..self.scanner.positions.len() as u8;
-        let split = self.quads.iter().flat_map(|quad| {
-            samples.clone().map(|sample| Quad {
+        let whole = std::mem::take(&mut self.quads);
+        self.quads.extend(whole.iter().flat_map(|quad| {
+            samples.clone().map(move |sample| Quad {
                 coverage: quad.coverage.map(|it| it & 1 << sample),
                 sample: Some(sample),
-                ..*quad
+                ..quad
             })
-        });
-        self.quads = split.filter(|it| it.coverage != [0; 4]).collect();
+        }));
     }
 
     /// Returns whether anything may be left.
@@ -305,16 +305,17 @@ impl Raster {
     }
 
     fn cover(&mut self, points: &[Point], piece: impl FnOnce() -> Piece) {
-        let (before, index) = (self.quads.len(), self.pieces.len() as u32);
-        self.scanner.scan(points, |corner, coverage| {
-            self.quads.push(Quad {
+        let (before, index) = (self.quads.count(), self.pieces.len() as u32);
+        self.scanner.scan(points, |corner, coverage, count| {
+            let first = Quad {
                 corner,
                 piece: index,
                 coverage,
                 sample: None,
-            });
+            };
+            self.quads.push(first, count);
         });
-        if self.quads.len() > before {
+        if self.quads.count() > before {
             self.pieces.push(piece());
         }
     }

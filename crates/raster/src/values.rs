@@ -10,7 +10,9 @@ pub type Mask = u128;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Origin(pub u64);
 
+/// Its bits are aligned for the widest vectors.
 #[derive(Clone, Debug)]
+#[repr(C, align(64))]
 pub struct Values {
     pub bits: [u32; LANES],
     undefined: Mask,

@@ -139,12 +139,14 @@ fn a_triangle_that_passes_behind_the_eye_keeps_its_weights() {
     ];
     let mut raster = raster(Rules::VULKAN, [16, 16], 1);
     raster.add(0, &corners.map(Vertex::from));
-    assert!(raster.quads.len() > 20);
-    for quad in &raster.quads {
+    assert!(raster.quads.count() > 20);
+    for (index, quad) in raster.quads.iter().enumerate() {
+        let (batch, lane) = (raster.quads.batch(4 * index / LANES), 4 * index % LANES);
+        assert_eq!(batch.quad(lane), quad);
         let weights = [0, 1, 2].map(|corner| {
             let mut bits = [0; LANES];
-            raster.interpolate(Interpolant::Weight(corner, At::Centre), &[*quad], &mut bits);
-            f32::from_bits(bits[0])
+            raster.interpolate(Interpolant::Weight(corner, At::Centre), batch, &mut bits);
+            f32::from_bits(bits[lane])
         });
         // The point with these weights must lie on the ray through the pixel.
         let mixed = |axis: usize| {

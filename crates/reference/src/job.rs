@@ -14,7 +14,7 @@ use crate::lasting::Lasting;
 use crate::launcher::Launcher;
 use crate::limits;
 use crate::lower::{Request, Source};
-use crate::machine::{Guesses, Halt, Lockstep, Memory, Schedule, Strategy, Suspicions};
+use crate::machine::{Guesses, Halt, Lockstep, Memory, Schedule, Spares, Strategy, Suspicions};
 use crate::programs::Programs;
 
 pub(crate) fn execute(job: &Job, options: &Options) -> Result<Execution, DeviceError> {
@@ -29,6 +29,7 @@ pub(crate) fn execute(job: &Job, options: &Options) -> Result<Execution, DeviceE
         options,
         sources: &sources,
         programs: &RefCell::default(),
+        spares: &Arc::default(),
     };
     let mut conclusion = parsed.conclude();
     if let (Ok(execution), Some(beside)) = (&conclusion.result, conclusion.beside.take()) {
@@ -52,6 +53,7 @@ struct ParsedJob<'a> {
     options: &'a Options,
     sources: &'a [Source],
     programs: &'a RefCell<Programs>,
+    spares: &'a Arc<Spares>,
 }
 
 /// What came of the run that left the race detector in no doubt.
@@ -86,6 +88,7 @@ impl ParsedJob<'_> {
                     parallel,
                     guesses,
                     suspicions: Some(&suspicions),
+                    spares: self.spares,
                 },
             );
             let ending = run.steps();
@@ -125,6 +128,7 @@ impl ParsedJob<'_> {
                     parallel: false,
                     guesses: Guesses::None,
                     suspicions: None,
+                    spares: self.spares,
                 },
             );
             let ending = run.steps();
@@ -215,6 +219,7 @@ impl<'a> JobRun<'a> {
             options,
             sources,
             programs,
+            ..
         } = parsed;
         let memories = job
             .resources

@@ -1,21 +1,18 @@
 //! The fragment stage: what each quad is given, and how its outputs reach the merger in order.
 
-use std::collections::BTreeMap;
-use std::sync::{Mutex, PoisonError};
-
 use numerics::texel::Numeric;
 use pipeline::device::Shortcuts;
 use pipeline::finding::Shaded;
-use raster::{Causes, Image, LANES, Mask, Merger, Quad, Raster, Values};
+use raster::{Batch, Causes, Image, Mask, Merger, Quad, Raster, Values};
 
 use super::Drawing;
+use super::turns::Turns;
 use super::vertices::ShadedVertices;
 use crate::arithmetic::{Number, Width};
 use crate::ir::{FragmentInput, Input, Interface, Link, Origin, Port};
 use crate::machine::{Halt, Stage, Texels, Vectors};
 
 const VARYING_RULE: &str = "each input of a fragment shader needs an output of the same type in the stage before it (VUID-RuntimeSpirv-OpEntryPoint-08743 and 07754)";
-const QUADS: usize = LANES / 4;
 
 /// The undefined values that no instruction makes.
 pub(super) struct Gaps {
@@ -68,14 +65,7 @@ pub(super) struct Fragments<'f> {
     /// The outputs for depth, coverage and the stencil reference.
     others: [Option<usize>; 3],
     gaps: Gaps,
-    queue: Mutex<Queue>,
-}
-
-/// The groups that have ended before their turn to be merged.
-#[derive(Default)]
-struct Queue {
-    next: u32,
-    waiting: BTreeMap<u32, (Mask, Vec<Values>)>,
+    turns: Turns,
 }
 
 impl<'f> Fragments<'f> {
@@ -114,33 +104,36 @@ impl<'f> Fragments<'f> {
             .inputs
             .iter()
             .map(|port| varying(drawing, vertices, port));
+        let takes_shortcuts = drawing.launcher.options.shortcuts != Shortcuts::None;
+        let waits = match takes_shortcuts {
+            true => merger.waiting_batches(raster),
+            false => vec![true; raster.quads.batches().len()],
+        };
         Ok(Self {
             vertices,
             raster,
             merger,
-            vectors: Vectors::under(drawing.launcher.options.shortcuts != Shortcuts::None),
+            vectors: Vectors::under(takes_shortcuts),
             has_helpers: interface.has_helpers,
             varyings: varyings.collect::<Result<_, _>>()?,
             colours: colours.collect(),
             second: [0, 1, 2, 3].map(|it| channel(Link::SecondColour(it), true)),
             others: [Link::Depth, Link::Coverage, Link::StencilReference].map(find),
             gaps,
-            queue: Mutex::default(),
+            turns: Turns::new(waits),
         })
     }
 
     /// For a draw that has no fragment shader.
     pub(super) fn merge_unshaded(&self) {
-        (0..self.raster.quads.len().div_ceil(QUADS))
-            .for_each(|it| self.merge(it as u32, Mask::MAX, &[]));
+        (0..self.raster.quads.batches().len()).for_each(|it| self.merge(it, Mask::MAX, &[]));
     }
 
-    fn quads(&self, group: u32) -> &'f [Quad] {
-        let rest = &self.raster.quads[group as usize * QUADS..];
-        &rest[..rest.len().min(QUADS)]
+    fn quads(&self, group: u32) -> Batch<'f> {
+        self.raster.quads.batch(group as usize)
     }
 
-    fn merge(&self, group: u32, kept: Mask, outputs: &[Values]) {
+    fn merge(&self, batch: usize, kept: Mask, outputs: &[Values]) {
         let values = |channel| match channel {
             Channel::Output(index) => &outputs[index],
             Channel::NoOutput => &self.gaps.no_output,
@@ -149,7 +142,7 @@ impl<'f> Fragments<'f> {
         let [depth, coverage, stencil_reference] = self.others.map(|it| Some(&outputs[it?]));
         let shaded = raster::Shaded {
             kept,
-            colours: &Vec::from_iter(self.colours.iter().map(|it| it.map(values))),
+            colours: &|target| self.colours[target].map(values),
             second: self.second.map(values),
             depth,
             coverage,
@@ -157,19 +150,25 @@ impl<'f> Fragments<'f> {
         };
         self.vectors.call(
             #[inline(always)]
-            || self.merger.merge(self.raster, self.quads(group), &shaded),
+            || {
+                self.merger
+                    .merge(self.raster, self.raster.quads.batch(batch), &shaded)
+            },
         );
     }
 
-    fn varying(&self, quads: &[Quad], (port, corner): (usize, usize), into: &mut Values) {
-        let mut first = 0;
-        for run in Quad::by_piece(quads) {
-            let invocation = self.vertices.corner(self.raster.primitive(&run[0]), corner);
-            let ((bits, origin), lanes) = (
-                self.vertices.word(invocation, port),
-                first..first + 4 * run.len(),
-            );
-            first = lanes.end;
+    /// An output of the vertex shader, for a corner of a quad's primitive.
+    fn word(&self, quad: &Quad, (port, corner): (usize, usize)) -> (u32, Option<Origin>) {
+        let invocation = self.vertices.corner(self.raster.primitive(quad), corner);
+        self.vertices.word(invocation, port)
+    }
+
+    fn varying(&self, quads: Batch, place: (usize, usize), into: &mut Values) {
+        for spans in (quads.spans)
+            .chunk_by(|a, b| self.raster.primitive(&a.first) == self.raster.primitive(&b.first))
+        {
+            let (bits, origin) = self.word(&spans[0].first, place);
+            let lanes = spans[0].lanes().start..spans[spans.len() - 1].lanes().end;
             into.bits[lanes.clone()].fill(bits);
             if let Some(Origin(origin)) = origin {
                 lanes.for_each(|lane| into.spoil(lane, raster::Origin(origin)));
@@ -223,8 +222,7 @@ pub(super) fn describe(
 impl Stage for Fragments<'_> {
     fn invocations(&self, group: u32) -> [Mask; 2] {
         let quads = self.quads(group);
-        let covered = Quad::lanes(quads, u16::MAX);
-        let all = Mask::MAX >> (LANES - 4 * quads.len());
+        let (all, covered) = (quads.lanes(), quads.covered(u16::MAX));
         if self.has_helpers {
             [all, all & !covered]
         } else {
@@ -238,23 +236,18 @@ impl Stage for Fragments<'_> {
         else {
             return None;
         };
-        let only = Quad::by_piece(quads)
-            .next()
-            .filter(|it| it.len() == quads.len())?;
-        let invocation = self
-            .vertices
-            .corner(self.raster.primitive(&only[0]), corner);
-        let (bits, origin) = self
-            .vertices
-            .word(invocation, self.varyings[usize::from(port)]?);
+        let port = self.varyings[usize::from(port)].filter(|_| quads.is_of_one_piece())?;
+        let (bits, origin) = self.word(&quads.spans[0].first, (port, corner));
         origin.is_none().then_some(bits)
     }
 
     fn input(&self, group: u32, input: Input, into: &mut Values) {
         let (quads, raster) = (self.quads(group), self.raster);
         let mut each = |value: &dyn Fn(&Quad) -> [u32; 4]| {
-            (quads.iter().zip(into.bits.as_chunks_mut().0))
-                .for_each(|(quad, lanes)| *lanes = value(quad));
+            for span in quads.spans {
+                let lanes = into.bits[span.lanes()].as_chunks_mut().0;
+                lanes.fill(value(&span.first));
+            }
         };
         let Input::Fragment(input) = input else {
             return;
@@ -278,25 +271,16 @@ impl Stage for Fragments<'_> {
     }
 
     fn finish(&self, group: u32, kept: Mask, outputs: &[Values]) {
-        let queue = &mut *self.queue.lock().unwrap_or_else(PoisonError::into_inner);
-        if group != queue.next {
-            queue.waiting.insert(group, (kept, outputs.to_vec()));
-            return;
-        }
-        self.merge(group, kept, outputs);
-        queue.next += 1;
-        while let Some((kept, outputs)) = queue.waiting.remove(&queue.next) {
-            self.merge(queue.next, kept, &outputs);
-            queue.next += 1;
-        }
+        let merge = |batch, kept, outputs: &[Values]| self.merge(batch, kept, outputs);
+        self.turns.finish((group as usize, kept, outputs), merge);
     }
 
     fn describe(&self, group: u32, position: u32) -> Shaded {
-        let (quads, lane) = (self.quads(group), position as usize);
+        let lane = position as usize;
         describe(
             self.vertices,
             self.raster,
-            &quads[(lane / 4).min(quads.len() - 1)],
+            &self.quads(group).quad(lane),
             lane,
         )
     }

@@ -1,6 +1,7 @@
 //! Runs a draw: the vertex shader, then the `raster` crate's stages around the fragment shader.
 
 mod fragments;
+mod turns;
 mod vertices;
 
 use numerics::texel::TexelFormat;
@@ -324,15 +325,11 @@ impl<'a, 'l> Drawing<'a, 'l> {
             )?
             .merge_unshaded(),
             Some(shader) => {
-                let request = self.request(shader, 4 * raster.quads.len());
+                let request = self.request(shader, 4 * raster.quads.count());
                 let (program, mut launch) = self.launcher.prepare(request)?;
                 self.check_feedback(&launch)?;
                 self.prepare_quads(&program.interface, vertices, &mut raster, &mut merger)?;
-                launch.groups = [
-                    (4 * raster.quads.len()).div_ceil(raster::LANES) as u32,
-                    1,
-                    1,
-                ];
+                launch.groups = [raster.quads.batches().len() as u32, 1, 1];
                 let feed =
                     Fragments::new(self, &program.interface, (vertices, &raster), &merger, gaps)?;
                 let label = self.label("fragment shader");
@@ -375,7 +372,7 @@ impl<'a, 'l> Drawing<'a, 'l> {
         }
         let samples = self.draw.targets.samples(&self.launcher.job.resources) as usize;
         if interface.is_per_sample && samples > 1 {
-            check_quads(raster.quads.len() * samples)?;
+            check_quads(raster.quads.count() * samples)?;
             raster.split_by_sample();
         }
         Ok(())

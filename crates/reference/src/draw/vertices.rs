@@ -435,7 +435,7 @@ impl ShadedVertices {
                 }
             });
             raster.add(number, &corners[..primitive.count]);
-            check_quads(raster.quads.len())?;
+            check_quads(raster.quads.count())?;
             if number % 256 == 0 {
                 drawing.launcher.options.stop.check()?;
             }

@@ -3,10 +3,10 @@
 use pipeline::finding::FindingKind;
 
 use super::batch::Run;
-use super::dispatch::Worker;
+use super::dispatch::{Machine, Worker};
 use super::fault::{OrHalt, Relation};
 use super::group::GroupState;
-use super::lanes::{BATCH_LANES, CHUNK_LANES, Chunk, Lanes};
+use super::lanes::{BATCH_LANES, CHUNK_LANES, Chunk, Lanes, flat};
 use super::memory::Memory;
 use super::placement::{Copies, Home, Placement};
 use crate::arithmetic::WILD;
@@ -31,9 +31,13 @@ pub(super) struct Addressed {
 }
 
 #[inline(always)]
-pub(super) fn memory_at<'m>(worker: &Worker<'m>, group: &'m GroupState, home: Home) -> &'m Memory {
+pub(super) fn memory_at<'m>(
+    machine: &Machine<'m>,
+    group: &'m GroupState,
+    home: Home,
+) -> &'m Memory {
     match home {
-        Home::Device(index) => worker.machine.memories[index],
+        Home::Device(index) => machine.memories[index],
         Home::Group(index) => &group.memories[index],
     }
 }
@@ -41,7 +45,7 @@ pub(super) fn memory_at<'m>(worker: &Worker<'m>, group: &'m GroupState, home: Ho
 impl Worker<'_> {
     #[inline(always)]
     pub(super) fn lane_addresses(&self) -> &[u32; BATCH_LANES] {
-        bytemuck::cast_ref(&self.addresses)
+        flat(&self.addresses)
     }
 
     #[inline(always)]
@@ -144,7 +148,7 @@ impl<'a> Run<'_, 'a> {
             let offsets = self.registers.chunk(access.offset, chunk);
             let faults =
                 Chunk::from_fn(|lane| offsets.0[lane].min(most) & !low_bits ^ offsets.0[lane]);
-            irregular |= faults.meets(&self.mask[chunk % 4]);
+            irregular |= faults.meets(&self.mask[chunk]);
             let mut addresses = Chunk::from_fn(|lane| offsets.0[lane].wrapping_add(start));
             if let Copies::Rows { shift, bytes } = placement.copies {
                 addresses = Chunk::from_fn(|lane| {
@@ -153,11 +157,10 @@ impl<'a> Run<'_, 'a> {
                 });
             }
             if let Some(starts) = &placement.lane_starts {
-                addresses = Chunk::from_fn(|lane| {
-                    addresses.0[lane].wrapping_add(starts[chunk % 4].0[lane])
-                });
+                addresses =
+                    Chunk::from_fn(|lane| addresses.0[lane].wrapping_add(starts[chunk].0[lane]));
             }
-            self.worker.addresses[chunk % 4] = addresses;
+            self.worker.addresses[chunk] = addresses;
         }
         let mut inside = target.lanes;
         let mut in_words =

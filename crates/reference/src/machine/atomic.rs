@@ -67,7 +67,7 @@ impl Run<'_, '_> {
         let Update::Combine(Operation::Integer(op)) = atomic.update else {
             return None;
         };
-        let memory = memory_at(self.worker, self.group, self.placement(id).home);
+        let memory = memory_at(self.worker.machine, self.group, self.placement(id).home);
         let addresses = self.worker.lane_addresses();
         let mut undefined = 0;
         if let Some(shadow) = memory.shadow() {
@@ -93,7 +93,7 @@ impl Run<'_, '_> {
     }
 
     fn update(&mut self, atomic: &Atomic, id: ObjectId, lanes: Lanes) -> OrHalt<Updated> {
-        let memory = memory_at(self.worker, self.group, self.placement(id).home);
+        let memory = memory_at(self.worker.machine, self.group, self.placement(id).home);
         let size = atomic.access.size;
         let mut updated = Updated {
             wrote: lanes,

@@ -1,17 +1,14 @@
 //! A batch: up to 128 invocations that run blocks together. It has whole subgroups, of one group or
 //! of several small ones.
 
-use std::ops::Range;
-
 use pipeline::finding::FindingKind;
 
 use super::calls::{Compiled, run_steps};
-use super::code::Vectors;
 use super::dispatch::{Machine, Worker};
 use super::fault::{Halt, OrHalt};
 use super::flow::{Progress, Queue};
 use super::group::GroupState;
-use super::lanes::{Lanes, Plane};
+use super::lanes::{Chunk, Chunks, Lanes, Plane};
 use super::registers::Registers;
 use crate::ir::{
     Block, BlockId, Constant, Edge, Exit, Input, Launch, Program, Register, Scalar, Site,
@@ -51,7 +48,7 @@ pub(super) struct Run<'r, 'a> {
     pub all: Lanes,
     pub active: Lanes,
     /// The chunks that hold the active lanes, and all ones in those lanes.
-    pub chunks: Range<usize>,
+    pub chunks: Chunks,
     pub mask: Plane,
     /// Those are all the chunks that a batch can have.
     pub is_whole: bool,
@@ -177,26 +174,12 @@ impl Batch {
 
     /// Runs until every lane has ended, is at a barrier, or has yielded, or the batch pauses.
     pub(super) fn run(&mut self, worker: &mut Worker, group: &mut GroupState) -> OrHalt {
-        match worker.machine.vectors {
-            // SAFETY: the processor has every feature that the function is compiled for.
-            #[cfg(target_arch = "x86_64")]
-            Vectors::Avx2(_) => unsafe { self.run_with_avx2(worker, group) },
-            Vectors::Portable => self.run_portably(worker, group),
-        }
+        worker.machine.vectors.call(
+            #[inline(always)]
+            || self.run_blocks(worker, group),
+        )
     }
 
-    #[cfg(target_arch = "x86_64")]
-    #[target_feature(enable = "avx2,fma,bmi1,bmi2,lzcnt,popcnt,f16c")]
-    fn run_with_avx2(&mut self, worker: &mut Worker, group: &mut GroupState) -> OrHalt {
-        self.run_blocks(worker, group)
-    }
-
-    #[inline(never)]
-    fn run_portably(&mut self, worker: &mut Worker, group: &mut GroupState) -> OrHalt {
-        self.run_blocks(worker, group)
-    }
-
-    /// This is inlined, so that each caller gets it in its own vectors.
     #[inline(always)]
     fn run_blocks(&mut self, worker: &mut Worker, group: &mut GroupState) -> OrHalt {
         let (queue, parked, machine) = (&mut self.queue, &mut self.parked, worker.machine);
@@ -211,7 +194,7 @@ impl Batch {
             base: self.base,
             all: self.all,
             active: Lanes::NONE,
-            chunks: 0..0,
+            chunks: Chunks::default(),
             is_whole: false,
             lone: None,
             mask: Plane::default(),
@@ -285,10 +268,10 @@ impl Run<'_, '_> {
     fn activate(&mut self, lanes: Lanes) {
         if lanes != self.active {
             (self.active, self.chunks) = (lanes, lanes.chunks());
-            self.is_whole = self.chunks.len() == self.mask.len();
+            self.is_whole = self.chunks == Chunks::ALL;
             self.lone = lanes.first().filter(|_| lanes.0.is_power_of_two());
             for chunk in self.chunks.clone() {
-                self.mask[chunk % 4].set_expanded(lanes.chunk(chunk));
+                self.mask[chunk] = Chunk::expand(lanes.chunk(chunk));
             }
         }
     }

@@ -1,19 +1,22 @@
 //! Turns each instruction into a closure, once for a dispatch.
 //!
-//! A closure holds its operands and has its formula inlined, so running it decodes nothing. Each is
-//! compiled twice, and uses AVX2 where the processor has it.
+//! A closure holds its operands and has its formula inlined, so running it decodes nothing. A few
+//! neighbouring instructions may share one, as [`pairs`], [`super::extremes`] and
+//! [`super::tuples`] do.
 
 use super::batch::Run;
 use super::calls::{self, Compiled};
-use super::compute::Computation;
+use super::compute::{Computation, choose, on_whole_batch};
 use super::direct::Direct;
 use super::dispatch::Machine;
+use super::extremes::Extreme;
 use super::fault::OrHalt;
 use super::lanes::{BATCH_LANES, CHUNK_LANES};
-use super::race::{Intervals, Sifting};
+use super::race::{Intervals, Kind, Sifting};
 use super::registers::Named;
+use super::tuples::{Part, Tuples};
 use super::{pairs, quads};
-use crate::ir::{Action, Instruction};
+use crate::ir::{Action, Site};
 
 pub(super) type Step<'a> = Box<dyn Fn(&mut Run) -> OrHalt + Sync + 'a>;
 
@@ -27,124 +30,74 @@ pub(super) fn compile<'a>(machine: &Machine<'a>) -> Vec<Compiled<'a>> {
         .needs_below
         .filter(|_| machine.takes_shortcuts && is_whole);
     calls::lay_out(blocks.iter().enumerate().map(|(index, block)| {
-        let instructions = block.instructions.iter().enumerate();
-        let mut apart = instructions.map(|(place, Instruction { site, action })| {
-            let sifting = match &intervals {
-                _ if machine.vector_cells.covers(index, place) => Sifting::Needless,
-                Some(intervals) => intervals.sifting(machine, index, action),
-                None => Sifting::Needed,
-            };
-            (*site, step_of(machine, action, sifting))
-        });
-        let pairs = temporaries.map(|it| pairs::find(block, it));
-        let mut pairs = pairs.into_iter().flatten();
-        let mut steps = Vec::with_capacity(apart.len());
-        while let Some((site, mut step)) = apart.next() {
-            if let Some(pair) = pairs.next().flatten()
-                && let Some((_, second)) = pairs.next().and(apart.next())
+        let sifting = |place, action| match &intervals {
+            _ if machine.vector_cells.covers(index, place) => Sifting::Needless,
+            Some(intervals) => intervals.sifting(machine, index, action),
+            None => Sifting::Needed,
+        };
+        let (mut apart, mut parts) = (Vec::new(), Vec::new());
+        for (place, it) in block.instructions.iter().enumerate() {
+            let sifting = sifting(place, &it.action);
+            let part = part_of(machine, &it.action, sifting);
+            apart.push((it.site, step_of(machine, &it.action, sifting, part)));
+            parts.push(part);
+        }
+        let pairs = temporaries.map_or_else(Vec::new, |it| pairs::find(machine.program, block, it));
+        let (mut apart, mut steps) = (apart.into_iter(), Vec::new());
+        while let Some(&(site, _)) = apart.as_slice().first() {
+            let place = parts.len() - apart.len();
+            let mut next = |count| in_turn(apart.by_ref().take(count).collect());
+            let step = if let Some(&Some(pair)) = pairs.get(place) {
+                pair.step(machine.vectors, next(2))
+            } else if let Some(extreme) = (pairs.get(place..))
+                .and_then(|pairs| Extreme::starting(&block.instructions[place..], pairs))
             {
-                step = pair.step(machine.vectors, [step, second]);
-            }
+                let apart = next(extreme.len());
+                extreme.step(machine.vectors, apart)
+            } else if let Some(tuples) = Tuples::starting(&parts[place..]) {
+                let apart = next(tuples.len());
+                tuples.step(machine.vectors, apart)
+            } else {
+                steps.extend(apart.next());
+                continue;
+            };
             steps.push((site, step));
         }
         steps
     }))
 }
 
-/// The vector instructions that steps use.
-#[derive(Clone, Copy)]
-pub(crate) enum Vectors {
-    /// Those that every processor of this kind has.
-    Portable,
-    #[cfg(target_arch = "x86_64")]
-    Avx2(Detected),
+/// Runs some steps one after the other.
+fn in_turn<'a>(steps: Vec<(Site, Step<'a>)>) -> Step<'a> {
+    Box::new(move |run| {
+        steps.iter().try_for_each(|(site, step)| {
+            run.site = *site;
+            step(run)
+        })
+    })
 }
 
-/// Shows that the processor has what every `target_feature` attribute in this crate enables.
-#[cfg(target_arch = "x86_64")]
-#[derive(Clone, Copy)]
-pub(crate) struct Detected(());
-
-impl Vectors {
-    pub(super) fn best() -> Self {
-        #[cfg(target_arch = "x86_64")]
-        if is_x86_feature_detected!("avx2")
-            && is_x86_feature_detected!("fma")
-            && is_x86_feature_detected!("bmi1")
-            && is_x86_feature_detected!("bmi2")
-            && is_x86_feature_detected!("lzcnt")
-            && is_x86_feature_detected!("popcnt")
-            && is_x86_feature_detected!("f16c")
-        {
-            return Self::Avx2(Detected(()));
-        }
-        Self::Portable
-    }
-
-    /// The best, unless shortcuts are off.
-    pub(crate) fn under(takes_shortcuts: bool) -> Self {
-        match takes_shortcuts {
-            true => Self::best(),
-            false => Self::Portable,
-        }
-    }
-
-    /// `body`, and all that matters in it, must be `#[inline(always)]`.
-    #[inline(always)]
-    pub(crate) fn call(self, body: impl FnOnce()) {
-        #[cfg(target_arch = "x86_64")]
-        #[target_feature(enable = "avx2,fma,bmi1,bmi2,lzcnt,popcnt,f16c")]
-        fn with_avx2(body: impl FnOnce()) {
-            body();
-        }
-        #[inline(never)]
-        fn portably(body: impl FnOnce()) {
-            body();
-        }
-        match self {
-            // SAFETY: the processor has every feature that the function is compiled for.
-            #[cfg(target_arch = "x86_64")]
-            Self::Avx2(_) => unsafe { with_avx2(body) },
-            Self::Portable => portably(body),
-        }
-    }
-
-    /// Without a fused multiply-add in hardware, estimating a function is slower than computing it.
-    pub(super) fn has_fma(self) -> bool {
-        !matches!(self, Self::Portable) || cfg!(target_arch = "aarch64")
-    }
-
-    /// `body`, and all that matters in it, must be `#[inline(always)]`.
-    pub(super) fn step<'a>(self, body: impl Fn(&mut Run) -> OrHalt + Sync + 'a) -> Step<'a> {
-        #[cfg(target_arch = "x86_64")]
-        #[target_feature(enable = "avx2,fma,bmi1,bmi2,lzcnt,popcnt,f16c")]
-        fn with_avx2<'a>(body: impl Fn(&mut Run) -> OrHalt + Sync + 'a) -> Step<'a> {
-            // A closure has the features of the function that it is written in.
-            Box::new(move |run| body(run))
-        }
-        match self {
-            // SAFETY: the processor has every feature that the function is compiled for.
-            #[cfg(target_arch = "x86_64")]
-            Self::Avx2(_) => unsafe { with_avx2(body) },
-            Self::Portable => Box::new(body),
-        }
-    }
-
-    /// For an instruction that can raise no finding.
-    pub(super) fn pure<'a>(self, body: impl Fn(&mut Run) + Sync + 'a) -> Step<'a> {
-        self.step(
-            #[inline(always)]
-            move |run| {
-                body(run);
-                Ok(())
-            },
-        )
-    }
+/// `None` for anything but a load or a store that can be [`Direct`].
+fn part_of(machine: &Machine, action: &Action, sifting: Sifting) -> Option<Part> {
+    let (kind, register) = match *action {
+        Action::Load { to, .. } => (Kind::READ, to),
+        Action::Store { from, .. } => (Kind::WRITE, from),
+        _ => return None,
+    };
+    Some(Part {
+        direct: Direct::new(machine, action.access()?, sifting)?,
+        kind,
+        register,
+    })
 }
 
-fn step_of<'a>(machine: &Machine, action: &'a Action, sifting: Sifting) -> Step<'a> {
+fn step_of<'a>(
+    machine: &Machine,
+    action: &'a Action,
+    sifting: Sifting,
+    part: Option<Part>,
+) -> Step<'a> {
     let vectors = machine.vectors;
-    let direct = |access| Direct::new(machine, access, sifting);
     match *action {
         Action::Compute {
             operation,
@@ -170,10 +123,14 @@ fn step_of<'a>(machine: &Machine, action: &'a Action, sifting: Sifting) -> Step<
             choices: [if_set, if_clear],
         } => {
             let named = Named::new(to, [condition, if_set, if_clear]);
-            vectors.pure(
+            let general = vectors.pure(
                 #[inline(always)]
                 move |run| run.select(&named),
-            )
+            );
+            match machine.takes_shortcuts {
+                true => on_whole_batch(vectors, named, choose, general),
+                false => general,
+            }
         }
         Action::Taint {
             to,
@@ -205,32 +162,20 @@ fn step_of<'a>(machine: &Machine, action: &'a Action, sifting: Sifting) -> Step<
                 #[inline(always)]
                 move |run| run.load(to, access, sifting),
             );
-            let Some(direct) = direct(access) else {
-                return general;
-            };
-            vectors.step(
-                #[inline(always)]
-                move |run| {
-                    run.load_directly(to, &direct)
-                        .unwrap_or_else(|| general(run))
-                },
-            )
+            match part {
+                Some(Part { direct, .. }) => direct.load_step(vectors, to, general),
+                None => general,
+            }
         }
         Action::Store { from, ref access } => {
             let general = vectors.step(
                 #[inline(always)]
                 move |run| run.store(from, access, sifting),
             );
-            let Some(direct) = direct(access) else {
-                return general;
-            };
-            vectors.step(
-                #[inline(always)]
-                move |run| {
-                    run.store_directly(from, &direct)
-                        .unwrap_or_else(|| general(run))
-                },
-            )
+            match part {
+                Some(Part { direct, .. }) => direct.store_step(vectors, from, general),
+                None => general,
+            }
         }
         Action::Atomic(ref atomic) => vectors.step(
             #[inline(always)]

@@ -8,10 +8,11 @@ use std::hint::select_unpredictable;
 use numerics::float::Rounding;
 
 use super::batch::Run;
-use super::code::{Step, Vectors};
+use super::code::Step;
 use super::definedness;
 use super::fault::OrHalt;
 use super::lanes::{Chunk, Lanes, each_in_chunk};
+use super::processor::Vectors;
 use super::registers::Named;
 use crate::arithmetic::{
     Conversion, Formula, GeometryOp, MathOp, Number, Operation, UNSURE, Visitor, Width,
@@ -54,7 +55,7 @@ impl Computation {
     /// The quick way, where the operation has one.
     pub(super) fn quickly(self) -> Option<Step<'static>> {
         #[cfg(target_arch = "x86_64")]
-        if let Vectors::Avx2(detected) = self.vectors
+        if let Vectors::Avx2(detected) | Vectors::Avx512(detected) = self.vectors
             && let Some(step) = super::f16c::step(self, detected)
         {
             return Some(step);
@@ -305,6 +306,12 @@ impl<const BITS: u32> Visitor for Wide<BITS> {
     }
 }
 
+/// The formula of a selection.
+#[inline(always)]
+pub(super) fn choose(_: Width, test: u64, if_set: u64, if_clear: u64) -> u64 {
+    select_unpredictable(test as u32 == 0, if_clear as u32, if_set as u32).into()
+}
+
 impl Run<'_, '_> {
     /// Whether any of these has an undefined bit in an active lane.
     #[inline(always)]
@@ -322,7 +329,7 @@ impl Run<'_, '_> {
     /// next two, it leaves their definedness alone.
     #[inline(always)]
     pub(super) fn set_chunk(&mut self, to: Register, chunk: usize, new: &Chunk) {
-        let mask = (to < self.keep_below).then_some(&self.mask[chunk % 4]);
+        let mask = (to < self.keep_below).then_some(&self.mask[chunk]);
         self.registers.set_chunk(to, chunk, new, mask);
     }
 
@@ -374,12 +381,14 @@ impl Run<'_, '_> {
         self.set_chunks(
             named,
             #[inline(always)]
-            |[test, if_set, if_clear]| {
-                Chunk::from_fn(|lane| {
-                    select_unpredictable(test.0[lane] == 0, if_clear.0[lane], if_set.0[lane])
-                })
-            },
+            |operands| Chunk::apply(choose, Width::WORD, operands),
         );
+    }
+
+    /// Whether a test of an instruction's operands holds in any active lane.
+    #[inline(always)]
+    pub(super) fn holds_anywhere(&self, named: &Named<3>, test: impl Formula) -> bool {
+        (self.registers).holds_anywhere(named, (self.chunks.clone(), &self.mask), test)
     }
 
     /// The active lanes in which a condition that is seldom set is set.
@@ -390,10 +399,9 @@ impl Run<'_, '_> {
         }
         let mut any = Chunk::ZERO;
         for chunk in self.chunks.clone() {
-            let set = self.registers.chunk(condition, chunk);
-            any = Chunk::from_fn(|lane| any.0[lane] | set.0[lane]);
+            any.include(self.registers.chunk(condition, chunk), &self.mask[chunk]);
         }
-        if !any.meets(&any) {
+        if any.union() == 0 {
             return Lanes::NONE;
         }
         (self.registers).lanes_where(condition, self.active, |value| value != 0)

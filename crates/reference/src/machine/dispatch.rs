@@ -4,27 +4,29 @@
 //! threads on the guess that its groups are independent, and the guess is checked afterwards.
 
 use std::num::NonZero;
-use std::sync::LazyLock;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32};
+use std::sync::{Arc, LazyLock};
 
 use pipeline::device::{DeviceError, Options, Shortcuts};
 use pipeline::finding::FindingKind;
 
 use super::calls::Compiled;
-use super::code::{Vectors, compile};
+use super::code::compile;
 use super::fault::{Halt, OrHalt};
 use super::group::{Group, Stop, Turn};
 use super::guards::Aliases;
 use super::guesses::Guesses;
 use super::image::Decoded;
+use super::indices::Indices;
 use super::lanes::{BATCH_LANES, Plane};
 use super::matrix::Matrices;
 use super::memory::Memory;
 use super::packing::Packing;
 use super::placement::Layout;
 use super::print::Printed;
-use super::race::{DeviceRaces, Doubts, Focus, Suspicions, VectorCells};
+use super::processor::Vectors;
+use super::race::{DeviceRaces, Doubts, Focus, Spares, Suspicions, VectorCells};
 use super::registers::Registers;
 use super::schedule::Schedule;
 use super::stage::Stage;
@@ -62,6 +64,7 @@ pub(crate) struct Strategy<'a> {
     pub guesses: Guesses,
     /// What earlier runs have left for the race detector to look at. `None` turns it off.
     pub suspicions: Option<&'a Suspicions>,
+    pub spares: &'a Arc<Spares>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -128,6 +131,7 @@ pub(super) struct Machine<'a> {
     /// The job's resources, then the program's global variables.
     pub memories: Vec<&'a Memory>,
     pub focus: Focus<'a>,
+    pub spares: &'a Arc<Spares>,
     is_first_run: bool,
     pub schedule: Schedule,
     pub packing: Packing,
@@ -163,6 +167,8 @@ pub(super) struct Worker<'a> {
     pub aliases: Aliases,
     /// The address that each lane of the current instruction accesses.
     pub addresses: Plane,
+    /// Room for the words or the cells at those addresses.
+    pub indices: Indices,
     pub stragglers: Stragglers,
     pub matrices: Matrices,
     pub records: Records,
@@ -213,6 +219,7 @@ pub(crate) fn run_dispatch(
         code: Vec::new(),
         memories: resources.iter().chain(&layout.globals).collect(),
         focus: Focus::new(program, launch, &layout, suspicions),
+        spares: strategy.spares,
         is_first_run: suspicions.is_empty(),
         schedule: strategy.schedule,
         packing,
@@ -261,6 +268,7 @@ impl<'a> Worker<'a> {
             races: DeviceRaces::new(machine),
             aliases: Aliases::default(),
             addresses: Default::default(),
+            indices: Indices::default(),
             stragglers: Stragglers::default(),
             matrices: Matrices::default(),
             records: Records::default(),

@@ -7,9 +7,10 @@ use std::arch::x86_64::{
 
 use numerics::float::Rounding;
 
-use super::code::{Detected, Step};
+use super::code::Step;
 use super::compute::Computation;
 use super::lanes::{CHUNK_LANES, Chunk, RUN};
+use super::processor::Detected;
 use crate::arithmetic::{Conversion, FloatOp, Formula, Number, Operation, Visitor, Width, half};
 
 /// `None` for what this way would not give bit for bit.

@@ -118,7 +118,7 @@ impl Run<'_, '_> {
             *progress.own_steps(lane) = progress.own_steps(lane).wrapping_add(1);
         } else {
             for chunk in self.chunks.clone() {
-                let (steps, taken) = (&mut progress.own_steps[chunk % 4], &self.mask[chunk % 4]);
+                let (steps, taken) = (&mut progress.own_steps[chunk], &self.mask[chunk]);
                 *steps = Chunk::from_fn(|lane| steps.0[lane].wrapping_sub(taken.0[lane]));
             }
         }

@@ -144,7 +144,10 @@ impl Group {
         }
         if let Some(stage) = machine.stage {
             state.outputs.iter_mut().for_each(Values::define_all);
-            feed(stage, machine.program, index, &mut self.batches);
+            machine.vectors.call(
+                #[inline(always)]
+                || feed(stage, machine.program, index, &mut self.batches),
+            );
         }
     }
 

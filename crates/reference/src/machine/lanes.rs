@@ -7,12 +7,12 @@ use crate::arithmetic::{Formula, Width};
 /// The most lanes that a batch has, which is also the largest subgroup.
 pub(super) const BATCH_LANES: usize = 128;
 pub(super) const CHUNK_LANES: usize = 32;
-/// The lanes of one vector of the processor.
+/// The lanes of one vector of AVX2.
 pub(super) const RUN: usize = 8;
 
 /// One register's values in 32 lanes. Loops over it compile to vector instructions.
 #[derive(Clone, Copy, Default, bytemuck::Pod, bytemuck::Zeroable)]
-#[repr(C, align(32))]
+#[repr(C, align(64))]
 pub(super) struct Chunk(pub [u32; CHUNK_LANES]);
 
 impl Chunk {
@@ -116,6 +116,34 @@ impl Chunk {
         bits != 0
     }
 
+    /// The bits that are set in any lane.
+    #[inline(always)]
+    pub(super) fn union(&self) -> u32 {
+        let mut bits = 0;
+        for lane in self.0 {
+            bits |= lane;
+        }
+        bits
+    }
+
+    /// Sets the bits that are set in both `bits` and `mask`.
+    #[inline(always)]
+    pub(super) fn include(&mut self, bits: &Self, mask: &Self) {
+        *self = Self::from_fn(
+            #[inline(always)]
+            |lane| self.0[lane] | bits.0[lane] & mask.0[lane],
+        );
+    }
+
+    /// Sets the bits in which two chunks differ.
+    #[inline(always)]
+    pub(super) fn include_differences(&mut self, a: &Self, b: &Self) {
+        *self = Self::from_fn(
+            #[inline(always)]
+            |lane| self.0[lane] | a.0[lane] ^ b.0[lane],
+        );
+    }
+
     /// Takes the lanes of `new` in which `mask` is all ones.
     #[inline(always)]
     pub(super) fn blend(&mut self, new: &Self, mask: &Self) {
@@ -128,28 +156,17 @@ impl Chunk {
     /// All ones in the lanes whose bit is set.
     #[inline(always)]
     pub(super) fn expand(bits: u32) -> Self {
-        let mut mask = Self::ZERO;
-        mask.set_expanded(bits);
-        mask
-    }
-
-    #[inline(always)]
-    pub(super) fn set_expanded(&mut self, bits: u32) {
-        /// The lanes of each byte. Loading them is quicker than what compilers make of the formula.
-        static BYTES: [Chunk; 256 * RUN / CHUNK_LANES] = {
-            let (mut table, mut index) = ([Chunk::ZERO; _], 0);
-            while index < RUN * 256 {
-                let (byte, lane) = (index / RUN, index % RUN);
-                table[index / CHUNK_LANES].0[index % CHUNK_LANES] =
-                    (byte as u32 >> lane & 1).wrapping_neg();
-                index += 1;
+        static BITS: Chunk = {
+            let (mut bits, mut lane) = (Chunk::ZERO, 0);
+            while lane < CHUNK_LANES {
+                bits.0[lane] = 1 << lane;
+                lane += 1;
             }
-            table
+            bits
         };
-        let of_bytes: &[[u32; RUN]; 256] = bytemuck::cast_ref(&BYTES);
-        for (run, byte) in self.0.as_chunks_mut().0.iter_mut().zip(bits.to_le_bytes()) {
-            *run = of_bytes[usize::from(byte)];
-        }
+        // If it knew them, the compiler would shift each lane by itself.
+        let each = std::hint::black_box(&BITS);
+        Self::mask(|lane| bits & each.0[lane] == each.0[lane])
     }
 }
 
@@ -189,6 +206,58 @@ pub(super) fn each_in_chunk_unrolled(bits: u32, mut each: impl FnMut(usize)) {
 
 /// A value for each lane of a batch.
 pub(super) type Plane = [Chunk; BATCH_LANES / CHUNK_LANES];
+
+pub(super) static ZEROS: Plane = [Chunk::ZERO; _];
+
+#[inline(always)]
+pub(super) fn flat(plane: &Plane) -> &[u32; BATCH_LANES] {
+    bytemuck::cast_ref(plane)
+}
+
+#[inline(always)]
+pub(super) fn flat_mut(plane: &mut Plane) -> &mut [u32; BATCH_LANES] {
+    bytemuck::cast_mut(plane)
+}
+
+/// A set of the chunks of a batch, in order.
+///
+/// A compiler cannot count the iterations of a loop over it. If it could, it might make vectors of
+/// one lane of several chunks, which is many times slower.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub(super) struct Chunks(u32);
+
+impl Chunks {
+    pub(super) const FIRST: Self = Self(1);
+    pub(super) const ALL: Self = Self(0b1111);
+}
+
+impl Iterator for Chunks {
+    type Item = usize;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<usize> {
+        let chunk = std::num::NonZero::new(self.0)?.trailing_zeros();
+        self.0 &= self.0 - 1;
+        Some(chunk as usize % 4)
+    }
+
+    #[inline(always)]
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        let count = self.0.count_ones() as usize;
+        (count, Some(count))
+    }
+}
+
+impl DoubleEndedIterator for Chunks {
+    #[inline(always)]
+    fn next_back(&mut self) -> Option<usize> {
+        let chunk = self.0.checked_ilog2()?;
+        self.0 ^= 1 << chunk;
+        Some(chunk as usize % 4)
+    }
+}
+
+impl ExactSizeIterator for Chunks {}
 
 /// A set of the lanes of a batch.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -240,11 +309,23 @@ impl Lanes {
         Self(self.0 & self.0.wrapping_neg() | 1 << self.0.ilog2())
     }
 
-    /// The chunks that hold any of these lanes, and those between.
+    /// The chunks that hold any of these lanes.
     #[inline(always)]
-    pub(super) fn chunks(self) -> Range<usize> {
-        let end = BATCH_LANES - self.0.leading_zeros() as usize;
-        self.0.trailing_zeros() as usize / CHUNK_LANES..end.div_ceil(CHUNK_LANES)
+    pub(super) fn chunks(self) -> Chunks {
+        let bit = |chunk: usize| u32::from(self.chunk(chunk) != 0) << chunk;
+        Chunks(bit(0) | bit(1) | bit(2) | bit(3))
+    }
+
+    /// Whether they are all the lanes of [`Self::chunks`].
+    #[inline(always)]
+    pub(super) fn are_whole_chunks(self) -> bool {
+        self.0 == u128::MAX || self.0.count_ones() as usize == self.chunks().len() * CHUNK_LANES
+    }
+
+    /// Whether taking them one by one is quicker than taking all the lanes of [`Self::chunks`].
+    #[inline(always)]
+    pub(super) fn is_sparse(self) -> bool {
+        self.0 != u128::MAX && self.0.count_ones() as usize <= self.chunks().len() * CHUNK_LANES / 5
     }
 
     #[inline(always)]

@@ -4,10 +4,12 @@
 //! the same word, the dispatch is thrown away and run again on one thread.
 
 use std::ops::Range;
+use std::slice;
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU32, AtomicU64};
 
+use super::addresses::Source;
 use super::lanes::Lanes;
 use super::pages::dense_zeros;
 use super::tracked::Tracked;
@@ -89,7 +91,7 @@ impl Memory {
     pub(super) fn plain(&mut self) -> (&mut [u32], &mut [u32]) {
         fn plain(atomics: &mut [AtomicU32]) -> &mut [u32] {
             // SAFETY: an `AtomicU32` is laid out as a `u32`, and nothing else can reach these.
-            unsafe { std::slice::from_raw_parts_mut(atomics.as_mut_ptr().cast(), atomics.len()) }
+            unsafe { slice::from_raw_parts_mut(atomics.as_mut_ptr().cast(), atomics.len()) }
         }
         self.make_shadow();
         let shadow = self
@@ -97,6 +99,44 @@ impl Memory {
             .get_mut()
             .map_or(&mut [][..], Vec::as_mut_slice);
         (plain(&mut self.words), plain(shadow))
+    }
+
+    #[inline(always)]
+    pub(super) fn source(&self) -> Source<'_, AtomicU32> {
+        Source {
+            words: &self.words,
+            shadow: self.shadow(),
+            hides_in_zeros: false,
+        }
+    }
+
+    /// The same for the one thread that has this memory. `hides_in_zeros` is what holds until an
+    /// undefined value is stored.
+    #[inline(always)]
+    pub(super) fn own_source(&mut self, hides_in_zeros: bool) -> Source<'_, u32> {
+        let hides_in_zeros = hides_in_zeros && self.origins.get_mut().is_none();
+        Source {
+            hides_in_zeros,
+            // SAFETY: nothing else can reach this memory.
+            ..unsafe { self.constant_source() }
+        }
+    }
+
+    /// The same in plain words, which a compiler may load several at a time.
+    ///
+    /// # Safety
+    ///
+    /// Nothing may write the memory while the result lasts.
+    #[inline(always)]
+    pub(super) unsafe fn constant_source(&self) -> Source<'_, u32> {
+        // SAFETY: an `AtomicU32` is laid out as a `u32`, and these do not change.
+        let plain =
+            |it: &[AtomicU32]| unsafe { slice::from_raw_parts(it.as_ptr().cast(), it.len()) };
+        Source {
+            words: plain(&self.words),
+            shadow: self.shadow().map(plain),
+            hides_in_zeros: false,
+        }
     }
 
     /// Gives a run of words their first contents.

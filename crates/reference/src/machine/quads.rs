@@ -1,8 +1,9 @@
 //! The difference of a float across a quad, which is what a derivative is.
 
 use super::batch::Run;
-use super::code::{Step, Vectors};
+use super::code::Step;
 use super::lanes::{Chunk, Lanes};
+use super::processor::Vectors;
 use super::registers::Named;
 use super::tracked::Tracked;
 use crate::arithmetic::{Apply, FloatOp, Operation, Partial, Width};

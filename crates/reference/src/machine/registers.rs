@@ -6,9 +6,7 @@
 //! Each has a set of the lanes in which any bit is undefined. Only those lanes have a shadow that
 //! says which bits and why, so defined values pay for one test of a set.
 
-use std::ops::Range;
-
-use super::lanes::{BATCH_LANES, CHUNK_LANES, Chunk, Lanes, Plane};
+use super::lanes::{BATCH_LANES, CHUNK_LANES, Chunk, Chunks, Lanes, Plane, flat, flat_mut};
 use super::shadows::{Origins, Shadows};
 use super::tracked::Tracked;
 use crate::arithmetic::{Formula, Width};
@@ -27,6 +25,11 @@ struct Slot {
 }
 
 impl Slot {
+    #[inline(always)]
+    fn chunk(&self, chunk: usize) -> &Chunk {
+        &self.chunks[chunk & self.spread & VARIES]
+    }
+
     /// Gives a uniform register all its chunks.
     #[inline(always)]
     fn spread_out(&mut self) {
@@ -107,8 +110,7 @@ impl Registers {
 
     #[inline(always)]
     pub(super) fn chunk(&self, register: Register, chunk: usize) -> &Chunk {
-        let slot = &self.slots[register.index()];
-        &slot.chunks[chunk & slot.spread & VARIES]
+        self.slots[register.index()].chunk(chunk)
     }
 
     #[inline(always)]
@@ -129,10 +131,7 @@ impl Registers {
             .slots
             .get_disjoint_mut([operand.index(), to.index()])
             .ok()?;
-        Some((
-            &operand.chunks[chunk & operand.spread & VARIES],
-            &mut to.chunks[chunk & VARIES],
-        ))
+        Some((operand.chunk(chunk), &mut to.chunks[chunk & VARIES]))
     }
 
     /// Lets the lanes of a register differ. Its value is lost, unless it `keeps` that.
@@ -191,28 +190,53 @@ impl Registers {
             return self.splat(to, first);
         }
         self.prepare(to, false);
-        let lanes: &mut [u32; BATCH_LANES] = bytemuck::cast_mut(&mut self.slots[to.index()].chunks);
+        let lanes = flat_mut(self.plane_mut(to));
         for (run, value) in lanes.chunks_exact_mut(length).zip(values) {
             run.fill(value);
         }
     }
 
     /// Gives the first lanes these defined values.
+    #[inline(always)]
     pub(super) fn set_lanes(&mut self, to: Register, values: &[u32]) {
         self.slots[to.index()].undefined = Lanes::NONE;
         if values.iter().fold(0, |all, value| all | value ^ values[0]) == 0 {
             return self.splat(to, values[0]);
         }
         self.prepare(to, false);
-        let lanes: &mut [u32; BATCH_LANES] = bytemuck::cast_mut(&mut self.slots[to.index()].chunks);
-        lanes[..values.len()].copy_from_slice(values);
+        let lanes = flat_mut(self.plane_mut(to));
+        match values.first_chunk() {
+            Some(whole) => *lanes = *whole,
+            None => lanes[..values.len()].copy_from_slice(values),
+        }
     }
 
     /// The bits of every lane.
     #[inline(always)]
     pub(super) fn plane(&mut self, register: Register) -> &[u32; BATCH_LANES] {
         self.prepare(register, true);
-        bytemuck::cast_ref(&self.slots[register.index()].chunks)
+        flat(&self.slots[register.index()].chunks)
+    }
+
+    /// Those of a register that has been prepared.
+    #[inline(always)]
+    pub(super) fn plane_mut(&mut self, register: Register) -> &mut Plane {
+        &mut self.slots[register.index()].chunks
+    }
+
+    /// Fills every chunk of a register for [`Self::filled`]. One that is uniform stays so.
+    #[inline(always)]
+    pub(super) fn fill_chunks(&mut self, register: Register) {
+        let slot = &mut self.slots[register.index()];
+        if slot.spread == 0 {
+            slot.spread_out();
+            slot.spread = 0;
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn filled(&self, register: Register) -> &Plane {
+        &self.slots[register.index()].chunks
     }
 
     #[inline(always)]
@@ -295,7 +319,7 @@ impl Registers {
     pub(super) fn compute<const N: usize>(
         &mut self,
         named: &Named<N>,
-        chunks: Range<usize>,
+        chunks: Chunks,
         mask: Option<&Plane>,
         value: impl Fn([&Chunk; N]) -> Chunk,
     ) {
@@ -320,7 +344,7 @@ impl Registers {
             }
             // The result may replace a uniform operand, whose chunk is therefore overwritten last.
             for chunk in if mask.is_none() && spread == 0 {
-                0..1
+                Chunks::FIRST
             } else {
                 chunks
             }
@@ -382,7 +406,32 @@ impl Registers {
         true
     }
 
-    /// The same for one lane, and whatever the mask. It does nothing if the result is uniform.
+    /// Whether a test of an instruction's operands holds in any lane of a mask, within some chunks.
+    #[inline(always)]
+    pub(super) fn holds_anywhere(
+        &self,
+        named: &Named<3>,
+        (chunks, mask): (Chunks, &Plane),
+        test: impl Formula,
+    ) -> bool {
+        let [a, b, c] = named.operands;
+        let (a, b, c) = (
+            &self.slots[a.index()],
+            &self.slots[b.index()],
+            &self.slots[c.index()],
+        );
+        let mut found = Chunk::ZERO;
+        for chunk in chunks {
+            let operands = [a.chunk(chunk), b.chunk(chunk), c.chunk(chunk)];
+            found.include(
+                &Chunk::apply(test, Width::WORD, operands),
+                &mask[chunk & VARIES],
+            );
+        }
+        found.union() != 0
+    }
+
+    /// The same as [`Self::compute_quickly`] for one lane, and whatever the mask. It does nothing if the result is uniform.
     #[inline(always)]
     pub(super) fn compute_lane(
         &mut self,

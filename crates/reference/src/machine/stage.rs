@@ -29,6 +29,7 @@ pub(crate) trait Stage: Sync {
 }
 
 /// Gives the batches of a group, which have just started, their invocations and their inputs.
+#[inline(always)]
 pub(super) fn feed(stage: &dyn Stage, program: &Program, group: u32, batches: &mut [Batch]) {
     let [invocations, helpers] = stage.invocations(group);
     for batch in &mut *batches {
@@ -43,7 +44,8 @@ pub(super) fn feed(stage: &dyn Stage, program: &Program, group: u32, batches: &m
             continue;
         } else if let Some(bits) = stage.shared_input(group, input) {
             for batch in &mut *batches {
-                batch.registers.set_lanes(register, &[bits]);
+                batch.registers.splat(register, bits);
+                batch.registers.mark_defined(register, !Lanes::NONE);
             }
             continue;
         }

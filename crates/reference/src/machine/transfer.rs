@@ -1,10 +1,10 @@
 //! Loads and stores, which move values between memory and registers.
 
 use super::access::{Addressed, memory_at};
+use super::addresses::Addresses;
 use super::batch::Run;
 use super::fault::OrHalt;
-use super::lanes::{Chunk, Lanes};
-use super::offsets::Offsets;
+use super::lanes::{Chunk, Lanes, Plane};
 use super::placement::{Copies, Home};
 use super::race::{Kind, Sifting, Touch};
 use crate::arithmetic::Width;
@@ -35,12 +35,12 @@ impl Run<'_, '_> {
                     continue;
                 }
             }
-            let left = match in_words {
-                true => self.load_words(to, access.size, target.id, inside),
-                false => inside,
-            };
-            if left.any() {
-                self.load_by_lane(to, access.size, target.id, left);
+            if !in_words
+                || self
+                    .load_words(to, access.size, target.id, inside)
+                    .is_none()
+            {
+                self.load_by_lane(to, access.size, target.id, inside);
             }
             let touch = Touch {
                 is_uniform: self.has_one_address(access, target.id),
@@ -71,27 +71,30 @@ impl Run<'_, '_> {
         }
     }
 
-    /// Loads defined values that lie within a word each. Returns the lanes that it has left.
+    /// Loads values that lie within a word each, unless one is undefined.
     #[inline(always)]
-    fn load_words(&mut self, to: Register, size: u32, id: ObjectId, lanes: Lanes) -> Lanes {
-        let memory = memory_at(self.worker, self.group, self.placement(id).home);
-        let (ones, mut left) = (Width(8 * size).ones() as u32, Lanes::NONE);
-        let shadow = memory.shadow();
-        for chunk in lanes.chunks() {
-            let (taken, results) = (lanes.chunk(chunk), self.registers.chunk_mut(to, chunk));
-            match Offsets::in_memory(&self.worker.addresses[chunk % 4], taken, memory, size) {
-                Some(addresses) if addresses.is_zero(shadow, 0, ones) => {
-                    addresses.load(memory.words(), 0, ones, results);
-                }
-                _ => left |= Lanes::of_chunk(chunk, taken),
-            }
-        }
-        left
+    fn load_words(&mut self, to: Register, size: u32, id: ObjectId, lanes: Lanes) -> Option<()> {
+        let memory = memory_at(self.worker.machine, self.group, self.placement(id).home);
+        let (ones, mut loaded) = (Width(8 * size).ones() as u32, Plane::default());
+        let each = &self.worker.addresses;
+        Addresses { each, lanes }.load(
+            &memory.source(),
+            ones,
+            &mut self.worker.indices,
+            &mut loaded,
+        )?;
+        self.registers.define(
+            to,
+            lanes,
+            #[inline(always)]
+            |chunk| loaded[chunk],
+        );
+        Some(())
     }
 
     #[inline(never)]
     fn load_by_lane(&mut self, to: Register, size: u32, id: ObjectId, lanes: Lanes) {
-        let memory = memory_at(self.worker, self.group, self.placement(id).home);
+        let memory = memory_at(self.worker.machine, self.group, self.placement(id).home);
         let unwritten = self.unwritten(id);
         lanes.each(|lane| {
             let value = memory
@@ -133,23 +136,16 @@ impl Run<'_, '_> {
     /// Stores defined values that lie within a word each.
     #[inline(always)]
     fn store_words(&mut self, from: Register, size: u32, id: ObjectId, lanes: Lanes) {
-        let memory = memory_at(self.worker, self.group, self.placement(id).home);
-        for chunk in lanes.chunks() {
-            let addresses = Offsets::in_memory(
-                &self.worker.addresses[chunk % 4],
-                lanes.chunk(chunk),
-                memory,
-                size,
-            );
-            let addresses = addresses.expect("the addresses are in bounds and within words");
-            addresses.store_atomically(memory, 0, size, self.registers.chunk(from, chunk));
-        }
+        let memory = memory_at(self.worker.machine, self.group, self.placement(id).home);
+        self.registers.fill_chunks(from);
+        let (each, values) = (&self.worker.addresses, self.registers.filled(from));
+        Addresses { each, lanes }.store_atomically(memory, size, &mut self.worker.indices, values);
     }
 
     /// Returns the lanes that stored what was there already.
     #[inline(never)]
     fn store_by_lane(&mut self, from: Register, size: u32, id: ObjectId, lanes: Lanes) -> Lanes {
-        let memory = memory_at(self.worker, self.group, self.placement(id).home);
+        let memory = memory_at(self.worker.machine, self.group, self.placement(id).home);
         let mut unchanged = Lanes::NONE;
         lanes.each(|lane| {
             let value = self.registers.get_word(from, lane);

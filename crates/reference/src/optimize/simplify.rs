@@ -2,12 +2,13 @@
 //!
 //! A result is replaced only by one that has the same undefined bits, from the same origin.
 
+use pipeline::finding::FindingKind;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::graph::Graph;
 use super::order::drop_unreachable_blocks;
-use crate::arithmetic::{IntegerOp, Operation, Width};
-use crate::ir::{Action, Block, Exit, Origin, Program, Register, Role, Scalar};
+use crate::arithmetic::{FloatOp, IntegerOp, Operation, Width};
+use crate::ir::{Action, Block, Exit, Origin, Program, Question, Register, Role, Scalar};
 
 /// A phi of a loop shows to be needless only at the loop's end, and may hide another.
 const MOST_SWEEPS: usize = 3;
@@ -17,6 +18,10 @@ enum Expression {
     Compute(Operation, [Scalar; 3]),
     Select(Register, [Register; 2]),
     Taint([Register; 2], u32, Origin),
+    /// In one block, whose lanes are the same throughout.
+    IsQuadDivided(usize),
+    /// A check that has passed, or whose kind of finding the test allows.
+    Forbid(Register, FindingKind),
 }
 
 /// What the edges that can be taken give a phi.
@@ -149,7 +154,19 @@ impl Sweep<'_> {
     fn is_redundant(&mut self, action: &Action, here: usize) -> bool {
         let known = |register| self.program.known(register);
         let (to, expression, folded) = match *action {
-            Action::Forbid { condition, .. } => return known(condition) == Some(0),
+            Action::Forbid { condition, .. } if known(condition) == Some(0) => return true,
+            Action::Forbid {
+                condition,
+                ref violation,
+            } => {
+                let expression = Expression::Forbid(condition, violation.kind);
+                let earlier = self.computed.insert(expression, (Scalar::ZERO, here));
+                return earlier.is_some_and(|(_, block)| block == here);
+            }
+            Action::Ask {
+                to,
+                question: Question::IsQuadDivided,
+            } => (to.word(), Expression::IsQuadDivided(here), None),
             Action::Require { value, .. } => return known(value).is_some(),
             Action::Move { to, from } => return self.replace(to.word(), from.word()),
             Action::Freeze { to, from } if known(from).is_some() => {
@@ -180,6 +197,10 @@ impl Sweep<'_> {
                 operands,
             } => {
                 let folded = self.fold(operation, to, operands);
+                // This test runs in one step with the minimum or maximum that it checks.
+                if folded.is_none() && operation == FloatOp::PartlyNan.into() {
+                    return false;
+                }
                 (to, Expression::Compute(operation, operands), folded)
             }
             _ => return false,

@@ -6,9 +6,10 @@ use numerics::float::{FloatFormat, Rounding};
 use numerics::texel::{Layout, Numeric, TexelFormat};
 
 use crate::arithmetic::{End, Partial, Width, low_word};
-use crate::machine::lanes::{Chunk, each_in_chunk_unrolled};
+use crate::machine::addresses::Addresses;
+use crate::machine::indices::Indices;
+use crate::machine::lanes::{Chunk, Lanes, Plane, each_in_chunk_unrolled};
 use crate::machine::memory::Memory;
-use crate::machine::offsets::Offsets;
 use crate::machine::tracked::Tracked;
 
 #[derive(Clone, Copy)]
@@ -217,42 +218,72 @@ impl Codec {
     /// The quick way, for aligned texels that are defined and rounded to nearest. It writes nothing, and
     /// gives `None`, for the formats and values that it leaves to [`Self::write`].
     #[inline(always)]
-    pub(super) fn write_chunk(
+    pub(super) fn write_lanes(
         &self,
         memory: &Memory,
-        addresses: &Chunk,
-        lanes: u32,
-        channels: [&Chunk; 4],
+        (addresses, indices): (Addresses, &mut Indices),
+        channels: [&Plane; 4],
     ) -> Option<()> {
-        let mut words = [Chunk::ZERO; 4];
-        for (channel, values) in channels.into_iter().enumerate() {
-            let (first, width) = self.fields[channel];
-            let has_nan = || lanes & values.test(|bits| f32::from_bits(bits).is_nan()) != 0;
-            let fields = match (self.numeric, Width(width)) {
-                (_, Width(0)) => continue,
-                _ if self.is_copied(channel) => *values,
-                (Numeric::UInt, width) => {
-                    Chunk::from_fn(|lane| values.0[lane].min(width.ones() as u32))
-                }
-                (Numeric::UNorm, width) if !has_nan() => Chunk::from_fn(|lane| {
-                    low_word(
-                        f64::from(values.float(lane).clamp(0.0, 1.0))
-                            * f64::from(width.ones() as u32),
-                    )
-                }),
-                (Numeric::Float, Width::HALF) if !has_nan() => Chunk::from_fn(|lane| {
-                    Width::HALF.short_float_bits(values.float(lane).into()) as u32
-                }),
-                _ => return None,
-            };
-            let word = &mut words[first as usize / 32 % 4];
-            *word = Chunk::from_fn(|lane| word.0[lane] | fields.0[lane] << (first % 32));
-        }
-        let addresses = Offsets::in_memory(addresses, lanes, memory, self.size.min(4))?;
-        for (word, (offset, size)) in words.iter().zip(self.words()) {
-            addresses.store_atomically(memory, offset, size, word);
+        match self.size.div_ceil(4) {
+            1 => {
+                let [word] = &self.encode_lanes(addresses.lanes, channels)?;
+                addresses.store_atomically(memory, self.size, indices, word);
+            }
+            2 => {
+                let words = self.encode_lanes::<2>(addresses.lanes, channels)?;
+                addresses.store_several(memory, indices, words.each_ref());
+            }
+            3 => {
+                let words = self.encode_lanes::<3>(addresses.lanes, channels)?;
+                addresses.store_several(memory, indices, words.each_ref());
+            }
+            _ => {
+                let words = self.encode_lanes::<4>(addresses.lanes, channels)?;
+                addresses.store_several(memory, indices, words.each_ref());
+            }
         }
         Some(())
+    }
+
+    /// The `N` words of each lane's texel.
+    #[inline(always)]
+    fn encode_lanes<const N: usize>(
+        &self,
+        lanes: Lanes,
+        channels: [&Plane; 4],
+    ) -> Option<[Plane; N]> {
+        let mut words = [Plane::default(); N];
+        for (channel, values) in channels.into_iter().enumerate() {
+            let (first, width) = self.fields[channel];
+            for chunk in lanes.chunks().filter(|_| width > 0) {
+                let fields = self.encode_chunk(channel, &values[chunk], lanes.chunk(chunk))?;
+                let word = &mut words[first as usize / 32 % N][chunk];
+                *word = Chunk::from_fn(|lane| word.0[lane] | fields.0[lane] << (first % 32));
+            }
+        }
+        Some(words)
+    }
+
+    #[inline(always)]
+    fn encode_chunk(&self, channel: usize, values: &Chunk, lanes: u32) -> Option<Chunk> {
+        let width = Width(self.fields[channel].1);
+        let has_nan = || lanes & values.test(|bits| f32::from_bits(bits).is_nan()) != 0;
+        let most = width.ones() as u32;
+        Some(match (self.numeric, width) {
+            (Numeric::UNorm, Width(..=16)) => Chunk::from_fn(
+                #[inline(always)]
+                |lane| short_unorm(values.float(lane), most as f32),
+            ),
+            _ if self.is_copied(channel) => *values,
+            (Numeric::UInt, _) => Chunk::from_fn(|lane| values.0[lane].min(most)),
+            (Numeric::UNorm, _) if !has_nan() => Chunk::from_fn(|lane| {
+                low_word(f64::from(values.float(lane).clamp(0.0, 1.0)) * f64::from(most))
+            }),
+            (Numeric::Float, Width::HALF) if !has_nan() => Chunk::from_fn(|lane| {
+                Width::HALF.short_float_bits(values.float(lane).into()) as u32
+            }),
+            _ => return None,
+        })
     }
 
     /// Those of `lanes` whose aligned texels are in a word that has an undefined bit.
@@ -345,6 +376,16 @@ fn gather<const N: usize>(memory: &Memory, addresses: &Chunk, lanes: u32, words:
             }
         },
     );
+}
+
+/// The whole number nearest to a share of `most`, which is below 2^16. A NaN gives zero.
+#[inline(always)]
+fn short_unorm(share: f32, most: f32) -> u32 {
+    /// Its last place is one. So the exact product is rounded once, into the low bits of the sum.
+    const UNITS: f32 = (1 << 23) as f32;
+    let share = if share > 0.0 { share } else { 0.0 };
+    let share = if share < 1.0 { share } else { 1.0 };
+    share.mul_add(most, UNITS).to_bits() & 0xffff
 }
 
 /// A half, or one of the unsigned floats of 11 and 10 bits.

@@ -21,6 +21,7 @@ use self::fit::Misfit;
 use self::grid::Grid;
 pub(crate) use self::target::Texels;
 use super::access::{Target, memory_at};
+use super::addresses::Addresses;
 use super::batch::Run;
 use super::fault::OrHalt;
 use super::lanes::{Chunk, Lanes};
@@ -217,7 +218,7 @@ impl Run<'_, '_> {
             let codec = self.codec(target, texture, texel.taken_for)?;
             let inside = self.address_texels(texel, target, codec.size);
             let (placement, unwritten) = (self.placement(target.id), self.unwritten(target.id));
-            let memory = memory_at(self.worker, self.group, placement.home);
+            let memory = memory_at(self.worker.machine, self.group, placement.home);
             let quick = if self.worker.machine.takes_shortcuts
                 && codec.reads_quickly(memory, placement.start)
             {
@@ -260,24 +261,19 @@ impl Run<'_, '_> {
             && texel.end.is_none()
             && !machine.focus.suspects[id.index()].any()
             && !self.is_undefined(texel.channels);
-        let memory = memory_at(self.worker, self.group, placement.home);
-        let mut written = Lanes::NONE;
-        for chunk in lanes
-            .chunks()
-            .filter(|_| is_plain && codec.is_aligned(placement.start))
-        {
-            let channels = texel.channels.map(|it| self.registers.chunk(it, chunk));
-            let (addresses, taken) = (&self.worker.addresses[chunk], lanes.chunk(chunk));
-            // Later lanes must write after the ones that are left.
-            if codec
-                .write_chunk(memory, addresses, taken, channels)
-                .is_none()
-            {
-                break;
-            }
-            written |= Lanes::of_chunk(chunk, taken);
+        if !(is_plain && lanes.any() && codec.is_aligned(placement.start)) {
+            return Lanes::NONE;
         }
-        written
+        for channel in texel.channels {
+            self.registers.fill_chunks(channel);
+        }
+        let (memory, each) = (
+            memory_at(machine, self.group, placement.home),
+            &self.worker.addresses,
+        );
+        let channels = texel.channels.map(|it| self.registers.filled(it));
+        let places = (Addresses { each, lanes }, &mut self.worker.indices);
+        (codec.write_lanes(memory, places, channels)).map_or(Lanes::NONE, |()| lanes)
     }
 
     #[inline(always)]
@@ -294,7 +290,11 @@ impl Run<'_, '_> {
                 self.write_quickly(texel, &codec, target.id, inside),
             );
             (inside & !written).each(|lane| {
-                let memory = memory_at(self.worker, self.group, self.placement(target.id).home);
+                let memory = memory_at(
+                    self.worker.machine,
+                    self.group,
+                    self.placement(target.id).home,
+                );
                 let channels = texel
                     .channels
                     .map(|from| self.registers.get_word(from, lane));

@@ -87,7 +87,7 @@ impl Run<'_, '_> {
         let (placement, unwritten) = (self.placement(target.id), self.unwritten(target.id));
         let (machine, memory) = (
             self.worker.machine,
-            memory_at(self.worker, self.group, placement.home),
+            memory_at(self.worker.machine, self.group, placement.home),
         );
         let is_quiet = machine.takes_shortcuts
             && codec.reads_quickly(memory, placement.start)
@@ -107,7 +107,7 @@ impl Run<'_, '_> {
                 sampler,
                 shape,
                 codec,
-                memory: memory_at(self.worker, self.group, placement.home),
+                memory: memory_at(self.worker.machine, self.group, placement.home),
                 start: placement.start,
                 outside: self.origin(sample.outside),
                 reference: sample

@@ -7,7 +7,9 @@ use super::codec::Codec;
 use crate::arithmetic::End;
 use crate::ir::Origin;
 use crate::machine::Vectors;
-use crate::machine::lanes::{CHUNK_LANES, Chunk, Lanes, each_in_chunk};
+use crate::machine::addresses::Addresses;
+use crate::machine::indices::Indices;
+use crate::machine::lanes::{CHUNK_LANES, Lanes, Plane, each_in_chunk, flat};
 use crate::machine::memory::Memory;
 use crate::machine::tracked::Tracked;
 
@@ -77,13 +79,12 @@ impl<'a> Texels<'a> {
     }
 
     #[inline(always)]
-    fn addresses(&self, texels: &[u32; LANES], chunk: usize) -> Chunk {
-        let texels = Chunk::of(&texels[chunk * CHUNK_LANES..]);
-        Chunk::from_fn(|lane| {
-            texels.0[lane]
-                .wrapping_mul(self.stride)
-                .wrapping_add(self.start)
-        })
+    fn addresses(&self, texels: &[u32; LANES]) -> Plane {
+        let mut addresses = [0; LANES];
+        for (address, texel) in addresses.iter_mut().zip(texels) {
+            *address = texel.wrapping_mul(self.stride).wrapping_add(self.start);
+        }
+        bytemuck::cast(addresses)
     }
 
     fn is_quick(&self) -> bool {
@@ -93,15 +94,16 @@ impl<'a> Texels<'a> {
     #[inline(always)]
     fn load_lanes(&self, texels: &[u32; LANES], lanes: Mask, into: &mut [Values]) {
         into.iter_mut().for_each(Values::define_all);
+        let addresses = self.addresses(texels);
         for chunk in Lanes(lanes).chunks() {
-            let (first, addresses) = (chunk * CHUNK_LANES, self.addresses(texels, chunk));
+            let (first, addresses) = (chunk * CHUNK_LANES, &addresses[chunk]);
             let mut slow = Lanes(lanes).chunk(chunk);
             if self.is_quick() {
-                let channels = self.codec.read_chunk(self.memory, &addresses, slow);
+                let channels = self.codec.read_chunk(self.memory, addresses, slow);
                 for (values, channel) in into.iter_mut().zip(&channels) {
                     values.bits[first..][..CHUNK_LANES].copy_from_slice(&channel.0);
                 }
-                slow = self.codec.undefined_among(self.memory, &addresses, slow);
+                slow = self.codec.undefined_among(self.memory, addresses, slow);
             }
             each_in_chunk(slow, |lane| {
                 let channels = self.codec.read(self.memory, addresses.0[lane]);
@@ -119,25 +121,26 @@ impl<'a> Texels<'a> {
     fn store_lanes(&self, texels: &[u32; LANES], lanes: Mask, from: [&Values; 4]) {
         let present = (0..4).filter(|&channel| self.codec.has(channel));
         let undefined = Lanes(present.fold(0, |all, channel| all | from[channel].undefined()));
-        for chunk in Lanes(lanes).chunks() {
-            let (first, addresses) = (chunk * CHUNK_LANES, self.addresses(texels, chunk));
-            let mut slow = Lanes(lanes).chunk(chunk);
-            let defined = slow & !undefined.chunk(chunk);
-            if self.is_quick() && self.end.is_none() && defined != 0 {
-                let of = |channel: usize| Chunk::of(&from[channel].bits[first..]);
-                let channels = [&of(0), &of(1), &of(2), &of(3)];
-                let written = (self.codec).write_chunk(self.memory, &addresses, defined, channels);
-                slow &= written.map_or(u32::MAX, |()| !defined);
+        let (each, mut slow) = (&self.addresses(texels), Lanes(lanes));
+        let lanes = slow & !undefined;
+        if self.is_quick() && self.end.is_none() && lanes.any() {
+            let channels = from.map(|values| bytemuck::cast_ref(&values.bits));
+            let places = (Addresses { each, lanes }, &mut Indices::default());
+            if self
+                .codec
+                .write_lanes(self.memory, places, channels)
+                .is_some()
+            {
+                slow &= undefined;
             }
-            each_in_chunk(slow, |lane| {
-                let channels = from.map(|values| match values.origin(first + lane) {
-                    Some(origin) => Tracked::undefined(u32::MAX.into(), Origin(origin.0)),
-                    None => Tracked::defined(values.bits[first + lane].into()),
-                });
-                self.codec
-                    .write(self.memory, addresses.0[lane], channels, self.end);
-            });
         }
+        slow.each(|lane| {
+            let channels = from.map(|values| match values.origin(lane) {
+                Some(origin) => Tracked::undefined(u32::MAX.into(), Origin(origin.0)),
+                None => Tracked::defined(values.bits[lane].into()),
+            });
+            (self.codec).write(self.memory, flat(each)[lane], channels, self.end);
+        });
     }
 }
 

@@ -21,6 +21,7 @@ mod vectors;
 
 pub(super) use intervals::{Intervals, Sifting};
 pub(super) use kind::Kind;
+pub(crate) use sieve::Spares;
 pub(super) use sieve::Trust;
 pub(crate) use state::Doubts;
 pub(super) use state::{DeviceRaces, Focus, GroupRaces};
@@ -111,7 +112,10 @@ impl Run<'_, '_> {
                 lanes,
                 by_chunks: self.worker.machine.takes_shortcuts,
             };
-            let doubtful = history.sieve.sift(present, touch.kind, &cells);
+            let doubtful =
+                history
+                    .sieve
+                    .sift(present, touch.kind, &cells, &mut self.worker.indices);
             if doubtful.any() {
                 self.worker.machine.require_no_guess()?;
                 self.suspect(id, watched, index, doubtful);

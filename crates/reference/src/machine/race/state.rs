@@ -1,11 +1,13 @@
 //! What the detector keeps for a dispatch, for each of its threads and for each group.
 
+use std::sync::Arc;
+
 use rustc_hash::FxHashMap;
 
 use super::graph::Clock;
 use super::ledger::Ledger;
 use super::order::{Exchange, Habits, Order};
-use super::sieve::{self, Phases, Sieve, Timeline};
+use super::sieve::{self, Phases, Sieve, Supply, Timeline};
 use super::suspicions::{Suspects, Suspicions};
 use crate::ir::{Class, Launch, Origin, Program, Scope};
 use crate::machine::dispatch::Machine;
@@ -15,6 +17,8 @@ use crate::machine::placement::{Home, Layout};
 
 /// Each thread has sieves of its own. With more than this many, each leaves most of its pages alone.
 const FEW_THREADS: usize = 4;
+/// A dispatch with more cells than this for each invocation may touch too few to repay clearing all.
+const CLEARED_FOR_AN_INVOCATION: usize = 32;
 
 /// What a dispatch looks at closely.
 pub(in crate::machine) struct Focus<'a> {
@@ -77,9 +81,9 @@ pub(super) struct History {
 }
 
 impl History {
-    fn new(bytes: usize, is_dense: bool) -> Self {
+    fn new(bytes: usize, supply: Supply) -> Self {
         Self {
-            sieve: Sieve::new(bytes, is_dense),
+            sieve: Sieve::new(bytes, supply),
             ledger: Ledger::default(),
         }
     }
@@ -135,11 +139,16 @@ pub(in crate::machine) struct DeviceRaces {
 
 impl DeviceRaces {
     pub(in crate::machine) fn new(machine: &Machine) -> Self {
+        let invocations =
+            machine.launch.group_count() as usize * machine.packing.invocations as usize;
+        let most_cleared = invocations.saturating_mul(CLEARED_FOR_AN_INVOCATION);
+        let supply = match machine.threads <= FEW_THREADS {
+            true => Supply::Reused(Arc::clone(machine.spares), most_cleared),
+            false => Supply::Sparse,
+        };
         let sizes = machine.memories.iter().map(|memory| memory.size());
         Self {
-            histories: sizes
-                .map(|it| History::new(it, machine.threads <= FEW_THREADS))
-                .collect(),
+            histories: sizes.map(|it| History::new(it, supply.clone())).collect(),
             lent: Default::default(),
             clock: Clock::default(),
         }
@@ -172,7 +181,7 @@ impl GroupRaces {
         Self {
             histories: sizes
                 .iter()
-                .map(|&(size, _)| History::new(size, true))
+                .map(|&(size, _)| History::new(size, Supply::Dense))
                 .collect(),
             phases: Class::ALL.map(|class| Phases::new(class, shape, machine.packing)),
             orders: Class::ALL.map(|class| Order::new(class, shape, machine.focus.habits)),

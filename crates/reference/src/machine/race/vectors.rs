@@ -6,11 +6,11 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::ir::{Action, Block, Launch, Program, Register, Role};
+use crate::ir::{Action, Block, Launch, Program, Register, Role, Storage};
 use crate::machine::placement::{Home, Layout};
 
-/// The base-2 logarithms of the bytes of the vectors that are looked for, from the best.
-const SHIFTS: [u32; 2] = [4, 3];
+/// The base-2 logarithms of the bytes of the vectors and structs that are looked for, from the best.
+const SHIFTS: [u32; 4] = [6, 5, 4, 3];
 
 #[derive(Default)]
 pub(in crate::machine) struct VectorCells {
@@ -31,14 +31,17 @@ impl VectorCells {
         }
         for shift in SHIFTS {
             let mut unfit = FxHashSet::default();
-            for (placement, object) in layout.placements.iter().zip(&launch.objects) {
+            // An object without storage shares no memory, whatever its home.
+            let objects = layout.placements.iter().zip(&launch.objects);
+            for (placement, object) in objects.filter(|it| !matches!(it.1.storage, Storage::None)) {
                 let is_plain = object.texture.is_none() && !object.usage.atomic;
                 let is_aligned = (placement.start | placement.size).trailing_zeros() >= shift;
                 if !(is_plain && is_aligned && placement.watched.is_some_and(|it| !it.by_vectors)) {
                     unfit.insert(placement.home);
                 }
             }
-            if layout.placements.iter().all(|it| unfit.contains(&it.home)) {
+            if (layout.placements.iter()).all(|it| it.watched.is_none() || unfit.contains(&it.home))
+            {
                 continue;
             }
             let mut covered = Vec::new();

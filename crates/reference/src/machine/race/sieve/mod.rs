@@ -7,46 +7,39 @@
 //! one that races.
 
 mod cells;
-mod indices;
 mod phases;
 mod present;
 mod record;
+mod spares;
 
 pub(super) use cells::Cells;
 pub(in crate::machine) use phases::Trust;
 pub(super) use phases::{Phases, Timeline};
+pub(crate) use spares::Spares;
+pub(super) use spares::Supply;
 
-use self::cells::ChunkCells;
-use self::indices::Indices;
 use self::present::Present;
 use self::record::{Gathered, Record};
 use super::Kind;
 use crate::ir::Scope;
+use crate::machine::indices::Indices;
 use crate::machine::lanes::Lanes;
-use crate::machine::pages::dense_zeros;
-
-/// An access by no more lanes than this is sifted a lane at a time.
-const FEW_LANES: u32 = 4;
 
 /// The stamps of one memory.
 pub(super) struct Sieve {
     bytes: usize,
-    /// Few other sieves share the cells of its memory with this one.
-    is_dense: bool,
+    supply: Supply,
     /// One for each kind of access that has been made.
     records: Vec<Record>,
-    /// Room for the work on one chunk.
-    indices: Indices,
     gathered: Gathered,
 }
 
 impl Sieve {
-    pub(super) fn new(bytes: usize, is_dense: bool) -> Self {
+    pub(super) fn new(bytes: usize, supply: Supply) -> Self {
         Self {
             bytes,
-            is_dense,
+            supply,
             records: Vec::new(),
-            indices: Indices::default(),
             gathered: Gathered::default(),
         }
     }
@@ -61,41 +54,43 @@ impl Sieve {
 
     /// Records accesses, and returns the lanes that it cannot clear.
     #[inline(always)]
-    pub(super) fn sift(&mut self, present: Present, kind: Kind, cells: &Cells) -> Lanes {
+    pub(super) fn sift(
+        &mut self,
+        present: Present,
+        kind: Kind,
+        cells: &Cells,
+        indices: &mut Indices,
+    ) -> Lanes {
         let own = self.records.iter().position(|record| record.kind == kind);
         let own = own.unwrap_or_else(|| self.add_record(kind, cells.shift));
         let now = present.moment();
         self.records[own].moments.get_or_insert([now; 2])[1] = now;
-        let (count, mut doubtful) = (self.records[own].first.len(), Lanes::NONE);
-        let is_vectorial = cells.by_chunks && cells.lanes.0.count_ones() > FEW_LANES;
-        for chunk in cells.lanes.chunks() {
-            let of_chunk = ChunkCells::new(cells, chunk, count, &mut self.indices);
-            for record in &self.records {
-                let safe = kind.safe_within(record.kind);
-                let may_be_unordered = (record.moments).is_some_and(|it| !present.follows_all(it));
-                if safe != Scope::Device && record.kind != kind && may_be_unordered {
-                    let unclear = match is_vectorial {
-                        true => record.check(present, &of_chunk, &mut self.gathered),
-                        false => of_chunk.lanes,
-                    };
-                    if unclear != 0 {
-                        doubtful |= record.check_each(
-                            present,
-                            safe,
-                            cells,
-                            Lanes::of_chunk(chunk, unclear),
-                        );
-                    }
+        let is_vectorial = cells.by_chunks && !cells.lanes.is_sparse();
+        if is_vectorial {
+            let (chunks, count) = (cells.lanes.chunks(), self.records[own].first.len());
+            indices.set(cells.addresses, chunks, (cells.shift, cells.index), count);
+            indices.find_pattern();
+        }
+        let mut doubtful = Lanes::NONE;
+        for record in &self.records {
+            let safe = kind.safe_within(record.kind);
+            let may_be_unordered = (record.moments).is_some_and(|it| !present.follows_all(it));
+            if safe != Scope::Device && record.kind != kind && may_be_unordered {
+                let unclear = match is_vectorial {
+                    true => record.check(present, (cells, indices), &mut self.gathered),
+                    false => cells.lanes,
+                };
+                if unclear.any() {
+                    doubtful |= record.check_each(present, safe, cells, unclear);
                 }
             }
-            let left = match is_vectorial {
-                true => self.records[own].update(present, &of_chunk, &mut self.gathered),
-                false => of_chunk.lanes,
-            };
-            if left != 0 {
-                doubtful |=
-                    self.records[own].update_each(present, cells, Lanes::of_chunk(chunk, left));
-            }
+        }
+        let left = match is_vectorial {
+            true => self.records[own].update(present, (cells, indices), &mut self.gathered),
+            false => cells.lanes,
+        };
+        if left.any() {
+            doubtful |= self.records[own].update_each(present, cells, left);
         }
         doubtful
     }
@@ -105,15 +100,19 @@ impl Sieve {
         let cells = (self.bytes >> shift) + 2;
         self.records.push(Record {
             kind,
-            first: if self.is_dense {
-                dense_zeros(cells)
-            } else {
-                vec![0; cells]
-            },
+            first: self.supply.zeros(cells),
             second: Vec::new(),
             moments: None,
         });
         self.records.len() - 1
+    }
+}
+
+impl Drop for Sieve {
+    fn drop(&mut self) {
+        for record in self.records.drain(..) {
+            self.supply.give_back(record.first);
+        }
     }
 }
 

@@ -1,7 +1,7 @@
 //! What the lanes of a batch need of their [`Phases`](super::Phases), in a form that loops can inline.
 
 use crate::ir::Scope;
-use crate::machine::lanes::Chunk;
+use crate::machine::lanes::{CHUNK_LANES, Chunk, Lanes, Plane};
 
 #[derive(Clone, Copy)]
 pub(in crate::machine) struct Present<'a> {
@@ -44,18 +44,30 @@ impl Present<'_> {
         stamp.min(of_another_group | since_barrier.min(apart & self.position_mask))
     }
 
-    /// A bit for each lane of a chunk, from lane `first` on, that does not follow its stamp.
+    /// Those of `lanes` that do not follow their stamps.
     #[inline(always)]
-    pub(super) fn not_following(self, first: usize, stamps: &Chunk) -> u32 {
-        let against = Chunk::from_fn(
-            #[inline(always)]
-            |lane| self.against_following(first + lane, stamps.0[lane]),
-        );
-        if against.meets(&against) {
-            against.test(|it| it != 0)
-        } else {
-            0
+    pub(super) fn not_following(self, lanes: Lanes, stamps: &Plane) -> Lanes {
+        let mut any = Chunk::ZERO;
+        for chunk in lanes.chunks() {
+            let against = self.against_chunk(chunk, stamps);
+            any = Chunk::from_fn(|lane| any.0[lane] | against.0[lane]);
         }
+        if any.union() == 0 {
+            return Lanes::NONE;
+        }
+        let mut found = Lanes::NONE;
+        for chunk in lanes.chunks() {
+            found |= Lanes::of_chunk(chunk, self.against_chunk(chunk, stamps).test(|it| it != 0));
+        }
+        found & lanes
+    }
+
+    #[inline(always)]
+    fn against_chunk(self, chunk: usize, stamps: &Plane) -> Chunk {
+        Chunk::from_fn(
+            #[inline(always)]
+            |lane| self.against_following(chunk * CHUNK_LANES + lane, stamps[chunk % 4].0[lane]),
+        )
     }
 
     /// The same as [`Self::follows`], or by a barrier of the lane's subgroup.

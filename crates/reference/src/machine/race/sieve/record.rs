@@ -1,9 +1,10 @@
 //! The stamps of one kind of access to one memory.
 
-use super::cells::{Cells, ChunkCells};
+use super::cells::Cells;
 use super::present::Present;
 use crate::ir::Scope;
-use crate::machine::lanes::{Chunk, Lanes, each_in_chunk};
+use crate::machine::indices::Indices;
+use crate::machine::lanes::{CHUNK_LANES, Chunk, Lanes, Plane};
 use crate::machine::race::Kind;
 
 /// A stamp for each cell, or zero. Pages that stay zero cost nothing.
@@ -16,25 +17,25 @@ pub(super) struct Record {
     pub moments: Option<[u32; 2]>,
 }
 
-/// Room for the stamps of a chunk's cells.
-pub(super) type Gathered = [Chunk; 2];
+/// Room for the stamps of an access's cells.
+pub(super) type Gathered = [Plane; 2];
 
 impl Record {
-    /// The lanes of a chunk that program order and group barriers do not put after these accesses.
+    /// The lanes that program order and group barriers do not put after these accesses.
     #[inline(always)]
     pub(super) fn check(
         &self,
         present: Present,
-        cells: &ChunkCells,
+        (cells, indices): (&Cells, &Indices),
         [stamps, _]: &mut Gathered,
-    ) -> u32 {
-        cells.gather(&self.first, stamps);
-        let mut unclear = present.not_following(cells.first, stamps);
+    ) -> Lanes {
+        indices.gather(&self.first, stamps);
+        let mut unclear = present.not_following(cells.lanes, stamps);
         if !self.second.is_empty() {
-            cells.gather(&self.second, stamps);
-            unclear |= present.not_following(cells.first, stamps);
+            indices.gather(&self.second, stamps);
+            unclear |= present.not_following(cells.lanes, stamps);
         }
-        unclear & cells.lanes
+        unclear
     }
 
     #[inline(always)]
@@ -63,79 +64,93 @@ impl Record {
         doubtful
     }
 
-    /// Records a chunk's accesses of this kind, where that is simple. Returns the lanes that it has
-    /// left to [`Self::update_each`].
+    /// Records accesses of this kind, where that is simple. Returns the lanes that it has left to
+    /// [`Self::update_each`].
     #[inline(always)]
     pub(super) fn update(
         &mut self,
         present: Present,
-        cells: &ChunkCells,
+        (cells, indices): (&Cells, &Indices),
         [first, second]: &mut Gathered,
-    ) -> u32 {
+    ) -> Lanes {
         let safe = self.kind.safe_within(self.kind);
         let mut left = cells.lanes;
         if self.second.is_empty() {
-            left = self.succeed(present, cells, first);
+            left = self.succeed(present, (cells, indices), first);
         }
-        if left == 0 || safe < Scope::Group || !present.subgroup_barriers.is_empty() {
+        if !left.any() || safe < Scope::Group || !present.subgroup_barriers.is_empty() {
             return left;
         }
-        cells.gather(&self.first, first);
+        indices.gather(&self.first, first);
         if safe == Scope::Device {
             // An earlier group's access stands for all that come after it.
-            left &= !first.test(|stamp| present.is_of_earlier_turn(stamp));
+            left = left.filter_chunks(
+                #[inline(always)]
+                |chunk| !first[chunk].test(|stamp| present.is_of_earlier_turn(stamp)),
+            );
         }
-        if left == 0 || self.second.is_empty() {
+        if !left.any() || self.second.is_empty() {
             return left;
-        } else if safe == Scope::Device
-            && present.not_following(cells.first, first) & cells.lanes == 0
-        {
-            return self.succeed(present, cells, first);
+        } else if safe == Scope::Device && !present.not_following(cells.lanes, first).any() {
+            return self.succeed(present, (cells, indices), first);
         }
-        cells.gather(&self.second, second);
+        indices.gather(&self.second, second);
         // A cell that many have accessed seldom changes.
-        let unsettled = Chunk::test_lanes(
-            #[inline(always)]
-            |index| {
-                let (lane, old) = (cells.first + index, [first.0[index], second.0[index]]);
-                let follows = [present.follows(lane, old[0]), present.follows(lane, old[1])];
-                let is_near = present.is_near(lane, old[0]) & present.is_near(lane, old[1]);
-                let changes = follows[0] & (old[0] != present.stamp(lane))
-                    | !follows[0]
-                        & (old[1] != present.stamp(lane))
-                        & present.is_spare(lane, old, follows[1]);
-                changes | (safe != Scope::Device) & !is_near
-            },
-        );
+        let mut unsettled = Lanes::NONE;
+        for chunk in left.chunks() {
+            let (first, second) = (&first[chunk], &second[chunk]);
+            let lanes = Chunk::test_lanes(
+                #[inline(always)]
+                |index| {
+                    let (lane, old) = (
+                        chunk * CHUNK_LANES + index,
+                        [first.0[index], second.0[index]],
+                    );
+                    let follows = [present.follows(lane, old[0]), present.follows(lane, old[1])];
+                    let is_near = present.is_near(lane, old[0]) & present.is_near(lane, old[1]);
+                    let changes = follows[0] & (old[0] != present.stamp(lane))
+                        | !follows[0]
+                            & (old[1] != present.stamp(lane))
+                            & present.is_spare(lane, old, follows[1]);
+                    changes | (safe != Scope::Device) & !is_near
+                },
+            );
+            unsettled |= Lanes::of_chunk(chunk, lanes);
+        }
         left & unsettled
     }
 
-    /// Replaces the first stamp in the lanes that follow it, and returns others. Those are all of a
-    /// whole chunk, if any does not.
+    /// Replaces the first stamp in the lanes that follow it, and returns others. Of whole chunks,
+    /// those are all the lanes if any does not.
     #[inline(always)]
-    fn succeed(&mut self, present: Present, cells: &ChunkCells, old: &mut Chunk) -> u32 {
-        if let Some(indices) = cells.whole {
-            indices.exchange(&mut self.first, present.stamp(cells.first), old);
-            if present.not_following(cells.first, old) == 0 {
-                return 0;
-            }
-            indices.restore(&mut self.first, old);
-            return cells.lanes;
+    fn succeed(
+        &mut self,
+        present: Present,
+        (cells, indices): (&Cells, &Indices),
+        old: &mut Plane,
+    ) -> Lanes {
+        if !cells.lanes.are_whole_chunks() {
+            return self.succeed_each(present, cells);
         }
-        let mut left = 0;
-        each_in_chunk(
-            cells.lanes,
-            #[inline(always)]
-            |index| {
-                let lane = cells.first + index;
-                let stamp = &mut self.first[cells.cells.of(lane)];
-                if present.follows(lane, *stamp) {
-                    *stamp = present.stamp(lane);
-                } else {
-                    left |= 1 << index;
-                }
-            },
-        );
+        indices.exchange(&mut self.first, present.stamp(0), old);
+        if !present.not_following(cells.lanes, old).any() {
+            return Lanes::NONE;
+        }
+        indices.restore(&mut self.first, old);
+        cells.lanes
+    }
+
+    #[inline(never)]
+    fn succeed_each(&mut self, present: Present, cells: &Cells) -> Lanes {
+        let mut left = Lanes::NONE;
+        cells.lanes.each(|lane| {
+            let stamp = &mut self.first[cells.of(lane)];
+            if present.follows(lane, *stamp) {
+                *stamp = present.stamp(lane);
+            } else {
+                left |= Lanes::only(lane);
+            }
+        });
         left
     }
 
