@@ -1,9 +1,5 @@
 //! Builds the fork server's library, which the crate embeds.
 
-#[path = "src/shim.rs"]
-#[expect(unreachable_pub)]
-mod shim;
-
 fn main() {
     println!("cargo::rustc-check-cfg=cfg(fork_server)");
     if shim::build("shim/fork_server.rs") {

@@ -11,7 +11,8 @@ use regex::Regex;
 
 use crate::Blessing;
 
-/// Lines that are alike but for their numbers and strings share a row if they have more forms.
+/// Lines that differ only in their numbers and strings get a row each, up to this many. More than
+/// that share one row.
 const FORMS_APART: usize = 4;
 
 /// The names of SPIR-V's ids, and of LLVM's values, metadata and attribute groups.
@@ -25,11 +26,11 @@ fn pattern(text: &str) -> Regex {
 /// Added or removed lines that are alike.
 #[derive(Debug)]
 pub struct LineChange<'a> {
-    /// The first of them, with its `+` or `-`.
+    /// The first of the row's lines, with its `+` or `-`.
     pub line: String,
-    /// How many of them differ in more than their ids.
+    /// How many different lines the row stands for, if ids are ignored.
     pub forms: usize,
-    /// The goldens that have one, of which the first has `line`.
+    /// The goldens that have any of those lines. `line` is from the first golden.
     pub goldens: Vec<&'a Path>,
 }
 

@@ -39,7 +39,7 @@ impl Link {
         };
         match (family, &self.definition.target) {
             (Family::Naga | Family::Assembler, _) => &[&[]],
-            // Only the first has the calls that were inlined, but DXC fails on some shaders with it.
+            // Only `vulkan` records inlined calls, but DXC fails on some shaders with it.
             (Family::Dxc, Target::SpirV) => &[&["-fspv-debug=vulkan"], &["-fspv-debug=line"]],
             (Family::Dxc | Family::ClangHlsl, Target::Dxil) => &[&["-Zi", "-Qembed_debug"]],
             // Its DXIL has the lines of the HLSL that it gives DXC.

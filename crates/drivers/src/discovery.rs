@@ -119,7 +119,7 @@ fn vulkan_driver(manifest: &Path) -> Option<(String, DeviceConfig)> {
 fn opencl_driver(manifest: &Path) -> Option<(String, DeviceConfig)> {
     let contents = fs::read_to_string(manifest).ok()?;
     let library = contents.lines().next()?.trim();
-    // ocl-icd takes one manifest from the first variable. Khronos's loader takes the second.
+    // ocl-icd reads `OCL_ICD_VENDORS`, and Khronos's loader reads `OCL_ICD_FILENAMES`.
     let env = [
         ("OCL_ICD_VENDORS", manifest.to_str()?),
         ("OCL_ICD_FILENAMES", library),

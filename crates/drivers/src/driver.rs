@@ -10,10 +10,9 @@ use pipeline::finding::FindingKind;
 use pipeline::job::Job;
 use process::{Age, Command, Exit, Limits, Pool, Worker};
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 
 use crate::Result;
-use crate::worker::{Action, Bounds, Request};
+use crate::protocol::{Action, Bounds, Description, Request};
 use crate::{DeviceConfig, DriverApi};
 
 /// How long a driver may take to say what it is.
@@ -30,19 +29,6 @@ pub struct Settings {
     pub worker: Command<'static>,
     /// An error from Vulkan's validation layer fails the job.
     pub validation_layers: bool,
-}
-
-/// What a driver says of its device.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Description {
-    /// Such as `llvmpipe (LLVM 21.1.0, 256 bits)`.
-    pub device: String,
-    /// The versions of the API and of the driver.
-    pub version: String,
-    /// The names that `REQUIRES` sees, but for the device's own.
-    pub features: Vec<String>,
-    /// Only if every dispatch that asks for none has this one.
-    pub subgroup_size: Option<u32>,
 }
 
 #[derive(Debug)]

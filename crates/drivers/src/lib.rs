@@ -30,6 +30,7 @@ mod discovery;
 mod driver;
 mod memory;
 mod opencl;
+mod protocol;
 mod reflect;
 mod vulkan;
 mod worker;

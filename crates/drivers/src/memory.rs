@@ -11,7 +11,7 @@ use pipeline::job::{Arguments, Descriptor, Dispatch, Job, ResourceId, Step};
 use pipeline::resource::{ImageShape, Resource};
 
 use crate::Result;
-use crate::worker::Bounds;
+use crate::protocol::Bounds;
 
 /// The least gap between resources, and their least alignment: a multiple of every texel's size.
 const GAP: usize = 3 << 10;

@@ -1,58 +1,16 @@
 //! The worker process: it loads one driver, and answers requests until its parent goes away.
 
-use std::borrow::Cow;
 use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use pipeline::device::{DeviceError, Execution};
-use pipeline::job::{Job, Target};
-use serde::{Deserialize, Serialize};
+use pipeline::device::DeviceError;
+use pipeline::job::Target;
+use serde::Serialize;
 
-use crate::Result;
-use crate::driver::Description;
 use crate::opencl::OpenCl;
+use crate::protocol::{Action, Loaded, Request};
 use crate::vulkan::Vulkan;
-use crate::{DeviceConfig, DriverApi};
-
-/// Every request says which driver it is for, so any one can be a worker's first.
-#[derive(Serialize, Deserialize)]
-pub(crate) struct Request<'a> {
-    pub config: Cow<'a, DeviceConfig>,
-    pub validation_layers: bool,
-    pub action: Action<'a>,
-}
-
-#[derive(Serialize, Deserialize)]
-pub(crate) enum Action<'a> {
-    /// Answered with a `Result<Description>`.
-    Describe,
-    /// Answered with a `Result<Execution>`.
-    Execute(Cow<'a, Job>, Bounds),
-}
-
-/// What becomes of an access outside a buffer.
-#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) enum Bounds {
-    /// A write that reaches the guard bytes fails the job.
-    Guarded,
-    /// The test requires a feature that defines it, and gets no stronger one.
-    AsRequired,
-    /// The test allows it, and the driver is asked to make it harmless.
-    Robust,
-}
-
-/// A driver that has been loaded into this process.
-pub(crate) trait Loaded {
-    fn describe(&self) -> Description;
-
-    /// `modules` are those of `job`, parsed.
-    fn execute(
-        &mut self,
-        job: &Job,
-        modules: &[spirv::Module],
-        bounds: Bounds,
-    ) -> Result<Execution>;
-}
+use crate::{DriverApi, Result};
 
 /// The whole of a worker process. Call it from the command that [`Settings`](crate::Settings) names.
 pub fn serve() -> io::Result<()> {

@@ -22,7 +22,7 @@ use crate::golden::Golden;
 #[derive(Clone, Debug, Default)]
 pub struct Observation {
     pub outcome: Outcome,
-    /// What the compiler made, but for any module that is damaged.
+    /// The modules that the compiler made. A damaged module is left out.
     pub modules: Vec<Arc<Compiled>>,
     /// What the links of a chain gave each other, in order.
     pub intermediates: Vec<Arc<Compiled>>,

@@ -5,7 +5,6 @@ use std::collections::HashMap;
 
 use dxil::{ResourceClass, RootParameter};
 use interface::{Declared, Interface, access};
-use numerics::texel::{Layout, Numeric, TexelFormat};
 use pipeline::device::{Api, Options};
 use pipeline::draw::{Clear, Draw, Geometry};
 use pipeline::finding::FindingKind;
@@ -13,10 +12,11 @@ use pipeline::job::{
     Access, Arguments, Binding, BindingKind, Descriptor, Dispatch, Job, Module, Register,
     ResourceId, RootArgument, Step, SubgroupChoice,
 };
-use pipeline::resource::{AddressMode, Border, Comparison, Filter, Resource, Sampler};
-use pipeline::scalar::{Class, Scalar};
+use pipeline::resource::{Resource, Sampler};
+use pipeline::scalar::Scalar;
 use pipeline::shader::Shader;
 
+use crate::formats::{View, as_double, numbers_of, sampler, view};
 use crate::{Result, unsupported};
 
 /// Printed as text, this much still fits in what is captured of a program's output.
@@ -66,15 +66,6 @@ pub(crate) struct Buffer<'a> {
     pub(crate) scalar: Scalar,
     pub(crate) view: View,
     pub(crate) is_written: bool,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum View {
-    Bytes,
-    Structures { stride: u32 },
-    Texels { channels: u8 },
-    Image { channels: u8 },
-    DepthImage,
 }
 
 pub(crate) struct Bound<'a> {
@@ -458,9 +449,9 @@ impl<'a> Description<'a> {
         let mut constants = (self.stages.iter())
             .flat_map(|it| &it.shader.specialization)
             .filter(|_| self.api != Api::DirectX);
-        match constants.find(|it| {
-            !matches!(it.bytes.len(), 2 | 4) && crate::yaml::as_double(&it.bytes).is_none()
-        }) {
+        match constants
+            .find(|it| !matches!(it.bytes.len(), 2 | 4) && as_double(&it.bytes).is_none())
+        {
             Some(it) => unsupported(format_args!(
                 "the value of specialization constant {}",
                 it.id
@@ -470,99 +461,9 @@ impl<'a> Description<'a> {
     }
 }
 
-/// The numbers in which a resource is written, and how they are viewed. Where the API reads no
-/// format they are hexadecimal, since that keeps every bit.
-fn view(resource: &Resource, declared: Declared, is_written: bool) -> Result<(Scalar, View)> {
-    let name = &resource.name;
-    let size = if resource.bytes.len().is_multiple_of(4) {
-        4
-    } else {
-        1
-    };
-    let bits = Scalar::new(Class::Hex, size);
-    let is_image = match declared.kind {
-        BindingKind::StructuredBuffer(_) => {
-            let stride = Some(resource.stride)
-                .filter(|it| *it > 0)
-                .or(declared.stride);
-            return Ok((
-                bits,
-                stride.map_or(View::Bytes, |stride| View::Structures { stride }),
-            ));
-        }
-        BindingKind::Image(_) | BindingKind::CombinedImageSampler => true,
-        BindingKind::TexelBuffer(_) => false,
-        _ => return Ok((bits, View::Bytes)),
-    };
-    let (scalar, channels) = match resource.texel {
-        Some(TexelFormat {
-            numeric: Numeric::Float,
-            layout: Layout::Depth { bits: 32 },
-        }) if is_image => (Scalar::new(Class::Float, 4), None),
-        other => match other.and_then(numbers_of) {
-            Some((scalar, channels)) => (scalar, Some(channels)),
-            None => return unsupported(format_args!("the format of {name}")),
-        },
-    };
-    let texel_size = scalar.size * usize::from(channels.unwrap_or(1));
-    if !resource.bytes.len().is_multiple_of(texel_size) {
-        return unsupported(format_args!("{name}, which ends within a texel"));
-    } else if let (false, Some(channels)) = (is_image, channels) {
-        return Ok((scalar, View::Texels { channels }));
-    }
-    let is_plain = resource.image.is_some_and(|it| {
-        (it.extent[2], it.layers, it.samples) == (1, 1, 1)
-            && (it.mip_levels == 1 || !is_written)
-            && it.texels_before(it.mip_levels) == (resource.bytes.len() / texel_size) as u64
-    });
-    if !is_plain || declared.is_other_shape {
-        return unsupported(format_args!(
-            "{name}: its images are 2D, with one layer, and one level if they are written"
-        ));
-    }
-    Ok((
-        scalar,
-        channels.map_or(View::DepthImage, |channels| View::Image { channels }),
-    ))
-}
-
-/// offloader's `Format` and `Channels` for a texel.
-fn numbers_of(TexelFormat { layout, numeric }: TexelFormat) -> Option<(Scalar, u8)> {
-    let Layout::Rgba { channels, bits } = layout else {
-        return None;
-    };
-    let class = match (numeric, bits, channels) {
-        (Numeric::Float, 32, _) => Class::Float,
-        (Numeric::UInt, 16 | 32, 1 | 2 | 4) | (Numeric::UInt, 64, 1 | 2) => Class::Unsigned,
-        (Numeric::SInt, 16 | 32, 1 | 2 | 4) | (Numeric::SInt, 64, 1 | 2) => Class::Signed,
-        _ => return None,
-    };
-    Some((Scalar::new(class, usize::from(bits / 8)), channels))
-}
-
 fn whole(id: ResourceId) -> Descriptor {
     Descriptor {
         resource: Some(id),
         ..Descriptor::default()
     }
-}
-
-fn sampler(descriptors: &[Descriptor]) -> Result<Sampler> {
-    let first = descriptors.first().and_then(|it| it.sampler);
-    let is_array = descriptors.len() > 1
-        && descriptors
-            .iter()
-            .any(|it| it.resource.is_none() || it.sampler != first);
-    let fits = |it: &Sampler| {
-        let [u, v, _] = it.address;
-        !is_array
-            && it.normalized
-            && it.mip_filter == Filter::Nearest
-            && it.compare != Some(Comparison::Never)
-            && (u == v && u != AddressMode::None)
-            && (u != AddressMode::ClampToBorder || it.border == Border::TransparentBlack)
-    };
-    first
-        .filter(fits)
-        .map_or_else(|| unsupported("this sampler, or an array of samplers"), Ok)
 }

@@ -7,6 +7,7 @@
 
 mod describe;
 mod draw;
+mod formats;
 mod results;
 mod yaml;
 

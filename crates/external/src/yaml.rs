@@ -9,7 +9,8 @@ use pipeline::job::{Access, BindingKind, Register, Specialization};
 use pipeline::resource::{AddressMode, Sampler};
 use pipeline::scalar::{Class, Scalar};
 
-use crate::describe::{Bound, Buffer, Description, Launch, Name, Root, Stage, View};
+use crate::describe::{Bound, Buffer, Description, Launch, Name, Root, Stage};
+use crate::formats::{View, as_double};
 
 impl fmt::Display for Name {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -129,12 +130,6 @@ fn constant(Specialization { id, bytes }: &Specialization) -> String {
         }
     };
     format!("{{ ConstantID: {id}, Type: {format}, Value: {value} }}")
-}
-
-/// offloader's only constants of eight bytes are doubles. These ones keep their bits as text.
-pub(crate) fn as_double(bytes: &[u8]) -> Option<f64> {
-    let value = f64::from_le_bytes(bytes.try_into().ok()?);
-    (value.is_normal() || value == 0.0).then_some(value)
 }
 
 fn root(root: &Root) -> String {

@@ -205,7 +205,7 @@ impl Hearing<'_> {
     }
 }
 
-/// Learns from the first candidate what the others are held to, and gives it as a test.
+/// Runs the first candidate to learn what later ones must match, and returns it as a test.
 pub(crate) fn calibrate(
     bench: &mut Bench<'_>,
     panel: &mut Panel,

@@ -10,7 +10,7 @@ const RUN: &str = "RUN:";
 /// Labels with which people put a command aside.
 const ASIDE: [&str; 6] = ["COM", "DISABLED", "FIXME", "SKIP", "TODO", "XXX"];
 
-/// Whether a file has a RUN line, or would but for a slip.
+/// Whether a file has a RUN line, or a misspelling of one.
 pub(crate) fn is_or_was_test(text: &str) -> bool {
     let was_run = |it: Comment<'_>| after_misspelt_run(&it).is_some_and(names_test_files);
     testfile::has_run_line(text) || text.contains("%s") && comments(text).any(was_run)

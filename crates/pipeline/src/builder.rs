@@ -143,7 +143,7 @@ impl Builder {
     }
 
     /// The line of the first expectation that would hold or fail whatever the shaders did, and why.
-    /// One of a buffer that is only read is not such: it says that the buffer stayed as it was.
+    /// An expectation of a read-only buffer is useful: it says that the buffer stayed as it was.
     pub fn idle_expectation(&self) -> Option<(usize, String)> {
         let reached = HashSet::<_>::from_iter(self.pipeline.steps.iter().flat_map(reached_by));
         self.pipeline.expectations.iter().find_map(|expectation| {

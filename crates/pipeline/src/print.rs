@@ -4,7 +4,7 @@ use crate::Pipeline;
 use crate::device::Execution;
 use crate::expectation::Snapshot;
 use crate::scalar::{Class, Scalar};
-use crate::yaml::{self, Node, Value};
+use crate::yaml::{self, Node, Value, quoted};
 
 /// A line of a list is broken once it is past this column.
 const WRAP_COLUMN: usize = 70;
@@ -134,17 +134,6 @@ impl Pipeline {
         for (key, value) in more.into_iter().flatten().filter(|(_, value)| *value != 1) {
             writer.field(6, key, &value.to_string());
         }
-    }
-}
-
-pub(crate) fn quoted(text: &str) -> String {
-    let is_plain = |c: char| c.is_alphanumeric() || "_-+. ".contains(c);
-    if text.contains(char::is_control) {
-        format!("{text:?}")
-    } else if text.is_empty() || text != text.trim() || !text.chars().all(is_plain) {
-        format!("'{}'", text.replace('\'', "''"))
-    } else {
-        text.to_owned()
     }
 }
 

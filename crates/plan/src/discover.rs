@@ -6,15 +6,15 @@ use std::collections::{HashMap, HashSet};
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
-use testfile::{Language, Test, limits, table};
+use testfile::{Test, table};
 
+use crate::axes::Axes;
 use crate::config::Config;
-use crate::document::{FileError, folder_of, shorten};
+use crate::document::{FileError, folder_of};
+use crate::found::{Found, Text, read};
 use crate::goldens;
-use crate::matrix::Axes;
-use crate::plan::{PlanError, Selection};
+use crate::selection::{PlanError, Selection};
 use crate::tables::PathInTable;
 
 const DEFAULT_SUFFIXES: [&str; 4] = [".test", ".amber", ".vkscript", table::SUFFIX];
@@ -22,85 +22,6 @@ const DEFAULT_SUFFIXES: [&str; 4] = [".test", ".amber", ".vkscript", table::SUFF
 const NEVER_TESTS: [&str; 6] = [goldens::SUFFIX, ".md", ".rst", ".orig", ".rej", "~"];
 /// Where LLVM's suites keep the files that tests read. `exclude` replaces it.
 const DEFAULT_EXCLUDE: &str = "Inputs";
-
-pub struct Found {
-    /// Relative to the path that the user gave.
-    pub name: String,
-    /// Relative to the test's repository, else to its configuration, else absolute.
-    pub id: String,
-    /// Absolute. It is what expectations and `%s` see.
-    pub path: PathBuf,
-    pub text: Text,
-}
-
-/// Where a test's text comes from.
-pub enum Text {
-    File,
-    /// The test is one of many that the file at `from` makes.
-    Generated {
-        from: Arc<Path>,
-        make: Box<MakeText>,
-    },
-}
-
-/// Given the languages that will be compiled, it may leave off what only others need.
-type MakeText = dyn Fn(Option<&[&Language]>) -> io::Result<String> + Send + Sync;
-
-impl Found {
-    /// The path that messages show.
-    pub fn shown(&self) -> String {
-        shorten(&self.path).display().to_string()
-    }
-
-    /// The real folder of the file that holds or makes the test.
-    pub fn folder(&self) -> &Path {
-        self.file().parent().unwrap_or(self.file())
-    }
-
-    /// The file that is the test, or that makes it.
-    pub fn file(&self) -> &Path {
-        match &self.text {
-            Text::File => &self.path,
-            Text::Generated { from, .. } => from,
-        }
-    }
-
-    /// The file that holds just this test, if there is one.
-    pub fn own_file(&self) -> Option<&Path> {
-        matches!(self.text, Text::File).then_some(&self.path)
-    }
-
-    pub fn read(&self) -> io::Result<String> {
-        self.read_for(None)
-    }
-
-    fn read_for(&self, languages: Option<&[&Language]>) -> io::Result<String> {
-        match &self.text {
-            Text::File => read(&self.path),
-            Text::Generated { make, .. } => make(languages),
-        }
-    }
-
-    /// The error has the file and the line.
-    pub fn parse(&self) -> Result<Test, String> {
-        self.load_for(None).map(|(_, test)| test)
-    }
-
-    /// The text and the test. It may lack its last variants, if they are in none of `languages`.
-    pub(crate) fn load_for(
-        &self,
-        languages: Option<&[&Language]>,
-    ) -> Result<(String, Test), String> {
-        let shown = self.shown();
-        let text =
-            (self.read_for(languages)).map_err(|error| format!("cannot read {shown}: {error}"))?;
-        let test = Test::parse(&text, &shown);
-        Ok((
-            text,
-            test.map_err(|error| format!("{shown}:{}: {error}", error.line))?,
-        ))
-    }
-}
 
 impl Config {
     /// Whether discovery passes over a file or folder.
@@ -327,17 +248,6 @@ fn holds_a_test(path: &Path, is_test: fn(&str) -> bool) -> bool {
     let length = File::open(path).and_then(|mut file| file.read(&mut start));
     let is_text = length.is_ok_and(|length| !start[..length].contains(&0));
     is_text && read(path).is_ok_and(|text| is_test(&text))
-}
-
-pub(crate) fn read(path: &Path) -> io::Result<String> {
-    let metadata = path.metadata()?;
-    if !metadata.is_file() {
-        return Err(io::Error::other("it is not a regular file"));
-    } else if metadata.len() > limits::BYTES {
-        let limit = limits::BYTES >> 20;
-        return Err(io::Error::other(format!("a test has at most {limit} MiB")));
-    }
-    Ok(String::from_utf8_lossy(&fs::read(path)?).into_owned())
 }
 
 fn unreadable(path: &Path, cause: io::Error) -> FileError {

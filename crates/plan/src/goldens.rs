@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use testfile::table;
 
 use crate::config::Config;
-use crate::discover::Found;
 use crate::document::{FileError, glob, has_wildcard};
+use crate::found::Found;
 use crate::tables::load_table;
 
 pub const SUFFIX: &str = ".golden";

@@ -2,74 +2,22 @@
 //! the selected backends need.
 
 use std::collections::HashSet;
-use std::path::PathBuf;
 use std::sync::Arc;
 
-use compilers::{Compiler, Missing, Tools, Validator};
+use compilers::{Compiler, Tools};
 use evaluate::{Backend, BackendName};
-use regex::Regex;
+use events::Shard;
 use testfile::{Body, Test};
 
+use crate::axes::Axes;
 use crate::config::Config;
 use crate::devices::Devices;
-use crate::discover::{Discovered, Found, discover};
-use crate::document::FileError;
+use crate::discover::{Discovered, discover};
 use crate::expectations::Expectations;
-use crate::matrix::Axes;
-use crate::pattern::{BackendPattern, NamePattern, PatternError};
-use crate::subset::Extent;
+use crate::found::Found;
+use crate::pattern::{BackendPattern, NamePattern};
+use crate::selection::{PlanError, Selection};
 use crate::suite::Suite;
-
-/// What the user asked for.
-#[derive(Debug, Default)]
-pub struct Selection {
-    pub paths: Vec<PathBuf>,
-    pub configs: Vec<PathBuf>,
-    pub expectations: Vec<PathBuf>,
-    /// If there are any, they replace the configuration's.
-    pub backends: Vec<String>,
-    /// Searched for in each test's name.
-    pub filter: Option<Regex>,
-    /// Folders that hold our own output.
-    pub ignore: Vec<PathBuf>,
-}
-
-#[derive(Debug, thiserror::Error)]
-pub enum PlanError {
-    #[error(transparent)]
-    File(#[from] FileError),
-    #[error("{place}: {cause}")]
-    Pattern { place: String, cause: PatternError },
-    #[error("the backend `{pattern}` names no known {kind} `{name}`; there are {}", known.join(", "))]
-    Unknown {
-        pattern: String,
-        kind: &'static str,
-        name: String,
-        known: Vec<String>,
-    },
-    #[error("the compiler `{name}` is named but missing: {cause}")]
-    Missing { name: String, cause: Missing },
-    #[error(
-        "`{0}` takes a SPIR-V module; name it after a compiler that writes one, as in `spirv-asm+{0}`"
-    )]
-    NoSource(String),
-    #[error("`validate = true` is set, but `{0}` is not on PATH")]
-    NoValidator(Validator),
-    #[error(
-        "`{validator}` is not on PATH, so the output of `{compiler}` cannot be validated; install \
-         it, or go without by `validate = false` or `--no-validate`"
-    )]
-    Unvalidated {
-        compiler: String,
-        validator: Validator,
-    },
-    #[error("{place}: the backend `{pattern}` matches no {kind}; see `crosslit doctor`")]
-    Unmatched {
-        place: String,
-        pattern: String,
-        kind: &'static str,
-    },
-}
 
 pub struct Plan {
     /// In order of discovery. Each has at least one backend.
@@ -79,6 +27,20 @@ pub struct Plan {
     /// The ids of the tests that have none of the selected backends.
     pub unpaired: Vec<String>,
     pub extent: Extent,
+}
+
+/// How much of what was found a plan holds.
+#[derive(Debug, Default)]
+pub enum Extent {
+    #[default]
+    Whole,
+    Shard {
+        shard: Shard,
+        /// The named backends that no shard has a test for.
+        unserved: Vec<String>,
+    },
+    /// Some results that are wanted again.
+    Chosen,
 }
 
 pub struct Planned {

@@ -7,7 +7,7 @@ use evaluate::{Backend, Trial};
 use events::Shard;
 use pipeline::device::Api;
 
-use crate::plan::{Plan, Planned};
+use crate::plan::{Extent, Plan, Planned};
 
 /// `I/N`: one of N shards, counted from 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,20 +34,6 @@ impl FromStr for ShardChoice {
             _ => Err("write I/N, with I from 1 to N, as in 2/3"),
         }
     }
-}
-
-/// How much of what was found a plan holds.
-#[derive(Debug, Default)]
-pub enum Extent {
-    #[default]
-    Whole,
-    Shard {
-        shard: Shard,
-        /// The named backends that no shard has a test for.
-        unserved: Vec<String>,
-    },
-    /// Some results that are wanted again.
-    Chosen,
 }
 
 impl Plan {

@@ -6,11 +6,11 @@ use compilers::{Compiler, Definition, Missing, Tools};
 use evaluate::{AssignedDevice, Fixtures, Setup, StandIns};
 use pipeline::device::{Api, Device};
 
+use crate::axes::Axes;
 use crate::config::Config;
 use crate::devices::Devices;
-use crate::matrix::Axes;
 use crate::pattern::{BackendPattern, NamePattern};
-use crate::plan::{PlanError, Selection};
+use crate::selection::{PlanError, Selection};
 
 /// A configuration, with the compilers and devices that were found for it.
 pub struct Suite {

@@ -9,8 +9,9 @@ use std::sync::Arc;
 use testfile::Test;
 use testfile::table::{SUFFIX, Table, TableError};
 
-use crate::discover::{Admission, Found, Text, Walk, read};
+use crate::discover::{Admission, Walk};
 use crate::document::{FileError, folder_of, shorten};
+use crate::found::{Found, Text, read};
 
 pub fn load_table(path: &Path) -> Result<Table, FileError> {
     Ok(Table::load(shorten(path), &read)?)

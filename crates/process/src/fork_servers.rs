@@ -22,7 +22,7 @@ impl ForkServers {
         Self::with(per_run, None)
     }
 
-    /// Each server preloads the library `primer` (see [`shim::build`](crate::shim::build)), and calls
+    /// Each server preloads the library `primer` (which the crate `shim` builds), and calls
     /// its function `crosslit_prime`, which does once what every copy would otherwise do for itself.
     pub fn primed(primer: &'static [u8]) -> Self {
         Self::with(&[], Some(primer))

@@ -42,7 +42,6 @@ mod orphans;
 mod platform;
 mod pool;
 mod quote;
-pub mod shim;
 mod streams;
 mod warden;
 

@@ -119,7 +119,8 @@ impl Fitter<'_> {
         Ok(best.unwrap_or((first.clone(), Trial::Fails)))
     }
 
-    /// The worst on any target. The changes are those of the first that executes the shader.
+    /// The worst result of the plan on any target, with the changes from the first target that
+    /// executes the shader.
     fn try_out(&self, plan: &Plan) -> Result<Trial, Error> {
         let (document, mut ended) = (plan.document(self.probed), None);
         let pipeline = document

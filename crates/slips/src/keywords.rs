@@ -6,7 +6,7 @@ use crate::comments::{Colon, Comment, comments, is_prose};
 use crate::spelling::intended;
 use crate::{Slip, SlipKind};
 
-/// lit's, but for `RUN`.
+/// lit's directives, other than `RUN`.
 pub(crate) const KEYWORDS: [&str; 6] = [
     "DEFINE",
     "REDEFINE",

@@ -144,7 +144,8 @@ impl Variant {
         }
     }
 
-    /// Those that its sources name. Of several sources, one that names none has `main compute`.
+    /// The entry points that its sources name. If there are several sources, a source that names no
+    /// entry point gets `main compute`.
     pub fn entries(&self) -> Vec<Entry> {
         let unnamed = self
             .sources

@@ -33,6 +33,7 @@ mod manual;
 mod modules;
 mod new;
 mod obstacles;
+mod old_files;
 mod outliving;
 mod outputs;
 mod parts;

@@ -19,9 +19,8 @@ use spirv::{AddressingModel, Environment, Module, Op};
 
 use crate::Result;
 use crate::config::{DeviceConfig, Offered};
-use crate::driver::Description;
 use crate::memory::Arena;
-use crate::worker::{Bounds, Loaded};
+use crate::protocol::{Bounds, Description, Loaded};
 use kernel::Session;
 
 const CL_DEVICE_UUID_KHR: u32 = 0x106a;

@@ -9,7 +9,7 @@ use spirv::{ExecutionModel, Module, Op};
 
 use super::descriptors::{Binder, Bound, Visibility, layouts};
 use super::device::Scope;
-use super::image::{Direction, Image};
+use super::image::{Direction, upload};
 use super::session::{PipelineKey, Session};
 use super::{interface, push_constants, texels};
 use crate::reflect::Entry;
@@ -63,16 +63,7 @@ impl Session<'_> {
         scope.submit(|commands| {
             let images = || binder.images.values();
             // SAFETY: `commands` is recording, and no render pass is open.
-            unsafe {
-                scope.barrier(
-                    commands,
-                    &Vec::from_iter(images().map(Image::first_barrier)),
-                )
-            };
-            images()
-                .try_for_each(|image| image.copy(self, &scope, commands, Direction::ToImage))?;
-            // SAFETY: `commands` is recording, and no render pass is open.
-            unsafe { scope.barrier(commands, &[]) };
+            unsafe { upload(self, &scope, commands, images()) }?;
             if let Some(id) = dispatch.indirect {
                 let (point, at) = (vk::PipelineBindPoint::COMPUTE, self.arena.place(id).start);
                 bound.bind(&scope, commands, (point, pipeline), &push_constants);

@@ -9,7 +9,7 @@ use spirv::ExecutionModel;
 use super::descriptors::{Binder, Bound, Visibility, layouts};
 use super::device::Scope;
 use super::graphics_pipeline::{self, stage_flag};
-use super::image::{Direction, Image};
+use super::image::{Direction, upload};
 use super::session::{PipelineKey, Session};
 use super::{interface, push_constants, texels};
 use crate::Result;
@@ -70,16 +70,7 @@ impl Session<'_> {
         scope.submit(|commands| {
             let images = || binder.images.values().chain(&framebuffer.images);
             // SAFETY: `commands` is recording, and no render pass is open.
-            unsafe {
-                scope.barrier(
-                    commands,
-                    &Vec::from_iter(images().map(Image::first_barrier)),
-                )
-            };
-            images()
-                .try_for_each(|image| image.copy(self, &scope, commands, Direction::ToImage))?;
-            // SAFETY: `commands` is recording, and no render pass is open.
-            unsafe { scope.barrier(commands, &[]) };
+            unsafe { upload(self, &scope, commands, images()) }?;
             let [width, height] = draw.targets.size;
             let begin = vk::RenderPassBeginInfo::default()
                 .render_pass(framebuffer.pass)

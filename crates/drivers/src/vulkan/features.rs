@@ -17,7 +17,7 @@ use spirv::capabilities::{Support, analyse};
 
 use super::draw;
 use crate::Result;
-use crate::worker::Bounds;
+use crate::protocol::Bounds;
 
 pub(super) const TABLE: &str = include_str!("features.txt");
 /// A device that has this, as MoltenVK does, may lack things that all others have.

@@ -158,6 +158,26 @@ fn extent([width, height, depth]: [u32; 3]) -> vk::Extent3D {
     }
 }
 
+/// Gives each image its layout and its contents, before a step uses it.
+///
+/// # Safety
+///
+/// `commands` must be recording, outside a render pass.
+pub(super) unsafe fn upload<'a>(
+    session: &Session,
+    scope: &Scope,
+    commands: vk::CommandBuffer,
+    mut images: impl Iterator<Item = &'a Image> + Clone,
+) -> Result<()> {
+    let layouts = Vec::from_iter(images.clone().map(Image::first_barrier));
+    // SAFETY: the caller vouches for `commands`, and the images are borrowed, so they are alive.
+    unsafe { scope.barrier(commands, &layouts) };
+    images.try_for_each(|image| image.copy(session, scope, commands, Direction::ToImage))?;
+    // SAFETY: as above.
+    unsafe { scope.barrier(commands, &[]) };
+    Ok(())
+}
+
 impl Image {
     pub(super) fn create(session: &Session, scope: &Scope, blueprint: Blueprint) -> Result<Self> {
         let Blueprint {

@@ -35,9 +35,8 @@ use pipeline::job::Job;
 
 use crate::Result;
 use crate::config::DeviceConfig;
-use crate::driver::Description;
 use crate::memory::Arena;
-use crate::worker::{Bounds, Loaded};
+use crate::protocol::{Bounds, Description, Loaded};
 use device::Device;
 use features::Enabled;
 use physical::Physical;

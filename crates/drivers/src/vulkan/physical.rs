@@ -13,7 +13,7 @@ use super::graphics_pipeline::stage_flag;
 use super::names::{self, Identity};
 use super::validation;
 use crate::config::{DeviceConfig, Offered};
-use crate::driver::Description;
+use crate::protocol::Description;
 use crate::reflect::Entry;
 
 /// The newest version whose features `features.txt` has.

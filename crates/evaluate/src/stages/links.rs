@@ -16,7 +16,7 @@ use crate::shared::Shared;
 pub(super) struct Passage<'a> {
     pub(super) context: &'a Context<'a>,
     pub(super) compiler: &'a Compiler,
-    /// What the first link is asked for, but for its flags.
+    /// The request to the first link, without its flags.
     pub(super) request: Request<'a>,
     /// Those of each link. A link that has no entry has none.
     pub(super) flags: &'a [Vec<String>],

@@ -90,7 +90,7 @@ impl Domain {
             (format.largest(), format.smallest_normal(), format.epsilon());
         match self {
             Self::Any => {
-                // The last numbers with a fraction and the first without, and those next to a tie.
+                // Cases for rounding: ties, a number just below one, and where fractions run out.
                 let (whole, below_half) = (1.0 / epsilon, 0.5 - epsilon / 4.0);
                 let rounding = [2.5, -3.5, whole - 0.5, whole + 1.0, below_half];
                 let edges = [-0.0, largest, -least, -largest, least, 1.0 + epsilon];

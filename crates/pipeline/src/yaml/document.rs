@@ -162,7 +162,7 @@ impl Yaml {
 
     fn write_flow(&self, text: &mut String, indent: usize) {
         match self {
-            Self::Scalar(value) => *text += &crate::print::quoted(value),
+            Self::Scalar(value) => *text += &quoted(value),
             Self::List(items) => {
                 text.push('[');
                 for (index, item) in items.iter().enumerate() {
@@ -193,5 +193,17 @@ impl Display for Yaml {
         let mut text = String::new();
         self.write_block(&mut text, 0);
         writeln!(f, "{text}")
+    }
+}
+
+/// A scalar as YAML, in quotes only if it needs them.
+pub(crate) fn quoted(text: &str) -> String {
+    let is_plain = |c: char| c.is_alphanumeric() || "_-+. ".contains(c);
+    if text.contains(char::is_control) {
+        format!("{text:?}")
+    } else if text.is_empty() || text != text.trim() || !text.chars().all(is_plain) {
+        format!("'{}'", text.replace('\'', "''"))
+    } else {
+        text.to_owned()
     }
 }

@@ -9,6 +9,7 @@ mod reader;
 use std::borrow::Cow;
 
 pub use document::Yaml;
+pub(crate) use document::quoted;
 pub(crate) use reader::read;
 
 use crate::draw::Named;

@@ -49,7 +49,7 @@ fn spread(tree: &Tree<'_>) -> (String, Vec<usize>) {
     (text + "\n", lines)
 }
 
-/// Those of the first and the last time through, if it is in a loop.
+/// The values that a node had in the trace. In a loop, those of the first and last iterations.
 fn values_of<'t>(
     node: &Node,
     tree: &Tree<'_>,

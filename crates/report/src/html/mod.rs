@@ -45,8 +45,9 @@ const END: &str = "\n]</script>\n</html>\n";
 /// first those of expected failures, and then all.
 const EXPECTED_EXHIBIT_BYTES: usize = 4 << 20;
 const EXHIBIT_BYTES: usize = 12 << 20;
-/// After this many bytes of all kinds, messages are cut from the first length to the second.
+/// Once the page holds this many bytes, further messages are cut short.
 const ROOMY_BYTES: usize = 20 << 20;
+/// The longest message before the page reaches [`ROOMY_BYTES`], and after.
 const MESSAGE_BYTES: [usize; 2] = [128 << 10, 120];
 
 #[derive(Default)]

@@ -16,7 +16,6 @@ use process::Output;
 
 pub use self::llvm::{LLVM_TOOLS, is_llvm_tool};
 use self::state::Change;
-use crate::shell::base_name;
 use crate::{Call, Shell};
 
 /// The names of the built-in commands that [`Shell::external`](crate::Shell::external) can turn
@@ -189,4 +188,12 @@ fn refuse(call: &Call<'_>, message: impl Into<String>) -> Refusal {
 /// An output with nothing on stdout, which has failed if there are any errors.
 fn finished(errors: String) -> Output {
     Output::new(i32::from(!errors.is_empty()), [], errors)
+}
+
+/// A program's name, without its folder or `.exe`.
+pub(crate) fn base_name(program: &str) -> &str {
+    let name = program.rsplit(std::path::is_separator).next();
+    let name = name.unwrap_or(program);
+    let name_alone = name.strip_suffix(std::env::consts::EXE_SUFFIX);
+    name_alone.unwrap_or(name)
 }

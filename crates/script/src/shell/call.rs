@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 use process::{Command, Environment, Input, Limits, Output, Sink};
 
 use super::Shell;
+use crate::builtin::base_name;
 
 /// The status of a command that could not be started.
 pub const CANNOT_RUN: i32 = 127;
@@ -140,13 +141,6 @@ impl<'a> Call<'a> {
         let output = self.command().run(self.limits);
         output.unwrap_or_else(|error| Output::new(CANNOT_RUN, [], format!("{error}\n")))
     }
-}
-
-pub(crate) fn base_name(program: &str) -> &str {
-    let name = program.rsplit(std::path::is_separator).next();
-    let name = name.unwrap_or(program);
-    let name_alone = name.strip_suffix(std::env::consts::EXE_SUFFIX);
-    name_alone.unwrap_or(name)
 }
 
 /// Reads a file within the limits. A device or a FIFO may never end, so `cat` reads those.

@@ -15,7 +15,6 @@ use std::sync::Arc;
 
 use process::{Environment, ForkServers, Limits};
 
-pub(crate) use self::call::base_name;
 pub use self::call::{CANNOT_RUN, Call, Host, NoHost};
 use self::syntax::When;
 pub use self::syntax::commands;

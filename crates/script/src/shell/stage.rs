@@ -6,9 +6,10 @@ use std::cell::Cell;
 use process::{Environment, Exit};
 
 use super::Shell;
-use super::call::{CANNOT_RUN, Call, base_name};
+use super::call::{CANNOT_RUN, Call};
 use super::redirect::Streams;
 use super::syntax::{Simple, Word};
+use crate::builtin::base_name;
 use crate::{builtin, split_readfile};
 
 /// The status that shells give a file which they cannot execute.

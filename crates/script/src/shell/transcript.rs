@@ -2,7 +2,7 @@
 
 use process::{Exit, Obstacle, Output};
 
-use super::base_name;
+use crate::builtin::base_name;
 
 /// What ran, and how the script ended.
 #[derive(Debug)]

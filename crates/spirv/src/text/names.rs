@@ -242,7 +242,7 @@ fn float_name(width: u32, encoding: Option<&u32>) -> String {
     }
 }
 
-/// GLSL's name for a built-in of the first shaders, and the plain name for a kernel's.
+/// GLSL's `gl_` name for one of the oldest built-ins of shaders, or the plain name for a kernel's.
 fn built_in_name(built_in: BuiltIn) -> Option<String> {
     let name = built_in.name()?;
     let between = |first, last| (first..=last).contains(&built_in);

@@ -17,7 +17,7 @@ pub(super) struct Head {
     pub(super) exclusions: Vec<Snippet>,
     /// A table's own come before those that it inherits.
     pub(super) axes: Vec<Axis>,
-    /// Of two with one name, the first counts.
+    /// If two values have the same name, the earlier one is used.
     pub(super) values: Vec<(String, Value)>,
     pub(super) template: Option<Snippet>,
 }
@@ -43,10 +43,16 @@ pub(crate) fn is_table(text: &str) -> bool {
     let Some((head, _)) = text.trim_start_matches('\u{feff}').split_once("\n---") else {
         return false;
     };
-    DeTable::parse(head.trim_end()).is_ok_and(|root| {
-        let mut keys = root.get_ref().keys().map(|key| key.get_ref().as_ref());
-        keys.any(|key| KEYS.contains(&key))
-    })
+    // Other tests have such a line too, and parsing their shaders as TOML is slow.
+    let may_set_key = |line: &str| {
+        let line = line.trim_start_matches([' ', '\t', '[', '"', '\'']);
+        KEYS.iter().any(|key| line.starts_with(key))
+    };
+    head.lines().any(may_set_key)
+        && DeTable::parse(head.trim_end()).is_ok_and(|root| {
+            let mut keys = root.get_ref().keys().map(|key| key.get_ref().as_ref());
+            keys.any(|key| KEYS.contains(&key))
+        })
 }
 
 impl Head {

@@ -35,7 +35,7 @@ impl<'a> Line<'a> {
 pub(super) fn normalise(listing: &str, previous: &str, stop: Stop<'_>) -> String {
     let (old, new) = (parse(previous), parse(listing));
     let defined: HashSet<_> = new.iter().filter_map(Line::definition).collect();
-    // Parameters and the first block have no line of their own, and come before all that has one.
+    // No line defines a parameter or the entry block. Their numbers come before all others.
     let implicit = names(&new).filter(|name| !defined.contains(name));
     let mut numbers: HashMap<Name<'_>, u64> = implicit.map(|name| (name, name.1)).collect();
     let mut taken: HashSet<_> = numbers.keys().copied().collect();

@@ -175,7 +175,7 @@ impl Golden {
         self.parts.iter().any(|(own, _)| own == name)
     }
 
-    /// A file that names no module holds the first.
+    /// Each module's name and text in a golden. A golden with no names is all the first module's.
     fn split<'a>(&'a self, stored: &'a str) -> Vec<(&'a str, &'a str)> {
         if !stored.starts_with(MARKER) {
             return vec![(&self.parts[0].0, stored)];

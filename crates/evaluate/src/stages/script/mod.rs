@@ -118,7 +118,7 @@ impl Tools<'_> {
         usable.map(|(module, _)| module)
     }
 
-    /// The last link's output has taken the place of the first's in the folder.
+    /// The folder has only the last link's output, so the earlier links' outputs are added.
     fn artifacts(&self) -> Artifacts {
         let mut artifacts = Artifacts::of(&self.workspace);
         for module in &self.intermediates {
