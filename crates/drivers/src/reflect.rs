@@ -247,11 +247,12 @@ impl<'a> Entry<'a> {
 }
 
 fn decorations(module: &Module) -> HashMap<(u32, Decoration), u32> {
-    const READ: [Decoration; 4] = [
+    const READ: [Decoration; 5] = [
         Decoration::Binding,
         Decoration::DescriptorSet,
         Decoration::BufferBlock,
         Decoration::SpecId,
+        Decoration::InputAttachmentIndex,
     ];
     let mut decorations = HashMap::new();
     for instruction in module

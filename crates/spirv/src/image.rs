@@ -8,7 +8,7 @@ pub struct ImageType {
     pub dim: Dim,
     pub arrayed: bool,
     pub multisampled: bool,
-    /// It is read and written without a sampler.
+    /// It is read and written without a sampler. An attachment is only read, so it is not this.
     pub storage: bool,
     pub format: ImageFormat,
     /// Only a kernel says.
@@ -37,13 +37,18 @@ impl ImageType {
             dim: Dim(dim),
             arrayed: arrayed == 1,
             multisampled: multisampled == 1,
-            storage: sampled == 2,
+            storage: sampled == 2 && !is_attachment(Dim(dim)),
             format: ImageFormat(format),
             access: access.first().copied().map(AccessQualifier),
         })
     }
 
-    pub(crate) fn is_attachment(self) -> bool {
-        matches!(self.dim, Dim::SubpassData | Dim::TileImageDataEXT)
+    /// Whether a fragment reads it at its own pixel.
+    pub fn is_attachment(self) -> bool {
+        is_attachment(self.dim)
     }
+}
+
+fn is_attachment(dim: Dim) -> bool {
+    matches!(dim, Dim::SubpassData | Dim::TileImageDataEXT)
 }

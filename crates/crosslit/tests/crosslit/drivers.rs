@@ -180,7 +180,7 @@ fn every_kind_of_resource_reaches_every_device() {
     // The toolchain's dxc finds no included file in a folder whose name is not ASCII.
     let run = sandbox.finished(command.env_remove("TMPDIR").output().unwrap());
     let verdicts = run.exits(0).results().iter().map(|it| &it["verdict"]);
-    assert_eq!(Vec::from_iter(verdicts), ["PASS"; 30], "{}", run.text);
+    assert_eq!(Vec::from_iter(verdicts), ["PASS"; 33], "{}", run.text);
 }
 
 #[test]

@@ -15,6 +15,7 @@ use super::image::{Blueprint, Image};
 use super::interface::{Place, Slot, Slots, partners};
 use super::sampler::{self, Texels};
 use super::session::Session;
+use super::targets::{InputAttachment, InputAttachments};
 use crate::reflect::check_shape;
 use crate::{Result, within};
 
@@ -85,7 +86,10 @@ pub(super) fn layouts(
                     .binding(*binding)
                     .descriptor_type(*ty)
                     .descriptor_count(write.count())
-                    .stage_flags(stage)
+                    .stage_flags(match *ty {
+                        DescriptorType::INPUT_ATTACHMENT => vk::ShaderStageFlags::FRAGMENT,
+                        _ => stage,
+                    })
             })
             .collect();
         // SAFETY: the bindings outlive the call.
@@ -253,6 +257,36 @@ impl<'a> Binder<'a> {
         self.slots.iter().map(placed).collect()
     }
 
+    /// The input attachments among `writes`, by their index in the subpass.
+    pub(super) fn input_attachments(&self, writes: &[Placed]) -> Result<InputAttachments> {
+        let mut all = InputAttachments::new();
+        for (slot, (.., write)) in self.slots.values().zip(writes) {
+            let (Some(first), Write::Images(infos)) = (slot.first_attachment, write) else {
+                continue;
+            };
+            for (index, (descriptor, info)) in
+                (first..=u32::MAX).zip(slot.elements.iter().zip(infos))
+            {
+                let (id, ..) = self.session.arena.image(descriptor)?;
+                let input = InputAttachment {
+                    blueprint: self.images[&id].blueprint,
+                    level: descriptor.base_level,
+                    view: info.image_view,
+                };
+                if all.values().any(|it| it.blueprint.resource == id) {
+                    let why = "on a driver, an image is only one input attachment of a draw";
+                    return Err(DeviceError::Unsupported(why.into()));
+                }
+                if all.insert(index, input).is_some() {
+                    return Err(DeviceError::InvalidJob(format!(
+                        "the pipeline binds two images as input attachment {index}"
+                    )));
+                }
+            }
+        }
+        Ok(all)
+    }
+
     fn write(&self, place: Place, slot: &Slot) -> Result<Write> {
         let elements = slot.elements.iter();
         match slot.ty {
@@ -359,7 +393,7 @@ impl<'a> Binder<'a> {
             .and(descriptor.resource)
             .and_then(|id| self.images.get(&id));
         if let Some((declared, image)) = slot.image.zip(own) {
-            let end = if declared.storage {
+            let end = if declared.storage || declared.is_attachment() {
                 descriptor.base_level + 1
             } else {
                 image.blueprint.shape.mip_levels

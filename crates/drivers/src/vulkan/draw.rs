@@ -52,7 +52,8 @@ impl Session<'_> {
         }
         let writes = binder.writes()?;
         let bound = Bound::new(&scope, &writes, visibility)?;
-        let framebuffer = self.framebuffer(&scope, &draw.targets, resident)?;
+        let inputs = binder.input_attachments(&writes)?;
+        let framebuffer = self.framebuffer(&scope, &draw.targets, resident, &inputs)?;
         let (pipeline, owner) = match self.kept_pipeline(&key) {
             Some(pipeline) => (pipeline, None),
             None => {

@@ -61,6 +61,8 @@ impl Blueprint {
         };
         let mut usage = if declared.storage {
             vk::ImageUsageFlags::STORAGE
+        } else if declared.is_attachment() {
+            vk::ImageUsageFlags::INPUT_ATTACHMENT
         } else {
             vk::ImageUsageFlags::SAMPLED
         };

@@ -22,6 +22,8 @@ pub(super) struct Slot<'a> {
     pub image: Option<ImageType>,
     pub elements: &'a [Descriptor],
     pub accesses: BTreeSet<Access>,
+    /// For input attachments, the index of the first in the subpass.
+    pub first_attachment: Option<u32>,
 }
 
 /// The descriptors at `other` that a shader may pair with `own`, which is at `place`. An image and
@@ -119,6 +121,7 @@ fn add_slots<'a>(entry: &Entry<'a>, slots: &mut Slots<'a>) -> Result<()> {
             image,
             elements,
             accesses: BTreeSet::new(),
+            first_attachment: entry.decoration(id, Decoration::InputAttachmentIndex),
         });
         if slot.ty != ty {
             let is_part = |ty| {
@@ -218,6 +221,7 @@ fn descriptor_type(
             }),
         ) => DescriptorType::UNIFORM_TEXEL_BUFFER,
         (_, Some(_)) if ty.opcode == Op::TypeSampledImage => DescriptorType::COMBINED_IMAGE_SAMPLER,
+        (_, Some(image)) if image.dim == Dim::SubpassData => DescriptorType::INPUT_ATTACHMENT,
         (_, Some(ImageType { storage: true, .. })) => DescriptorType::STORAGE_IMAGE,
         (_, Some(_)) => DescriptorType::SAMPLED_IMAGE,
         _ if ty.opcode == Op::TypeSampler => DescriptorType::SAMPLER,
@@ -280,6 +284,11 @@ fn check_limits(slots: &Slots, limits: &vk::PhysicalDeviceLimits) -> Result<()> 
             "maxPerStageDescriptorStorageImages",
             count(&[D::STORAGE_IMAGE, D::STORAGE_TEXEL_BUFFER]),
             limits.max_per_stage_descriptor_storage_images,
+        ),
+        (
+            "maxPerStageDescriptorInputAttachments",
+            count(&[D::INPUT_ATTACHMENT]),
+            limits.max_per_stage_descriptor_input_attachments,
         ),
         (
             "maxSamplerAllocationCount",

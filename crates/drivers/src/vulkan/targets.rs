@@ -3,6 +3,8 @@
 //! A target's texels go back to the arena after each step. Vulkan cannot copy a multisampled depth or
 //! stencil image, so such a one is *resident*: it stays on the device for the whole job.
 
+use std::collections::BTreeMap;
+
 use ash::vk::{self, ImageUsageFlags as Usage};
 use numerics::texel::{Layout, Numeric};
 use pipeline::device::DeviceError;
@@ -19,6 +21,27 @@ pub(super) struct Framebuffer {
     pub pass: vk::RenderPass,
     /// Those that are not resident.
     pub images: Vec<Image>,
+}
+
+/// An image that each fragment reads at its own pixel. The view is that of its descriptor.
+pub(super) struct InputAttachment {
+    pub blueprint: Blueprint,
+    pub level: u32,
+    pub view: vk::ImageView,
+}
+
+/// By their index in the subpass.
+pub(super) type InputAttachments = BTreeMap<u32, InputAttachment>;
+
+fn description(blueprint: Blueprint) -> Result<vk::AttachmentDescription> {
+    Ok(vk::AttachmentDescription {
+        format: blueprint.format()?,
+        samples: vk::SampleCountFlags::from_raw(blueprint.shape.samples),
+        initial_layout: vk::ImageLayout::GENERAL,
+        final_layout: vk::ImageLayout::GENERAL,
+        // The other members are zero, which loads and stores.
+        ..Default::default()
+    })
 }
 
 impl Session<'_> {
@@ -169,12 +192,24 @@ impl Session<'_> {
         })
     }
 
-    /// Its attachments are the colour targets, the resolve targets, and then depth and stencil.
+    fn check_covers(&self, input: &InputAttachment, [width, height]: [u32; 2]) -> Result<()> {
+        let [own_width, own_height, _] = input.blueprint.shape.extent_at(input.level);
+        if own_width >= width && own_height >= height {
+            return Ok(());
+        }
+        let name = &self.arena.job.resources[input.blueprint.resource.0].name;
+        Err(DeviceError::InvalidJob(format!(
+            "the input attachment `{name}` is {own_width} by {own_height}, and the draw is {width} by {height}"
+        )))
+    }
+
+    /// Its attachments are the colour targets, the resolve targets, depth and stencil, and the inputs.
     pub(super) fn framebuffer(
         &self,
         scope: &Scope,
         targets: &Targets,
         resident: Option<Image>,
+        inputs: &InputAttachments,
     ) -> Result<Framebuffer> {
         let limits = &self.physical.limits;
         within(
@@ -207,20 +242,28 @@ impl Session<'_> {
         let (mut views, mut descriptions) = (Vec::new(), Vec::new());
         for (image, level) in &images {
             views.push(image.attachment_view(scope, *level)?);
-            descriptions.push(vk::AttachmentDescription {
-                format: image.blueprint.format()?,
-                samples: vk::SampleCountFlags::from_raw(image.blueprint.shape.samples),
-                initial_layout: vk::ImageLayout::GENERAL,
-                final_layout: vk::ImageLayout::GENERAL,
-                // The other members are zero, which loads and stores.
-                ..Default::default()
-            });
+            descriptions.push(description(image.blueprint)?);
+        }
+        let (mut read, unused) = (Vec::new(), vk::ATTACHMENT_UNUSED as usize);
+        for (&index, input) in inputs {
+            let most = limits.max_per_stage_descriptor_input_attachments;
+            within(
+                "maxPerStageDescriptorInputAttachments",
+                u64::from(index) + 1,
+                most,
+            )?;
+            self.check_covers(input, targets.size)?;
+            read.resize(index as usize, unused);
+            read.push(views.len());
+            views.push(input.view);
+            descriptions.push(description(input.blueprint)?);
         }
         let reference = |index: usize| vk::AttachmentReference {
             attachment: index as u32,
             layout: vk::ImageLayout::GENERAL,
         };
-        let (count, unused) = (targets.colours.len(), vk::ATTACHMENT_UNUSED as usize);
+        let read = Vec::from_iter(read.into_iter().map(reference));
+        let count = targets.colours.len();
         let colours = Vec::from_iter((0..count).map(reference));
         let resolves = (0..count).map(|it| {
             if it < targets.resolves.len() {
@@ -236,6 +279,7 @@ impl Session<'_> {
             unused
         });
         let subpasses = [vk::SubpassDescription::default()
+            .input_attachments(&read)
             .resolve_attachments(&resolves)
             .color_attachments(&colours)
             .depth_stencil_attachment(&depth)];

@@ -160,7 +160,8 @@ fn check_unnormalized(access: &Access, resource: &Resource, descriptor: &Descrip
 
 /// VUID-vkCmdDispatch 02691, 04553, 04770, 06479, 07027 to 07030 and 07888.
 fn needs(access: &Access, samplers: &[Sampler]) -> Feature {
-    let is_unnamed = access.declared.format == ImageFormat::Unknown;
+    let declared = access.declared;
+    let is_unnamed = declared.storage && declared.format == ImageFormat::Unknown;
     let filters = |sampler: &Sampler| {
         [sampler.min_filter, sampler.mag_filter, sampler.mip_filter].contains(&Filter::Linear)
     };

@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use pipeline::finding::FindingKind;
+use raster::{At, Interpolant};
 use spirv::{Dim, ImageOperands, Op};
 
 use super::types::{ImageType, Kind, Type};
@@ -40,6 +41,11 @@ pub(super) fn recipe(op: Op) -> Option<Recipe> {
                 let misdeclared = l.is_misdeclared(pointer);
                 let reason = "a storage image is read in another format than it has";
                 channels = channels.map(|channel| l.b.undefined_if(misdeclared, channel, reason));
+            }
+            if image.is_input_attachment {
+                let (_, has_none) = l.own_pixel(&image);
+                let reason = "a helper invocation reads an input attachment past its edge";
+                channels = channels.map(|channel| l.b.undefined_if(has_none, channel, reason));
             }
             l.texel_result(node, channels)
         },
@@ -140,6 +146,7 @@ struct Image {
     multisampled: bool,
     is_storage: bool,
     is_buffer: bool,
+    is_input_attachment: bool,
     number: Option<Number>,
 }
 
@@ -147,7 +154,7 @@ impl ImageType {
     pub(super) fn dimension(self) -> Result<Dimension> {
         Ok(match self.dim {
             Dim::Dim1D | Dim::Buffer => Dimension::One,
-            Dim::Dim2D | Dim::Rect => Dimension::Two,
+            Dim::Dim2D | Dim::Rect | Dim::SubpassData => Dimension::Two,
             Dim::Dim3D => Dimension::Three,
             Dim::Cube => Dimension::Cube,
             other => return Err(Error::unimplemented(format!("{other} images"))),
@@ -209,6 +216,7 @@ impl Lowering<'_> {
             multisampled: image.multisampled,
             is_storage: image.is_storage,
             is_buffer: image.dim == Dim::Buffer,
+            is_input_attachment: image.dim == Dim::SubpassData,
             number: image.number,
         })
     }
@@ -260,7 +268,10 @@ impl Lowering<'_> {
         options: &Options,
         outside: Outside,
     ) -> Result<Scalar> {
-        let mut coordinates = self.parts(node, 1)?.to_vec();
+        let mut coordinates = match image.is_input_attachment {
+            true => self.own_pixel(image).0,
+            false => self.parts(node, 1)?.to_vec(),
+        };
         for (coordinate, &offset) in coordinates.iter_mut().zip(&options.offset) {
             *coordinate = self
                 .b
@@ -280,7 +291,7 @@ impl Lowering<'_> {
         } else {
             "robustImageAccess"
         };
-        let outside = if self.request.enables(robustness) {
+        let outside = if self.request.enables(robustness) && !image.is_input_attachment {
             Outside::Allowed
         } else {
             outside
@@ -295,6 +306,21 @@ impl Lowering<'_> {
             level_and_sample,
             outside,
         ))
+    }
+
+    /// Where a fragment reads an input attachment, and whether it is a helper past the image's edge.
+    /// The instruction's own coordinate is always zero.
+    fn own_pixel(&self, image: &Image) -> (Parts, Scalar) {
+        let (b, handle) = (self.b, image.handles[0].register);
+        let size = b.image_size(handle, Dimension::Two, false, Scalar::ZERO);
+        let pixel = [0, 1].map(|axis| {
+            let place = b.interpolant(Interpolant::Coordinate(axis, At::Sample));
+            b.convert(place, Number::Float, Number::Unsigned, Width::WORD)
+        });
+        let is_outside = b.or(b.le(size[0], pixel[0]), b.le(size[1], pixel[1]));
+        let has_none = b.and(b.ask(Question::IsHelper), is_outside);
+        let pixel = pixel.map(|it| b.select(has_none, Scalar::ZERO, it));
+        (pixel.into(), has_none)
     }
 
     fn is_misdeclared(&self, texel: Scalar) -> Scalar {

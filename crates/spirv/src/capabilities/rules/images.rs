@@ -68,7 +68,7 @@ fn image_type(facts: &Facts, image: ImageType, sampled_type: u32, needs: &mut Ne
     } else if image.dim == Dim::Cube && image.arrayed {
         needs.require(&[C::SampledCubeArray], "a sampled array of cubes needs it");
     }
-    if image.storage && image.multisampled && !image.is_attachment() {
+    if image.storage && image.multisampled {
         needs.require(
             &[C::StorageImageMultisample],
             "a multisampled storage image needs it",

@@ -194,7 +194,7 @@ impl<'m> Lowering<'m> {
                 dim: Dim(node.word(1)?),
                 arrayed: node.word(3)? != 0,
                 multisampled: node.word(4)? != 0,
-                is_storage: node.word(5)? == 2,
+                is_storage: node.word(5)? == 2 && Dim(node.word(1)?) != Dim::SubpassData,
                 format: TexelFormat::from_spirv_name(&ImageFormat(node.word(6)?).to_string()),
             })),
             Op::TypeSampler => handle(Kind::Sampler),
