@@ -28,7 +28,8 @@ COMPILERS = {
     "glsl": "glslang --quiet -V --target-env vulkan1.3 source.comp -o glsl",
 }
 FOLDERS = ["workloads", "shapes/tuned", "shapes/untuned"]
-FURTHER = 10
+# Further dispatches must take this many seconds, or the noise of lavapipe's start would drown them.
+ENOUGH = 0.15
 STREAM = """
 StructuredBuffer<uint> a : register(t0);
 RWStructuredBuffer<uint> r : register(u1);
@@ -43,7 +44,7 @@ Result = TypeVar("Result")
 def execute(folder: Path, module: str, *flags: str) -> tuple[float, float]:
     """The least CPU seconds and megabytes of several executions of one or more modules."""
     command = [CROSSLIT, "exec", "--quiet", *flags, "pipeline.yaml", *module.split()]
-    return min(cost(command, folder) for _ in range(5))
+    return min(cost(command, folder) for _ in range(3))
 
 
 def compile_as(folder: Path, module: str) -> str:
@@ -101,13 +102,17 @@ def each_dispatch(folder: Path, pipeline: Pipeline, module: str, device: str) ->
         for key in ("Expect", "ULP", "Epsilon"):
             buffer.pop(key, None)
     flags = [*DEVICES, "--device", device]
-    times = []
-    for count in (1, 1 + FURTHER):
+
+    def seconds(count: int) -> float:
         steps: list[Pipeline] = [{"Dispatch": {}} for _ in range(count)]
         repeated = {**pipeline, "Buffers": buffers, "Steps": steps}
         (folder / "pipeline.yaml").write_text(yaml.safe_dump(repeated))
-        times.append(execute(folder, module, *flags)[0])
-    return (times[1] - times[0]) / FURTHER
+        return execute(folder, module, *flags)[0]
+
+    first, further = seconds(1), 8
+    while (more := seconds(1 + further) - first) < ENOUGH:
+        further *= 4
+    return more / further
 
 
 def beside_oclgrind(test: Path, folder: Path) -> None:
