@@ -112,6 +112,13 @@ impl Extreme {
         vectors.step(
             #[inline(always)]
             move |run| {
+                let is_plain = run.is_whole && to >= run.keep_below && !run.has_undefined(&named);
+                if is_plain
+                    && to == named.to()
+                    && run.registers.compute_unless(&named, formula, has_nan)
+                {
+                    return Ok(());
+                }
                 if run.has_undefined(&named) || run.holds_anywhere(&named, has_nan) {
                     return apart(run);
                 }

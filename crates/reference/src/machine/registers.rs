@@ -406,6 +406,39 @@ impl Registers {
         true
     }
 
+    /// Computes every lane, and reads the operands only once. It does nothing, and returns false, if
+    /// they are all uniform, or if `test` holds of them in any lane.
+    #[inline(always)]
+    pub(super) fn compute_unless(
+        &mut self,
+        named: &Named<3>,
+        formula: impl Formula,
+        test: impl Formula,
+    ) -> bool {
+        let [a, b, c] = named.operands;
+        let (a, b, c) = (
+            &self.slots[a.index()],
+            &self.slots[b.index()],
+            &self.slots[c.index()],
+        );
+        if a.spread | b.spread | c.spread == 0 {
+            return false;
+        }
+        let (mut results, mut found) = (Plane::default(), Chunk::ZERO);
+        for (chunk, result) in results.iter_mut().enumerate() {
+            let operands = [a.chunk(chunk), b.chunk(chunk), c.chunk(chunk)];
+            let holds = Chunk::apply(test, Width::WORD, operands);
+            found = Chunk::from_fn(|lane| found.0[lane] | holds.0[lane]);
+            *result = Chunk::apply(formula, Width::WORD, operands);
+        }
+        if found.union() != 0 {
+            return false;
+        }
+        let to = &mut self.slots[named.to.index()];
+        (to.spread, to.chunks) = (VARIES, results);
+        true
+    }
+
     /// Whether a test of an instruction's operands holds in any lane of a mask, within some chunks.
     #[inline(always)]
     pub(super) fn holds_anywhere(

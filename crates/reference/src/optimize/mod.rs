@@ -33,6 +33,8 @@ use crate::limits::Exceeded;
 const MOST_OPTIMIZED: usize = 200_000;
 /// The depth of nested loops that may be unrolled.
 const UNROLLING_ROUNDS: usize = 3;
+/// The length of a chain of arrays, each indexed by the one before, that may become registers.
+const PROMOTING_ROUNDS: usize = 3;
 
 /// Which passes to run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -84,9 +86,13 @@ fn speed_up(program: &mut Program) -> Option<()> {
             break;
         }
         settle(program)?;
-        // The indices of an array may all have become constants.
-        promote::promote_variables(program).ok()?;
-        settle(program)?;
+        // The indices of an array may all have become constants, and its elements may index another.
+        for _ in 0..PROMOTING_ROUNDS {
+            if !promote::promote_variables(program).ok()? {
+                break;
+            }
+            settle(program)?;
+        }
     }
     aggregates::elide_copies(program)?;
     hoist::hoist_invariants(program)?;

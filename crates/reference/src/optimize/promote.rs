@@ -26,7 +26,8 @@ struct Variable {
 /// Objects, by the registers that hold their handles.
 type Owners = FxHashMap<Register, ObjectId>;
 
-pub(super) fn promote_variables(program: &mut Program) -> Result<(), Exceeded> {
+/// Returns whether any variable became registers.
+pub(super) fn promote_variables(program: &mut Program) -> Result<bool, Exceeded> {
     let owners = enclosed_variables(program);
     let mut variables = survey(program, &owners);
     for (&id, variable) in &mut variables {
@@ -58,7 +59,7 @@ pub(super) fn promote_variables(program: &mut Program) -> Result<(), Exceeded> {
     for id in variables.keys() {
         program.objects[id.index()].storage = Storage::None;
     }
-    Ok(())
+    Ok(!variables.is_empty())
 }
 
 pub(super) fn private_variables(program: &Program) -> Owners {

@@ -1,4 +1,5 @@
-//! Folds constants and branches, forwards copies, and computes no value twice. It needs SSA form.
+//! Folds constants, loads from constant tables and branches, forwards copies, and computes no value
+//! twice. It needs SSA form.
 //!
 //! A result is replaced only by one that has the same undefined bits, from the same origin.
 
@@ -7,8 +8,12 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::graph::Graph;
 use super::order::drop_unreachable_blocks;
+use super::promote::offset_within;
 use crate::arithmetic::{FloatOp, IntegerOp, Operation, Width};
-use crate::ir::{Action, Block, Exit, Origin, Program, Question, Register, Role, Scalar};
+use crate::ir::{
+    Access, Action, Block, Exit, ObjectId, Origin, Program, Question, Register, Role, Scalar, Site,
+    Storage,
+};
 
 /// A phi of a loop shows to be needless only at the loop's end, and may hide another.
 const MOST_SWEEPS: usize = 3;
@@ -16,6 +21,9 @@ const MOST_SWEEPS: usize = 3;
 #[derive(PartialEq, Eq, Hash)]
 enum Expression {
     Compute(Operation, [Scalar; 3]),
+    /// It runs in one step with the minimum or maximum that it checks, so only a copy of the same
+    /// instruction may stand for it.
+    PartlyNan([Scalar; 3], Site),
     Select(Register, [Register; 2]),
     Taint([Register; 2], u32, Origin),
     /// In one block, whose lanes are the same throughout.
@@ -38,6 +46,7 @@ pub(super) fn simplify(program: &mut Program) -> Option<()> {
         let graph = Graph::new(program)?;
         let mut sweep = Sweep {
             arrivals: vec![Arrivals::None; program.register_count()],
+            tables: tables(program),
             program,
             graph: &graph,
             same,
@@ -54,6 +63,18 @@ pub(super) fn simplify(program: &mut Program) -> Option<()> {
     Some(())
 }
 
+/// The variables of the whole dispatch that nothing writes, by their handles.
+fn tables(program: &Program) -> FxHashMap<Register, ObjectId> {
+    let objects = (0..).map(ObjectId).zip(&program.objects);
+    let mut tables = FxHashMap::default();
+    for ((id, object), &handle) in objects.zip(&program.notes.handles) {
+        if matches!(object.storage, Storage::Global(_)) && !object.usage.written && !object.lasts {
+            tables.insert(handle, id);
+        }
+    }
+    tables
+}
+
 struct Sweep<'a> {
     program: &'a mut Program,
     graph: &'a Graph,
@@ -62,6 +83,7 @@ struct Sweep<'a> {
     /// The last result of each expression, and the block that has it.
     computed: FxHashMap<Expression, (Scalar, usize)>,
     arrivals: Vec<Arrivals>,
+    tables: FxHashMap<Register, ObjectId>,
     /// The results of a mask of the lowest bit, which serve as conditions as they are.
     low_bits: FxHashSet<Scalar>,
 }
@@ -88,7 +110,7 @@ impl Sweep<'_> {
                 let action = &mut instruction.action;
                 action.visit_registers(&mut |register, role| self.rename(register, role));
                 self.avoid_division(action);
-                !self.is_redundant(action, here)
+                !self.is_redundant(action, instruction.site, here)
             });
             block.visit_exit_registers(&mut |register, role| self.rename(register, role));
             self.fold_exit(block);
@@ -151,7 +173,7 @@ impl Sweep<'_> {
     }
 
     /// Whether an instruction can go. Its results have then been replaced.
-    fn is_redundant(&mut self, action: &Action, here: usize) -> bool {
+    fn is_redundant(&mut self, action: &Action, site: Site, here: usize) -> bool {
         let known = |register| self.program.known(register);
         let (to, expression, folded) = match *action {
             Action::Forbid { condition, .. } if known(condition) == Some(0) => return true,
@@ -168,6 +190,10 @@ impl Sweep<'_> {
                 question: Question::IsQuadDivided,
             } => (to.word(), Expression::IsQuadDivided(here), None),
             Action::Require { value, .. } => return known(value).is_some(),
+            Action::Load { to, ref access } => {
+                let entry = self.table_entry(access).map(|bits| self.program.word(bits));
+                return entry.is_some_and(|entry| self.replace(to.word(), entry.word()));
+            }
             Action::Move { to, from } => return self.replace(to.word(), from.word()),
             Action::Freeze { to, from } if known(from).is_some() => {
                 return self.replace(to.word(), from.word());
@@ -196,12 +222,11 @@ impl Sweep<'_> {
                 to,
                 operands,
             } => {
-                let folded = self.fold(operation, to, operands);
-                // This test runs in one step with the minimum or maximum that it checks.
-                if folded.is_none() && operation == FloatOp::PartlyNan.into() {
-                    return false;
-                }
-                (to, Expression::Compute(operation, operands), folded)
+                let expression = match operation == FloatOp::PartlyNan.into() {
+                    true => Expression::PartlyNan(operands, site),
+                    false => Expression::Compute(operation, operands),
+                };
+                (to, expression, self.fold(operation, to, operands))
             }
             _ => return false,
         };
@@ -214,6 +239,18 @@ impl Sweep<'_> {
                 false
             }
         }
+    }
+
+    /// What a load gives, if it reads defined bits at a fixed place in a table.
+    fn table_entry(&self, access: &Access) -> Option<u32> {
+        let &id = self.tables.get(&access.object.register)?;
+        let offset = offset_within(self.program, id, access)?;
+        let Storage::Global(initial) = &self.program.objects[id.index()].storage else {
+            return None;
+        };
+        let (bits, undefined) = initial.word(offset as usize / 4);
+        let part = |word: u32| word >> (8 * (offset % 4)) & Width(8 * access.size).ones() as u32;
+        (offset % 4 + access.size <= 4 && part(undefined) == 0).then_some(part(bits))
     }
 
     fn replace(&mut self, result: Scalar, value: Scalar) -> bool {

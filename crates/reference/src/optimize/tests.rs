@@ -14,7 +14,7 @@ fn run(pass: &str, program: &mut Program) -> Option<()> {
         "order" => order::order_blocks(program).ok()?,
         "join" => order::join_blocks(program),
         "skip" => order::skip_empty_blocks(program),
-        "promote" => promote::promote_variables(program).ok()?,
+        "promote" => _ = promote::promote_variables(program).ok()?,
         "provenance" => provenance::trace_pointers(program),
         "forward" => cleanup::forward_copies(program),
         "dead-code" => cleanup::remove_dead_code(program),

@@ -70,6 +70,26 @@ impl Present<'_> {
         )
     }
 
+    /// A bit for each lane of a chunk, unless both its stamps are of this moment, and of two
+    /// subgroups of its own group. A further access changes nothing in such a cell.
+    #[inline(always)]
+    pub(super) fn not_widely_shared(self, chunk: usize, [first, second]: [&Chunk; 2]) -> u32 {
+        let moment_and_group = !self.position_mask | self.group_mask;
+        Chunk::mask(
+            #[inline(always)]
+            |lane| {
+                let (own, first, second) = (
+                    self.stamp(chunk * CHUNK_LANES + lane),
+                    first.0[lane],
+                    second.0[lane],
+                );
+                let is_elsewhere = (first ^ own | second ^ own) & moment_and_group != 0;
+                is_elsewhere | ((first ^ second) & self.subgroup_mask == 0)
+            },
+        )
+        .signs()
+    }
+
     /// The same as [`Self::follows`], or by a barrier of the lane's subgroup.
     #[inline(always)]
     pub(super) fn follows_in_subgroup(self, lane: usize, stamp: u32) -> bool {

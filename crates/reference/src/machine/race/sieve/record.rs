@@ -7,6 +7,9 @@ use crate::machine::indices::Indices;
 use crate::machine::lanes::{CHUNK_LANES, Chunk, Lanes, Plane};
 use crate::machine::race::Kind;
 
+/// So few lanes of a chunk are quicker to record one by one than to test further.
+const FEW_LANES: usize = CHUNK_LANES / 4;
+
 /// A stamp for each cell, or zero. Pages that stay zero cost nothing.
 pub(super) struct Record {
     pub kind: Kind,
@@ -99,6 +102,11 @@ impl Record {
         let mut unsettled = Lanes::NONE;
         for chunk in left.chunks() {
             let (first, second) = (&first[chunk], &second[chunk]);
+            let unshared = present.not_widely_shared(chunk, [first, second]) & left.chunk(chunk);
+            if unshared.count_ones() as usize <= FEW_LANES {
+                unsettled |= Lanes::of_chunk(chunk, unshared);
+                continue;
+            }
             let lanes = Chunk::test_lanes(
                 #[inline(always)]
                 |index| {
