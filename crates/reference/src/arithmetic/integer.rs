@@ -153,22 +153,14 @@ impl IntegerOp {
             }),
             Self::Min => visit!(v, |_, a, b, _| a.min(b)),
             Self::Max => visit!(v, |_, a, b, _| a.max(b)),
-            Self::SignedMin => visit!(v, |w, a, b, _| if w.signed(a) < w.signed(b) {
-                a
-            } else {
-                b
-            }),
-            Self::SignedMax => visit!(v, |w, a, b, _| if w.signed(a) > w.signed(b) {
-                a
-            } else {
-                b
-            }),
+            Self::SignedMin => visit!(v, |w, a, b, _| if is_below(w, a, b) { a } else { b }),
+            Self::SignedMax => visit!(v, |w, a, b, _| if is_below(w, b, a) { a } else { b }),
             Self::Equal => visit!(v, |_, a, b, _| u64::from(a == b)),
             Self::NotEqual => visit!(v, |_, a, b, _| u64::from(a != b)),
             Self::Less => visit!(v, |_, a, b, _| u64::from(a < b)),
             Self::LessEqual => visit!(v, |_, a, b, _| u64::from(a <= b)),
-            Self::SignedLess => visit!(v, |w, a, b, _| u64::from(w.signed(a) < w.signed(b))),
-            Self::SignedLessEqual => visit!(v, |w, a, b, _| u64::from(w.signed(a) <= w.signed(b))),
+            Self::SignedLess => visit!(v, |w, a, b, _| u64::from(is_below(w, a, b))),
+            Self::SignedLessEqual => visit!(v, |w, a, b, _| u64::from(!is_below(w, b, a))),
             Self::AddOverflows => visit!(v, |w, a, b, _| u64::from(w.wrap(!b) < a)),
             Self::SignedAddOverflows => visit!(v, |w, a, b, _| {
                 u64::from(!(a ^ b) & (a ^ a.wrapping_add(b)) & w.sign_bit() != 0)
@@ -192,7 +184,10 @@ impl IntegerOp {
                 Width::WORD => (a as u32).reverse_bits().into(),
                 _ => a.reverse_bits() >> (64 - w.0),
             }),
-            Self::Bound => visit!(v, |_, a, b, _| if a < b { a } else { a | u64::from(WILD) }),
+            Self::Bound => visit!(v, |w, a, b, _| match w {
+                Width::WORD => u64::from(a as u32 | (u32::from(a as u32 >= b as u32) * WILD)),
+                _ => a | u64::from(u32::from(a >= b) * WILD),
+            }),
             Self::Scale => visit!(v, |_, a, b, c| {
                 let (index, stride) = (a as u32, b as u32);
                 u64::from(if a <= c {
@@ -203,6 +198,15 @@ impl IntegerOp {
             }),
             Self::Offset => visit!(v, |_, a, b, c| offset(a as u32, b as u32, c as u32).into()),
         }
+    }
+}
+
+/// `a < b`, of signed integers. Comparing them in 64 bits would halve the lanes of a vector.
+#[inline(always)]
+fn is_below(w: Width, a: u64, b: u64) -> bool {
+    match 32_u32.checked_sub(w.0) {
+        Some(unused) => (a as i32) << unused < (b as i32) << unused,
+        None => w.signed(a) < w.signed(b),
     }
 }
 

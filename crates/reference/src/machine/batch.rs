@@ -50,8 +50,8 @@ pub(super) struct Run<'r, 'a> {
     /// The chunks that hold the active lanes, and all ones in those lanes.
     pub chunks: Chunks,
     pub mask: Plane,
-    /// Those are all the chunks that a batch can have.
-    pub is_whole: bool,
+    /// So many chunks are active that it is quickest to compute them all.
+    pub is_wide: bool,
     /// The active lane, if there is only one.
     pub lone: Option<usize>,
     /// Below this register, a result must leave the inactive lanes alone.
@@ -195,7 +195,7 @@ impl Batch {
             all: self.all,
             active: Lanes::NONE,
             chunks: Chunks::default(),
-            is_whole: false,
+            is_wide: false,
             lone: None,
             mask: Plane::default(),
             keep_below: Register::ZERO,
@@ -268,7 +268,7 @@ impl Run<'_, '_> {
     fn activate(&mut self, lanes: Lanes) {
         if lanes != self.active {
             (self.active, self.chunks) = (lanes, lanes.chunks());
-            self.is_whole = self.chunks == Chunks::ALL;
+            self.is_wide = self.chunks.len() > 1;
             self.lone = lanes.first().filter(|_| lanes.0.is_power_of_two());
             for chunk in self.chunks.clone() {
                 self.mask[chunk] = Chunk::expand(lanes.chunk(chunk));

@@ -185,7 +185,7 @@ pub(super) fn on_whole_batch<'a>(
         move |run| {
             let is_done = !run.has_undefined(&named)
                 && (named.to() >= run.keep_below
-                    && (run.registers).compute_quickly(&named, run.is_whole, formula)
+                    && (run.registers).compute_quickly(&named, run.is_wide, formula)
                     || run.lone.is_some_and(
                         #[inline(always)]
                         |lane| run.registers.compute_lane(&named, lane, formula),

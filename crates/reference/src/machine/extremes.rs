@@ -112,7 +112,7 @@ impl Extreme {
         vectors.step(
             #[inline(always)]
             move |run| {
-                let is_plain = run.is_whole && to >= run.keep_below && !run.has_undefined(&named);
+                let is_plain = run.is_wide && to >= run.keep_below && !run.has_undefined(&named);
                 if is_plain
                     && to == named.to()
                     && run.registers.compute_unless(&named, formula, has_nan)
@@ -124,7 +124,7 @@ impl Extreme {
                 }
                 let is_done = to == named.to()
                     && to >= run.keep_below
-                    && (run.registers).compute_quickly(&named, run.is_whole, formula);
+                    && (run.registers).compute_quickly(&named, run.is_wide, formula);
                 if is_done { Ok(()) } else { general(run) }
             },
         )

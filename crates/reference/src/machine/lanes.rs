@@ -228,7 +228,6 @@ pub(super) struct Chunks(u32);
 
 impl Chunks {
     pub(super) const FIRST: Self = Self(1);
-    pub(super) const ALL: Self = Self(0b1111);
 }
 
 impl Iterator for Chunks {

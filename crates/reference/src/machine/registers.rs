@@ -364,12 +364,12 @@ impl Registers {
     }
 
     /// The same without a mask, by a formula on words. It does nothing, and returns false, unless the
-    /// operands are uniform or `is_whole` says that every chunk is to be computed.
+    /// operands are uniform or `is_wide` says that every chunk is to be computed.
     #[inline(always)]
     pub(super) fn compute_quickly(
         &mut self,
         named: &Named<3>,
-        is_whole: bool,
+        is_wide: bool,
         formula: impl Formula,
     ) -> bool {
         assert!(named.highest < self.slots.len());
@@ -390,7 +390,7 @@ impl Registers {
                 let bits = formula(Width::WORD, word(a), word(b), word(c));
                 ((*to).spread, (*to).chunks[0]) = (0, Chunk::splat(bits as u32));
                 return true;
-            } else if !is_whole {
+            } else if !is_wide {
                 return false;
             }
             (*to).spread = VARIES;
