@@ -65,17 +65,20 @@ pub(super) fn run(
     }
     // Only an ordinary start may make a test fail. A compiler that reads memory which it has not
     // written can give another module from a server, since the heap there has been used.
-    let ordinary = Builder::new(context, program, compiler, &Reusable::default()).build();
+    let build_again = || Builder::new(context, program, compiler, &Reusable::default()).build();
+    let ordinary = build_again();
     built.is_from_server = false;
-    let [served, own] = [&*built, &ordinary].map(|it| all_outputs(&it.modules).map(|it| &it.bytes));
-    if served.eq(own) {
+    if have_same_outputs(built, &ordinary) {
         seen.outcome.tool_time += ordinary.observation.outcome.tool_time;
         return seen;
     }
     // The links after the first that differs were given another input.
     let first_difference = (all_outputs(&built.modules).zip(all_outputs(&ordinary.modules)))
         .find(|(served, own)| served.bytes != own.bytes);
-    if let Some((served, _)) = first_difference {
+    // Debug information names the scratch folder, so even two ordinary builds may differ.
+    if let Some((served, _)) = first_difference
+        && have_same_outputs(&ordinary, &build_again())
+    {
         served.drop_server();
     }
     *built = ordinary;
@@ -83,6 +86,11 @@ pub(super) fn run(
     again.outcome.retried = Some(format!("from a fork server: {}", failure.message));
     again.outcome.tool_time += seen.outcome.tool_time;
     again
+}
+
+fn have_same_outputs(a: &Built, b: &Built) -> bool {
+    let [a, b] = [a, b].map(|it| all_outputs(&it.modules).map(|it| &it.bytes));
+    a.eq(b)
 }
 
 /// What comes of the modules on this backend.
