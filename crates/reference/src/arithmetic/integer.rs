@@ -184,10 +184,7 @@ impl IntegerOp {
                 Width::WORD => (a as u32).reverse_bits().into(),
                 _ => a.reverse_bits() >> (64 - w.0),
             }),
-            Self::Bound => visit!(v, |w, a, b, _| match w {
-                Width::WORD => u64::from(a as u32 | (u32::from(a as u32 >= b as u32) * WILD)),
-                _ => a | u64::from(u32::from(a >= b) * WILD),
-            }),
+            Self::Bound => visit!(v, |_, a, b, _| a | u64::from(u32::from(a >= b) * WILD)),
             Self::Scale => visit!(v, |_, a, b, c| {
                 let (index, stride) = (a as u32, b as u32);
                 u64::from(if a <= c {

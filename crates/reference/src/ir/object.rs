@@ -11,6 +11,7 @@ use pipeline::resource::{ImageShape, Sampler};
 use serde::{Deserialize, Serialize};
 
 use super::{Class, Coherence, Sharing, Site};
+use crate::arithmetic::Width;
 
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, Default,
@@ -159,6 +160,13 @@ impl Initial {
         self.words
             .get(index)
             .map_or((0, u32::MAX), |&word| (word, self.undefined[index]))
+    }
+
+    /// The same for `size` bytes at `offset`, which must lie within one word.
+    pub(crate) fn part(&self, offset: u32, size: u32) -> (u32, u32) {
+        let (bits, undefined) = self.word(offset as usize / 4);
+        let cut = |word: u32| word >> (8 * (offset % 4)) & Width(8 * size).ones() as u32;
+        (cut(bits), cut(undefined))
     }
 }
 

@@ -112,19 +112,21 @@ impl Extreme {
         vectors.step(
             #[inline(always)]
             move |run| {
-                let is_plain = run.is_wide && to >= run.keep_below && !run.has_undefined(&named);
-                if is_plain
-                    && to == named.to()
+                if run.has_undefined(&named) {
+                    return apart(run);
+                }
+                let may_overwrite = to == named.to() && to >= run.keep_below;
+                if may_overwrite
+                    && run.is_wide
                     && run.registers.compute_unless(&named, formula, has_nan)
                 {
                     return Ok(());
                 }
-                if run.has_undefined(&named) || run.holds_anywhere(&named, has_nan) {
+                if run.holds_anywhere(&named, has_nan) {
                     return apart(run);
                 }
-                let is_done = to == named.to()
-                    && to >= run.keep_below
-                    && (run.registers).compute_quickly(&named, run.is_wide, formula);
+                let is_done =
+                    may_overwrite && (run.registers).compute_quickly(&named, run.is_wide, formula);
                 if is_done { Ok(()) } else { general(run) }
             },
         )

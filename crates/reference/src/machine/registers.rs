@@ -415,12 +415,7 @@ impl Registers {
         formula: impl Formula,
         test: impl Formula,
     ) -> bool {
-        let [a, b, c] = named.operands;
-        let (a, b, c) = (
-            &self.slots[a.index()],
-            &self.slots[b.index()],
-            &self.slots[c.index()],
-        );
+        let [a, b, c] = self.operand_slots(named);
         if a.spread | b.spread | c.spread == 0 {
             return false;
         }
@@ -439,6 +434,12 @@ impl Registers {
         true
     }
 
+    #[inline(always)]
+    fn operand_slots(&self, named: &Named<3>) -> [&Slot; 3] {
+        let slot = |place: usize| &self.slots[named.operands[place].index()];
+        [slot(0), slot(1), slot(2)]
+    }
+
     /// Whether a test of an instruction's operands holds in any lane of a mask, within some chunks.
     #[inline(always)]
     pub(super) fn holds_anywhere(
@@ -447,12 +448,7 @@ impl Registers {
         (chunks, mask): (Chunks, &Plane),
         test: impl Formula,
     ) -> bool {
-        let [a, b, c] = named.operands;
-        let (a, b, c) = (
-            &self.slots[a.index()],
-            &self.slots[b.index()],
-            &self.slots[c.index()],
-        );
+        let [a, b, c] = self.operand_slots(named);
         let mut found = Chunk::ZERO;
         for chunk in chunks {
             let operands = [a.chunk(chunk), b.chunk(chunk), c.chunk(chunk)];

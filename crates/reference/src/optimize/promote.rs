@@ -7,9 +7,8 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
-use crate::arithmetic::Width;
 use crate::ir::{
-    Access, Action, Cause, Constant, Instruction, ObjectId, Origin, Program, Register, Role,
+    Access, Action, Cause, Constant, Instruction, Object, ObjectId, Origin, Program, Register, Role,
     Storage,
 };
 use crate::limits::{self, Exceeded};
@@ -24,7 +23,7 @@ struct Variable {
 }
 
 /// Objects, by the registers that hold their handles.
-type Owners = FxHashMap<Register, ObjectId>;
+pub(super) type Owners = FxHashMap<Register, ObjectId>;
 
 /// Returns whether any variable became registers.
 pub(super) fn promote_variables(program: &mut Program) -> Result<bool, Exceeded> {
@@ -62,12 +61,16 @@ pub(super) fn promote_variables(program: &mut Program) -> Result<bool, Exceeded>
     Ok(!variables.is_empty())
 }
 
-pub(super) fn private_variables(program: &Program) -> Owners {
+pub(super) fn objects_where(program: &Program, is_wanted: impl Fn(&Object) -> bool) -> Owners {
     let objects = (0..).map(ObjectId).zip(&program.objects);
-    let private = objects.filter(|(_, object)| matches!(object.storage, Storage::Private(_)));
-    private
+    let wanted = objects.filter(|(_, object)| is_wanted(object));
+    wanted
         .map(|(id, _)| (program.notes.handles[id.index()], id))
         .collect()
+}
+
+pub(super) fn private_variables(program: &Program) -> Owners {
+    objects_where(program, |it| matches!(it.storage, Storage::Private(_)))
 }
 
 /// The private variables whose address is never used as a value.
@@ -155,16 +158,13 @@ fn rewrite(
                 .slots
                 .iter()
                 .map(|(&offset, &(size, to))| {
-                    let ones = Width(8 * size).ones() as u32;
-                    let (bits, undefined) = initial.word(offset as usize / 4);
-                    (
-                        to,
-                        Constant {
-                            bits: bits >> (8 * (offset % 4)) & ones,
-                            undefined: undefined >> (8 * (offset % 4)) & ones,
-                            origin,
-                        },
-                    )
+                    let (bits, undefined) = initial.part(offset, size);
+                    let constant = Constant {
+                        bits,
+                        undefined,
+                        origin,
+                    };
+                    (to, constant)
                 })
                 .collect();
             for (to, constant) in values {

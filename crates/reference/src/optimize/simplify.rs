@@ -8,10 +8,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::graph::Graph;
 use super::order::drop_unreachable_blocks;
-use super::promote::offset_within;
+use super::promote::{Owners, objects_where, offset_within};
 use crate::arithmetic::{FloatOp, IntegerOp, Operation, Width};
 use crate::ir::{
-    Access, Action, Block, Exit, ObjectId, Origin, Program, Question, Register, Role, Scalar, Site,
+    Access, Action, Block, Exit, Origin, Program, Question, Register, Role, Scalar, Site,
     Storage,
 };
 
@@ -41,12 +41,15 @@ enum Arrivals {
 }
 
 pub(super) fn simplify(program: &mut Program) -> Option<()> {
+    let tables = objects_where(program, |it| {
+        matches!(it.storage, Storage::Global(_)) && !it.usage.written && !it.lasts
+    });
     let mut same = FxHashMap::default();
     for round in 1..=MOST_SWEEPS {
         let graph = Graph::new(program)?;
         let mut sweep = Sweep {
             arrivals: vec![Arrivals::None; program.register_count()],
-            tables: tables(program),
+            tables: &tables,
             program,
             graph: &graph,
             same,
@@ -63,18 +66,6 @@ pub(super) fn simplify(program: &mut Program) -> Option<()> {
     Some(())
 }
 
-/// The variables of the whole dispatch that nothing writes, by their handles.
-fn tables(program: &Program) -> FxHashMap<Register, ObjectId> {
-    let objects = (0..).map(ObjectId).zip(&program.objects);
-    let mut tables = FxHashMap::default();
-    for ((id, object), &handle) in objects.zip(&program.notes.handles) {
-        if matches!(object.storage, Storage::Global(_)) && !object.usage.written && !object.lasts {
-            tables.insert(handle, id);
-        }
-    }
-    tables
-}
-
 struct Sweep<'a> {
     program: &'a mut Program,
     graph: &'a Graph,
@@ -83,7 +74,8 @@ struct Sweep<'a> {
     /// The last result of each expression, and the block that has it.
     computed: FxHashMap<Expression, (Scalar, usize)>,
     arrivals: Vec<Arrivals>,
-    tables: FxHashMap<Register, ObjectId>,
+    /// The variables of the whole dispatch that nothing writes.
+    tables: &'a Owners,
     /// The results of a mask of the lowest bit, which serve as conditions as they are.
     low_bits: FxHashSet<Scalar>,
 }
@@ -248,9 +240,8 @@ impl Sweep<'_> {
         let Storage::Global(initial) = &self.program.objects[id.index()].storage else {
             return None;
         };
-        let (bits, undefined) = initial.word(offset as usize / 4);
-        let part = |word: u32| word >> (8 * (offset % 4)) & Width(8 * access.size).ones() as u32;
-        (offset % 4 + access.size <= 4 && part(undefined) == 0).then_some(part(bits))
+        let (bits, undefined) = initial.part(offset, access.size);
+        (offset % 4 + access.size <= 4 && undefined == 0).then_some(bits)
     }
 
     fn replace(&mut self, result: Scalar, value: Scalar) -> bool {
