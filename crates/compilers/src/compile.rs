@@ -84,7 +84,8 @@ impl Link {
         }
         let mut compiled = self.adopt(name, bytes, &arguments);
         compiled.next_pass = next_pass;
-        compiled.server = workspace.trusted_server.take();
+        // A module that is compiled only for its source lines decides no verdict.
+        compiled.server = (workspace.trusted_server.take()).filter(|_| self.debug_way.is_none());
         self.hand_on(input, request, &arguments, &mut compiled)?;
         Ok(compiled)
     }
@@ -256,8 +257,7 @@ impl Link {
             .arg(&output);
         command.cwd.clone_from(&self.definition.folder);
         let compile = |command: &Command<'_>, workspace: &mut Workspace| {
-            // An earlier run's output must not pass for this one's.
-            _ = std::fs::remove_file(&output);
+            let output = workspace.output(name)?;
             let printed = workspace.run(tool, command)?;
             self.read(&output, &printed, workspace)
         };
@@ -284,7 +284,7 @@ impl Link {
                 self.definition.name
             )));
         }
-        let output = workspace.folder()?.join(name);
+        let output = workspace.output(name)?;
         let source = workspace.write(&input.file_name, &input.bytes)?;
         let command = fill(
             template,

@@ -13,7 +13,7 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use process::{Command, ForkServers};
+use process::{Command, ForkServers, TEMPORARY_VARIABLES};
 
 use crate::Compiled;
 use crate::preset::Family;
@@ -127,15 +127,13 @@ impl Servers {
                 (primed_for, primer) = (empty_glsl(source)?, Some(GLSLANG_PRIMER));
                 command.env.set("CROSSLIT_PRIMER", &primed_for);
             }
-            Family::Slang => {
-                primer = Some(SLANG_PRIMER);
-                // With huge pages, a copy has far fewer of the session's pages to map.
-                if command.env.get("GLIBC_TUNABLES").is_none() {
-                    command.env.set("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1");
-                }
-            }
+            Family::Slang => primer = Some(SLANG_PRIMER),
             Family::ClangHlsl | Family::ClangOpenCl | Family::Llc => {}
             Family::Assembler | Family::Naga | Family::Dxc => return None,
+        }
+        // With huge pages, a copy has far fewer of the primed heap's pages to map.
+        if primer.is_some() && command.env.get("GLIBC_TUNABLES").is_none() {
+            command.env.set("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1");
         }
         let mut all = self.all.lock().unwrap_or_else(PoisonError::into_inner);
         let key = (tool.to_owned(), command.program.clone(), primed_for);
@@ -146,7 +144,10 @@ impl Servers {
             Arc::new(Server {
                 tool: tool.into(),
                 warn: self.warn,
-                forks: Arc::new(primer.map_or_else(|| ForkServers::new(&[]), ForkServers::primed)),
+                forks: Arc::new(match primer {
+                    Some(primer) => ForkServers::primed(TEMPORARY_VARIABLES, primer),
+                    None => ForkServers::new(TEMPORARY_VARIABLES),
+                }),
                 served: AtomicUsize::new(0),
                 agreed: AtomicUsize::new(0),
                 is_dropped: AtomicBool::new(false),
@@ -196,5 +197,7 @@ fn empty_glsl(source: &str) -> Option<String> {
     let mut lines = source.lines().map(str::trim);
     let version = lines.find(|line| line.starts_with("#version"))?;
     let (version, _comment) = version.split_once('/').unwrap_or((version, ""));
-    Some(format!("{}\nvoid main() {{}}\n", version.trim_end()))
+    // `core` is the default profile, so both spellings share a server.
+    let words = Vec::from_iter(version.split_whitespace().filter(|&word| word != "core"));
+    Some(format!("{}\nvoid main() {{}}\n", words.join(" ")))
 }

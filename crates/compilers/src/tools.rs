@@ -27,7 +27,9 @@ pub struct Tools {
 impl Tools {
     /// `worker` is a command that calls [`serve`](crate::serve). Nothing is looked for or started
     /// before it is needed.
-    pub fn new(worker: Command<'static>) -> Self {
+    pub fn new(mut worker: Command<'static>) -> Self {
+        // naga and the SPIRV-Tools library start no programs.
+        worker.needs_warden = false;
         Self {
             workers: Pool::new(worker),
             servers: Servers::default(),

@@ -148,6 +148,12 @@ impl Workspace {
         Ok(self.folder.insert(folder).path())
     }
 
+    /// Works in the folder of `earlier`, which had the same files to include. Outputs that name
+    /// their folder, as debug information does, can then be compared with the earlier ones.
+    pub fn take_folder_of(&mut self, earlier: Self) {
+        self.folder = earlier.folder;
+    }
+
     /// The folder, if anything has needed it.
     pub fn existing_folder(&self) -> Option<&Path> {
         self.folder.as_ref().map(TempDir::path)
@@ -156,6 +162,14 @@ impl Workspace {
     pub(crate) fn write(&mut self, name: &str, bytes: &[u8]) -> Result<PathBuf, ToolError> {
         let path = self.folder()?.join(name);
         write(&path, bytes)?;
+        Ok(path)
+    }
+
+    /// Where a tool is to write `name`. An earlier run's output must not pass for its own, so that
+    /// is removed.
+    pub(crate) fn output(&mut self, name: &str) -> Result<PathBuf, ToolError> {
+        let path = self.folder()?.join(name);
+        _ = std::fs::remove_file(&path);
         Ok(path)
     }
 
@@ -173,8 +187,13 @@ impl Workspace {
         }
     }
 
-    /// Runs a tool that must succeed.
+    /// Runs a tool that must succeed. Its temporary files go in the folder, since a tool that
+    /// crashes or is killed leaves them behind.
     pub(crate) fn run(&mut self, tool: &str, command: &Command<'_>) -> Result<Output, ToolError> {
+        let mut command = command.clone();
+        if let Some(folder) = self.existing_folder() {
+            command.env.set_temporary_folder(folder);
+        }
         let output = command.run(&self.limits);
         let output = output.map_err(|error| ToolError::setup(Obstacle::CannotStart, error))?;
         self.tool_time += output.time;

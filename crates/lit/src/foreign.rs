@@ -29,7 +29,7 @@ pub(crate) fn run(
     limits: &Limits,
 ) -> Result<(Outcome, bool), String> {
     let mut environment = BTreeMap::from([(TEST_VARIABLE, test.name.clone())]);
-    for name in crate::config::TEMPORARY_VARIABLES {
+    for &name in process::TEMPORARY_VARIABLES {
         environment
             .extend((test.config.env.get(name)).map(|it| (name, it.to_string_lossy().into())));
     }

@@ -21,6 +21,9 @@ pub struct Command<'a> {
     pub stdout: Sink<'a>,
     pub stderr: Sink<'a>,
     pub fork_servers: Option<Arc<ForkServers>>,
+    /// Whether the [`Warden`](crate::Warden) must start first. A [`Pool`](crate::Pool)'s worker ends
+    /// with its parent, so it needs none unless it starts other programs.
+    pub needs_warden: bool,
 }
 
 /// What a program reads.
@@ -67,6 +70,7 @@ impl Command<'_> {
             stdout: Sink::Stdout,
             stderr: Sink::Stderr,
             fork_servers: None,
+            needs_warden: true,
         }
     }
 

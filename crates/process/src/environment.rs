@@ -2,7 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
+use std::path::Path;
 use std::sync::Arc;
+
+/// The variables that tell a program where to put its temporary files.
+pub const TEMPORARY_VARIABLES: &[&str] = &["TMP", "TMPDIR", "TEMP", "TEMPDIR"];
 
 /// Environment variables: changes laid over this process's own, or over none. Cheap to clone.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -31,6 +35,11 @@ impl Environment {
 
     pub fn remove(&mut self, name: impl Into<OsString>) {
         Arc::make_mut(&mut self.changes).insert(name.into(), None);
+    }
+
+    /// Makes `folder` the place for temporary files.
+    pub fn set_temporary_folder(&mut self, folder: &Path) {
+        self.extend(TEMPORARY_VARIABLES.iter().map(|name| (name, folder)));
     }
 
     pub fn get(&self, name: impl AsRef<OsStr>) -> Option<OsString> {

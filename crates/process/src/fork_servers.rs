@@ -24,8 +24,8 @@ impl ForkServers {
 
     /// Each server preloads the library `primer` (which the crate `shim` builds), and calls
     /// its function `crosslit_prime`, which does once what every copy would otherwise do for itself.
-    pub fn primed(primer: &'static [u8]) -> Self {
-        Self::with(&[], Some(primer))
+    pub fn primed(per_run: &'static [&'static str], primer: &'static [u8]) -> Self {
+        Self::with(per_run, Some(primer))
     }
 
     #[cfg_attr(not(fork_server), expect(unused_variables))]

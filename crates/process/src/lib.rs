@@ -47,7 +47,7 @@ mod warden;
 
 pub use capture::with_stdout_in_file;
 pub use command::{Command, Input, Sink, SpawnError, run_pipeline, which};
-pub use environment::Environment;
+pub use environment::{Environment, TEMPORARY_VARIABLES};
 pub use exit::{Exit, Output};
 pub use fork_servers::ForkServers;
 pub use limits::Limits;

@@ -19,8 +19,8 @@ pub struct Warden {
 }
 
 impl Warden {
-    /// `command`'s program must call [`Warden::serve`]. It starts just before the first other
-    /// program does. If it cannot start, we go on without it.
+    /// `command`'s program must call [`Warden::serve`]. It starts just before the first program
+    /// that needs it. If it cannot start, we go on without it.
     #[cfg_attr(not(target_os = "linux"), expect(unused_variables))]
     pub fn start(command: &Command<'_>) -> Self {
         Self {

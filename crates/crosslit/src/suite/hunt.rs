@@ -24,6 +24,10 @@ use crate::files;
 const TIMEOUT: Duration = Duration::from_secs(10);
 
 #[derive(clap::Args)]
+#[command(mut_arg("timeout", |it| it.help(format!(
+    "Give each program this many seconds; 0 is no limit [default: {}]",
+    TIMEOUT.as_secs()
+))))]
 pub(crate) struct Hunt {
     /// Write the tests, and the record of the hunt, in this folder
     #[arg(short, long, value_name = "DIR")]

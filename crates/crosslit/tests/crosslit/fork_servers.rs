@@ -108,20 +108,22 @@ fn slang_and_clang_give_the_same_from_a_server() {
     assert!(!run.text.contains("fork server"), "{}", run.text);
 }
 
-/// A finding has its source compiled with debug information, which names a folder that changes.
+/// Debug information names the scratch folder. A finding's source is compiled with it, and a test
+/// may ask for it.
 #[test]
 #[ignore = "needs the toolchain"]
-fn a_module_that_differs_between_ordinary_starts_keeps_its_server() {
+fn debug_information_does_not_cost_a_server() {
     let sandbox = Sandbox::with_toolchain();
-    for number in 1..10 {
+    for number in 1..20 {
+        let flags = ["", "// FLAGS(glslang-spirv): -g\n"][number % 2];
         let test = format!(
-            "//--- source.comp\n#version 450\nlayout(binding = 0) buffer R {{ uint r[]; }};\n\
+            "{flags}//--- source.comp\n#version 450\nlayout(binding = 0) buffer R {{ uint r[]; }};\n\
              void main() {{ r[{number}] = 1; }}\n\
              //--- pipeline.yaml\nBuffers: [{{ Name: r, Format: UInt32, Expect: [1] }}]\n"
         );
         sandbox.file(&format!("{number}.test"), test);
     }
     let run = sandbox.run("-j1 --backend glslang-spirv/reference");
-    run.exits(1).says("9 FAIL").says("out-of-bounds");
+    run.exits(1).says("19 FAIL").says("out-of-bounds");
     assert!(!run.text.contains("fork server"), "{}", run.text);
 }

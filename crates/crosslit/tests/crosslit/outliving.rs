@@ -18,6 +18,21 @@ fn is_alive(id: &str) -> bool {
 }
 
 #[test]
+fn the_temporary_files_of_a_tool_that_crashes_are_removed_or_kept_with_its_failure() {
+    let sandbox = Sandbox::new();
+    sandbox.tool("crash", r#"echo evidence > "$TMPDIR/dump"; kill -SEGV $$"#);
+    let config = "[compiler.own]\nlanguage = 'own'\ntarget = 'text'\ncommand = 'crash {source}'";
+    sandbox.file("crosslit.toml", config);
+    sandbox.file("short.test", "//--- source.own\nanything\n");
+    sandbox.file("long.test", "# RUN: crash");
+    // Every run in a sandbox asserts that its own `TMPDIR` is left empty.
+    sandbox.run("--keep kept").exits(1).says("2 FAIL");
+    let mut search = sandbox.command(process::which("find").unwrap());
+    let found = search.args(["kept", "-name", "dump"]).output().unwrap();
+    assert_eq!(String::from_utf8_lossy(&found.stdout).lines().count(), 2);
+}
+
+#[test]
 fn every_descendant_ends_with_the_run() {
     for (signal, to_group) in [("HUP", ""), ("QUIT", ""), ("KILL", ""), ("KILL", "-")] {
         let sandbox = Sandbox::new();

@@ -26,8 +26,9 @@ pub(super) struct Built {
     pipeline: Option<Result<Pipeline, ParseError>>,
     /// Texts with `CHECK-OUTPUT` lines.
     output_checks: Vec<String>,
-    /// Some output is a fork server's, and no ordinary start has been compared with it.
-    is_from_server: bool,
+    /// Where it was built, if some output is a fork server's and no ordinary start has been
+    /// compared with it.
+    unchecked: Option<Workspace>,
 }
 
 /// What every link wrote, whether usable or not.
@@ -57,17 +58,18 @@ pub(super) fn run(
     let built = reusable.program.insert(built);
     let mut seen = observe(context, program, compiler, built);
     let failure = (seen.outcome.failures.iter()).find(|it| it.cause != Cause::MissingGolden);
-    let Some(failure) = failure.filter(|_| built.is_from_server) else {
+    let is_unexpected = |_: &_| decide(&seen.outcome, context.expected) == Verdict::Fail;
+    let Some(failure) = failure.filter(is_unexpected) else {
         return seen;
     };
-    if decide(&seen.outcome, context.expected) != Verdict::Fail {
+    let Some(workspace) = built.unchecked.take() else {
         return seen;
-    }
+    };
     // Only an ordinary start may make a test fail. A compiler that reads memory which it has not
     // written can give another module from a server, since the heap there has been used.
-    let build_again = || Builder::new(context, program, compiler, &Reusable::default()).build();
-    let ordinary = build_again();
-    built.is_from_server = false;
+    let mut builder = Builder::new(context, program, compiler, &Reusable::default());
+    builder.workspace.take_folder_of(workspace);
+    let ordinary = builder.build();
     if have_same_outputs(built, &ordinary) {
         seen.outcome.tool_time += ordinary.observation.outcome.tool_time;
         return seen;
@@ -75,10 +77,7 @@ pub(super) fn run(
     // The links after the first that differs were given another input.
     let first_difference = (all_outputs(&built.modules).zip(all_outputs(&ordinary.modules)))
         .find(|(served, own)| served.bytes != own.bytes);
-    // Debug information names the scratch folder, so even two ordinary builds may differ.
-    if let Some((served, _)) = first_difference
-        && have_same_outputs(&ordinary, &build_again())
-    {
+    if let Some((served, _)) = first_difference {
         served.drop_server();
     }
     *built = ordinary;
@@ -302,7 +301,7 @@ impl<'a> Builder<'a> {
         let is_from_server = all_outputs(&modules).any(Compiled::is_from_server);
         Built {
             observation,
-            is_from_server,
+            unchecked: is_from_server.then_some(self.workspace),
             modules,
             pipeline,
             output_checks: check::of_output(&variant.sources),

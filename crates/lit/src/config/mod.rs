@@ -14,9 +14,6 @@ use self::python::Python;
 use crate::google::Shard;
 use crate::{Arguments, Error};
 
-/// Each names the folder for a test's temporary files.
-pub(crate) const TEMPORARY_VARIABLES: [&str; 4] = ["TMP", "TMPDIR", "TEMP", "TEMPDIR"];
-
 pub(crate) struct Discovery {
     pub(crate) found: Found,
     _python: Python,
@@ -142,11 +139,9 @@ impl Discovery {
         for config in &mut found.configs {
             config.env = Environment::empty();
             config.env.extend(std::mem::take(&mut config.environment));
-            config.env.extend(
-                TEMPORARY_VARIABLES
-                    .into_iter()
-                    .filter_map(|name| Some((name, temporary?))),
-            );
+            if let Some(folder) = temporary {
+                config.env.set_temporary_folder(folder);
+            }
             let namesakes = namesakes_by_path.entry(config.env.get("PATH"));
             config.namesakes = namesakes
                 .or_insert_with(|| namesakes_in(&config.env))

@@ -36,7 +36,9 @@ impl Group {
         file: &Path,
         streams: [OwnedFd; 3],
     ) -> io::Result<Self> {
-        crate::Warden::wake();
+        if command.needs_warden {
+            crate::Warden::wake();
+        }
         let [stdin, stdout, stderr] = streams;
         let child = command
             .standard(file)

@@ -58,7 +58,7 @@ impl Drop for Watch {
     }
 }
 
-/// Starts the warden if it is wanted. This must come before the start of any other program.
+/// Starts the warden if it is wanted. This must come before the start of any program that needs it.
 pub(crate) fn wake() {
     let mut state = state();
     if let State::Wanted(command) = &mut *state {

@@ -8,8 +8,8 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashMap;
 
 use crate::ir::{
-    Access, Action, Cause, Constant, Instruction, Object, ObjectId, Origin, Program, Register, Role,
-    Storage,
+    Access, Action, Cause, Constant, Instruction, Object, ObjectId, Origin, Program, Register,
+    Role, Storage,
 };
 use crate::limits::{self, Exceeded};
 

@@ -11,8 +11,7 @@ use super::order::drop_unreachable_blocks;
 use super::promote::{Owners, objects_where, offset_within};
 use crate::arithmetic::{FloatOp, IntegerOp, Operation, Width};
 use crate::ir::{
-    Access, Action, Block, Exit, Origin, Program, Question, Register, Role, Scalar, Site,
-    Storage,
+    Access, Action, Block, Exit, Origin, Program, Question, Register, Role, Scalar, Site, Storage,
 };
 
 /// A phi of a loop shows to be needless only at the loop's end, and may hide another.

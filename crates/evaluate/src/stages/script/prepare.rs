@@ -83,7 +83,8 @@ impl Tools<'_> {
             }
         }
         self.account_for_pipelines();
-        let mut shell = Shell::new(folder);
+        let mut shell = Shell::new(&folder);
+        shell.env.set_temporary_folder(&folder);
         shell.limits = self.context.limits();
         self.outcome.goes_on().then_some(shell)
     }
