@@ -41,9 +41,8 @@ impl Draft {
             Target::Descriptor(path) => stream(target::open_descriptor(&path)?),
             Target::Special(path) => stream(File::options().write(true).open(path)?),
             Target::File(path, old) => {
-                match old {
-                    Some(_) => _ = File::options().write(true).open(&path)?,
-                    None => fs::create_dir_all(target::folder(&path))?,
+                if old.is_some() {
+                    File::options().write(true).open(&path)?;
                 }
                 match hidden_file(target::folder(&path), old.as_ref()) {
                     Ok((file, hidden)) => Sink::Beside {
@@ -63,7 +62,13 @@ impl Draft {
 
     /// Puts everything on the disk, and leaves the old file in its place for now.
     pub fn seal(self) -> io::Result<Sealed> {
-        Ok(self.seal_open()?.0)
+        // Only a file that is replaced has something to lose when the power fails.
+        let replaces = matches!(self.0, Sink::Beside { replaces: true, .. });
+        let (sealed, file) = self.seal_open()?;
+        if let Some(file) = file.filter(|_| replaces) {
+            file.sync_data()?;
+        }
+        Ok(sealed)
     }
 
     pub fn commit(self) -> io::Result<()> {
@@ -75,7 +80,7 @@ impl Draft {
     }
 
     /// Commits a draft that is no stream, and returns its file. That stays this draft's own, even
-    /// if another run takes its name.
+    /// if another run takes its name. It does not wait for the disk, since more is to be written.
     pub(crate) fn commit_open(self) -> io::Result<File> {
         let (sealed, file) = self.seal_open()?;
         let file = sealed.replace()?.or(file);
@@ -86,18 +91,8 @@ impl Draft {
         self.flush()?;
         let (remaining, file) = match self.0 {
             Sink::Beside {
-                file,
-                hidden,
-                path,
-                replaces,
-            } => {
-                let file = file.into_inner()?;
-                // Only a file that is replaced has something to lose when the power fails.
-                if replaces {
-                    file.sync_data()?;
-                }
-                (Remaining::Rename(hidden, path), Some(file))
-            }
+                file, hidden, path, ..
+            } => (Remaining::Rename(hidden, path), Some(file.into_inner()?)),
             Sink::Memory(bytes, path) => (Remaining::Overwrite(bytes, path), None),
             Sink::Stream(_) => (Remaining::Nothing, None),
         };
@@ -154,12 +149,21 @@ fn forbids_replacing(error: &io::Error) -> bool {
     )
 }
 
-/// A file that no run takes for a test, with the owner and the permissions of the `old` one.
+/// A file that no run takes for a test, with the owner and the permissions of the `old` one. Its
+/// folder is made if need be.
 fn hidden_file(folder: &Path, old: Option<&Metadata>) -> io::Result<(File, TempPath)> {
     let create = |path: &Path| File::options().write(true).create_new(true).open(path);
     let mut name = tempfile::Builder::new();
     let name = name.prefix(".crosslit-").suffix(".tmp");
-    let (file, path) = name.make_in(folder, create)?.into_parts();
+    let made = name
+        .make_in(folder, create)
+        .or_else(|error| match error.kind() {
+            ErrorKind::NotFound => {
+                fs::create_dir_all(folder).and_then(|()| name.make_in(folder, create))
+            }
+            _ => Err(error),
+        });
+    let (file, path) = made?.into_parts();
     if let Some(old) = old {
         // Only root may give a file away, and some file systems have no permissions.
         #[cfg(unix)]

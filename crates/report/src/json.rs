@@ -1,7 +1,7 @@
 //! `--json`: a line for each result. A file with no `summary` is of a run that did not finish.
 
-use std::fs::File;
-use std::io::{self, BufRead, BufReader};
+use std::fs;
+use std::io;
 use std::path::{Path, PathBuf};
 
 use events::{Shard, Summary, TestResult};
@@ -70,27 +70,23 @@ pub enum ReadError {
 
 impl Results {
     pub fn read(path: &Path) -> Result<Self, ReadError> {
-        let file = File::open(path).map_err(|error| ReadError::Io(path.into(), error))?;
-        Self::parse(path, BufReader::with_capacity(1 << 16, file))
+        let text = fs::read(path).map_err(|error| ReadError::Io(path.into(), error))?;
+        Self::parse(path, &text)
     }
 
     /// `path` names the text in messages.
-    pub fn parse(path: &Path, mut text: impl BufRead) -> Result<Self, ReadError> {
-        let unreadable = |error| ReadError::Io(path.into(), error);
+    pub fn parse(path: &Path, text: &[u8]) -> Result<Self, ReadError> {
         let malformed = |line: usize, why: &str| ReadError::Malformed {
             path: path.into(),
             line: line.max(1),
             why: why.into(),
         };
-        const BOM: &[u8] = "\u{feff}".as_bytes();
-        if text.fill_buf().map_err(unreadable)?.starts_with(BOM) {
-            text.consume(BOM.len());
-        }
+        let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
         let mut file = Self {
             path: path.into(),
             ..Self::default()
         };
-        let mut reader = serde_json::Deserializer::from_reader(text);
+        let mut reader = serde_json::Deserializer::from_slice(text);
         let parsed = de::Deserializer::deserialize_map(&mut reader, Document(&mut file));
         match parsed.and_then(|()| reader.end()) {
             Ok(()) if file.format.is_none() => Err(malformed(1, "it has no `format`")),
@@ -100,7 +96,6 @@ impl Results {
                 file.is_cut_off = true;
                 Ok(file)
             }
-            Err(error) if error.is_io() => Err(unreadable(error.into())),
             Err(error) => {
                 let why = error.to_string();
                 let why = why.rsplit_once(" at line ").map_or(&*why, |(why, _)| why);
