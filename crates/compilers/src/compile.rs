@@ -109,6 +109,7 @@ impl Link {
             self.flags(flags),
             self.pass_limit,
             self.debug_way,
+            self.omits_bounds_checks,
         );
         let earlier = before.map(|it| {
             (
@@ -334,6 +335,7 @@ impl Link {
             entry: input.entry.clone(),
             constants: request.constants.to_vec(),
             writes_lines: self.debug_way.is_some(),
+            omits_bounds_checks: self.omits_bounds_checks,
             output,
         });
         let Translation {

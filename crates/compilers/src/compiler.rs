@@ -4,8 +4,8 @@ use std::path::PathBuf;
 use std::sync::OnceLock;
 
 use crate::identity::Identity;
-use crate::preset::Method;
-use crate::{Definition, Link};
+use crate::preset::{Family, Method};
+use crate::{Definition, Link, Target};
 
 #[derive(Clone, Debug)]
 pub struct Compiler {
@@ -64,6 +64,19 @@ impl Compiler {
     /// Whether [`Self::unoptimised`] made it.
     pub fn forbids_optimising(&self) -> bool {
         self.links[0].forbids_optimising
+    }
+
+    /// For a compiler that starts with naga: naga alone, writing SPIR-V with no bounds checks. WGSL
+    /// allows several results of an access out of bounds, and only this module shows that one is made.
+    pub fn without_bounds_checks(&self) -> Option<Self> {
+        let mut link = (self.links.first())
+            .filter(|it| it.definition.is(Family::Naga))?
+            .clone();
+        link.omits_bounds_checks = true;
+        link.definition.target = Target::SpirV;
+        link.definition.validators.clear();
+        link.definition.name = "naga-spirv".into();
+        Some(self.with_links(vec![link]))
     }
 
     /// A witness about this chain, which has other links. A test's directives and rules take it for

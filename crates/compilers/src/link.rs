@@ -43,6 +43,8 @@ pub struct Link {
     pub(crate) forbids_optimising: bool,
     /// Which of its ways of writing debug information it takes, if any.
     pub(crate) debug_way: Option<usize>,
+    /// Whether naga leaves out the checks that keep each access in bounds.
+    pub(crate) omits_bounds_checks: bool,
     /// How many of its passes run, if not all.
     pub(crate) pass_limit: Option<usize>,
 }

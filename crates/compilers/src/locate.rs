@@ -87,6 +87,7 @@ impl LinkDefinition {
             tools: tools.clone(),
             forbids_optimising: false,
             debug_way: None,
+            omits_bounds_checks: false,
             pass_limit: None,
         }
     }

@@ -38,6 +38,8 @@ pub(crate) struct Task<'a> {
     pub(crate) constants: Vec<Specialization>,
     /// Whether SPIR-V is to have an `OpLine` for each statement.
     pub(crate) writes_lines: bool,
+    /// Whether SPIR-V is to leave an access out of bounds to the device.
+    pub(crate) omits_bounds_checks: bool,
     pub(crate) output: Output,
 }
 
@@ -123,7 +125,10 @@ impl Task<'_> {
             lang_version: version,
             // The default flags depend on how naga was built.
             flags: spv::WriterFlags::DEBUG | spv::WriterFlags::LABEL_VARYINGS,
-            bounds_check_policies: BOUNDS_CHECKS,
+            bounds_check_policies: match self.omits_bounds_checks {
+                true => BoundsCheckPolicies::default(),
+                false => BOUNDS_CHECKS,
+            },
             // Or any use of `f16` needs a device feature that only inputs and outputs use.
             use_storage_input_output_16: false,
             debug_info: self.writes_lines.then_some(spv::DebugInfo {

@@ -109,6 +109,11 @@ impl Backend {
         Some(self.with_compiler(self.compiler.as_ref()?.unoptimised()?.into()))
     }
 
+    /// The same with [`Compiler::without_bounds_checks`], if its source is WGSL.
+    pub fn without_bounds_checks(&self) -> Option<Self> {
+        Some(self.with_compiler(self.compiler.as_ref()?.without_bounds_checks()?.into()))
+    }
+
     /// Whether [`Self::unoptimised`] made it.
     pub fn is_unoptimised(&self) -> bool {
         self.compiler

@@ -165,6 +165,12 @@ impl Evaluation<'_> {
                 }
                 testimonies[index].unoptimised = Answer::from(unoptimised);
             }
+            Topic::WithoutBoundsChecks => {
+                let compiler = group.compiler().and_then(Compiler::without_bounds_checks);
+                let seen =
+                    compiler.and_then(|it| group.with_compiler(it).consult(poll, deadline, None));
+                testimonies[index].without_bounds_checks = seen.as_ref().map(witness).into();
+            }
             Topic::Edited(edit) => {
                 // A known failure is not worth starting compilers that nobody selected.
                 let is_worth_it =

@@ -112,7 +112,11 @@ impl Hearing<'_> {
             let evaluation = bench.try_on(&test, control);
             let seen = seen(&evaluation)?;
             if !is_clean(seen) || stores_undefined(seen) && !panel.stores_undefined {
-                return Err(format!("with the optimiser off, {}", complaint(control, seen)).into());
+                return Err(format!(
+                    "with the optimiser or the bounds checks off, {}",
+                    complaint(control, seen)
+                )
+                .into());
             }
         }
         Ok(test.text)
@@ -286,13 +290,14 @@ fn learn(bench: &mut Bench<'_>, panel: &mut Panel, candidate: &mut Candidate) ->
         .map(|it| Symptom::of(it, failed));
     let mut controls = Vec::<Backend>::new();
     for (backend, seen_there) in [(first, &plain), (&panel.subject, failed)] {
-        let is_known = |it: &Backend| controls.iter().any(|known| known.name == it.name);
-        let control = backend.on_reference(&bench.setup.reference).unoptimised();
-        let is_needed = wanted.stage != Stage::Compile
-            && seen_there.modules.iter().any(|it| !it.is_unoptimised);
-        if let Some(control) =
-            control.filter(|it| is_needed && it.device.is_some() && !is_known(it))
-        {
+        let probe = backend.on_reference(&bench.setup.reference);
+        let is_optimised = seen_there.modules.iter().any(|it| !it.is_unoptimised);
+        let unoptimised = probe.unoptimised().filter(|_| is_optimised);
+        for control in unoptimised.into_iter().chain(probe.without_bounds_checks()) {
+            let is_known = controls.iter().any(|it| it.name == control.name);
+            if wanted.stage == Stage::Compile || control.device.is_none() || is_known {
+                continue;
+            }
             let seen = seen(&bench.try_on(&test, &control))?.clone();
             controls.extend(
                 (is_clean(&seen) && (panel.stores_undefined || !stores_undefined(&seen)))

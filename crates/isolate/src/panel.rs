@@ -13,8 +13,8 @@ pub(crate) struct Panel {
     pub(crate) symptom: Symptom,
     /// The first gives the expected values.
     pub(crate) witnesses: Vec<Backend>,
-    /// Compilers with their optimisers off, on the reference device. An optimiser may hide
-    /// undefined behaviour, so a candidate must have no finding on these either.
+    /// Compilers with their optimisers or their bounds checks off, on the reference device. Either
+    /// may hide a result that is not defined, so a candidate must have no finding on these.
     pub(crate) controls: Vec<Backend>,
     /// The test expected some value at the start, and so must each candidate.
     pub(crate) expects_values: bool,

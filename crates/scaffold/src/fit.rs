@@ -86,6 +86,15 @@ pub(crate) fn fit(
         probed,
         backends,
     };
+    // naga's bounds checks would hide a buffer that is too short.
+    let unchecked =
+        Vec::from_iter((probed.backends.iter()).filter_map(Backend::without_bounds_checks));
+    if !unchecked.is_empty()
+        && let (plan, trial) = fitter(&unchecked).search(&first)?
+        && trial.changes_something()
+    {
+        return Ok((plan, true));
+    }
     let (plan, trial) = fitter(&probed.backends).search(&first)?;
     if let (Trial::Overruns, [_, directx]) = (&trial, &probed.backends[..])
         && let (plan, trial) = fitter(std::slice::from_ref(directx)).search(&first)?

@@ -322,3 +322,18 @@ fn a_draw_gets_its_other_shader_in_every_language() {
         assert!(test.contains("Expect: ["), "{test}");
     }
 }
+
+#[test]
+fn wgsl_gets_buffers_that_it_stays_inside_though_naga_would_clamp_the_index() {
+    let sandbox = Sandbox::new();
+    let source = "@group(0) @binding(0) var<storage> a: array<u32>;
+        @group(0) @binding(1) var<storage, read_write> r: array<u32>;
+        @compute @workgroup_size(2) fn main(@builtin(local_invocation_index) i: u32) { r[i] = a[i + 5]; }";
+    sandbox.file("a.wgsl", source);
+    sandbox.crosslit("new a.wgsl -o a.test").exits(0);
+    let written = pipeline(&sandbox);
+    assert!(
+        written.contains("Name: a, Format: UInt32, Size: 32"),
+        "{written}"
+    );
+}

@@ -386,3 +386,39 @@ fn the_pass_of_spirv_opt_that_has_a_fault_is_named() {
         assert!(sandbox.read("small.test").contains("`--vector-dce`"));
     }
 }
+
+/// naga's SPIR-V clamps an index, and its HLSL reads zero. WGSL allows both.
+#[test]
+#[ignore = "needs the toolchain"]
+fn an_access_out_of_bounds_in_wgsl_blames_no_compiler_and_is_not_brought_in() {
+    let sandbox = Sandbox::with_toolchain();
+    let test = |index: &str, value: &str, expected: u32| {
+        format!(
+            "//--- source.wgsl
+@group(0) @binding(0) var<storage> a: array<u32>;
+@group(0) @binding(1) var<storage, read_write> r: array<u32>;
+@compute @workgroup_size(1) fn main() {{ r[0] = a[{index}] + {value}; }}
+//--- pipeline.yaml
+Buffers:
+  - {{ Name: a, Format: UInt32, Data: [128, 4] }}
+  - {{ Name: r, Format: UInt32, Expect: [{expected}] }}"
+        )
+    };
+    let backends = "--backend naga-dxil/reference --backend naga-spirv/reference";
+    sandbox.file("a.test", test("9", "1", 5));
+    (sandbox.run(&format!("a.test {backends}")).exits(1))
+        .says("at fault: unknown")
+        .says("WGSL allows several results");
+
+    // Without the fault or the mask, the two backends would still differ.
+    let fault = "select(7u, 11u, unpack4x8snorm(a[0]).x < -1.004)";
+    sandbox.file("a.test", test("a[0] & 1", fault, 135));
+    (sandbox.crosslit(&format!("reduce a.test -o small.test {backends}")))
+        .exits(0)
+        .says("at fault: the compiler");
+    assert!(
+        source(&sandbox).contains("unpack4x8snorm"),
+        "{}",
+        source(&sandbox)
+    );
+}

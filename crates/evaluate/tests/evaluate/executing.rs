@@ -176,3 +176,12 @@ fn values_that_a_backend_cannot_check_give_no_pass() {
         assert_eq!(machine.run(&test("", ONE)).verdicts(), [verdict]);
     }
 }
+
+#[test]
+fn a_job_that_does_not_fit_lists_bindings_only_if_some_are_missing() {
+    let misfit = Err(DeviceError::InvalidJob("it does not fit".into()));
+    let mut machine = Machine::answering(&[misfit], &[]);
+    machine.unwanted = &["c0/driver"];
+    let message = machine.run(&test("", ONE)).message(0);
+    assert!(message.ends_with("it does not fit"), "{message}");
+}

@@ -1,11 +1,13 @@
 //! Evaluations on devices whose answers each test writes out, so that every path to a verdict is
 //! taken with no driver and no file.
 
+mod chaining;
 mod executing;
 mod inspecting;
 mod judging;
 mod owing;
 mod polling;
+mod printing;
 mod varying;
 
 use std::collections::VecDeque;
@@ -13,8 +15,8 @@ use std::sync::{Arc, Mutex};
 
 use compilers::{Compiler, Definition, Target, Tools};
 use crosslit_evaluate::{
-    AssignedDevice, Backend, BackendName, Observation, Settings, Setup, StoredGolden, Subject,
-    Trial, evaluate,
+    AssignedDevice, Backend, BackendName, Observation, Settings, Setup, StandIns, StoredGolden,
+    Subject, Trial, evaluate,
 };
 use pipeline::device::{Api, Contents, Device, DeviceError, Execution, Options};
 use pipeline::finding::{Finding, FindingKind, Place, Related};
@@ -40,6 +42,7 @@ OpFunctionEnd
 "#;
 const ONE: &str = "Format: UInt8, Expect: [1]";
 const ASSEMBLER: &str = "preset = 'spirv-asm'";
+const THEN: &str = "\n+\n";
 
 /// A test with these directives, and these keys for its buffer `r`.
 fn test(directives: &str, keys: &str) -> String {
@@ -97,6 +100,8 @@ struct Scripted {
     options: Mutex<Vec<Options>>,
     variations: Vec<Variation>,
     subgroup_size: Option<u32>,
+    /// What each execution prints, if the device can tell.
+    printed: Option<String>,
 }
 
 impl Device for Scripted {
@@ -133,6 +138,7 @@ impl Device for Scripted {
         };
         Ok(Execution {
             reads: job.steps.iter().filter_map(read).collect(),
+            printed: self.printed.clone(),
             ..Execution::default()
         })
     }
@@ -147,8 +153,13 @@ impl Device for Scripted {
 struct Machine {
     reference: Scripted,
     driver: Scripted,
-    /// Their tables. They are named `c0`, `c1` and so on.
+    /// Their tables. They are named `c0`, `c1` and so on. In a chain, [`THEN`] comes before the table
+    /// of each later link, and those are named `l1`, `l2` and so on.
     compilers: Vec<String>,
+    /// The table of `s0`, which is installed and not selected.
+    stand_in: Option<String>,
+    /// Whether to ask for the runs of the last result's module under each variation.
+    asks_for_variations: bool,
     /// The backends that get no result.
     unwanted: &'static [&'static str],
     goldens: Vec<StoredGolden>,
@@ -170,6 +181,7 @@ struct Results {
     driver: Vec<Options>,
     voters: Vec<String>,
     observations: Vec<Observation>,
+    varied: Option<Vec<Observation>>,
 }
 
 impl Results {
@@ -191,6 +203,10 @@ impl Results {
 
     fn party(&self, index: usize) -> Option<Party> {
         self.all[index].attribution.as_ref().map(|it| it.party)
+    }
+
+    fn link(&self, index: usize) -> Option<&str> {
+        self.all[index].attribution.as_ref()?.link.as_deref()
     }
 
     fn evidence(&self, index: usize) -> &str {
@@ -216,6 +232,8 @@ impl Machine {
             reference: device("reference", reference),
             driver: device("driver", driver),
             compilers: vec![ASSEMBLER.into()],
+            stand_in: None,
+            asks_for_variations: false,
             unwanted: &[],
             goldens: Vec::new(),
             expected_stage: None,
@@ -228,12 +246,22 @@ impl Machine {
         }
     }
 
-    fn compiler(index: usize, table: &str) -> Arc<Compiler> {
-        let tools = Arc::new(Tools::new(process::Command::new("no-worker")));
+    fn definition(name: &str, table: &str) -> Definition {
         let mut settings = compilers::Settings::default();
         settings.overlay(toml::from_str(table).unwrap(), ".".as_ref());
-        let definition = Definition::configure(&format!("c{index}"), settings).unwrap();
-        definition.locate(&tools).unwrap().into()
+        Definition::configure(name, settings).unwrap()
+    }
+
+    fn compiler(index: usize, tables: &str, tools: &Arc<Tools>) -> Arc<Compiler> {
+        let links = tables
+            .split(THEN)
+            .enumerate()
+            .map(|(link, table)| match link {
+                0 => Self::definition(&format!("c{index}"), table),
+                _ => Self::definition(&format!("l{link}"), table),
+            });
+        let chain = links.reduce(|chain, next| chain.then(&next)).unwrap();
+        chain.locate(tools).unwrap().into()
     }
 
     /// Runs one test, which must use up every answer.
@@ -242,6 +270,9 @@ impl Machine {
         let [reference, driver] = [self.reference, self.driver].map(Arc::new);
         let mut setup = Setup::new(AssignedDevice::reference(reference.clone()));
         setup.waives_validation = self.waives_validation;
+        let tools = Arc::new(Tools::new(process::Command::new("no-worker")));
+        setup.stand_ins = (self.stand_in.as_ref())
+            .map(|table| StandIns::new(&[Self::definition("s0", table)], tools.clone()));
         let as_driver = AssignedDevice {
             device: driver.clone(),
             role: Role::Driver,
@@ -262,7 +293,7 @@ impl Machine {
             ),
         };
         for (index, table) in self.compilers.iter().enumerate() {
-            let compiler = Self::compiler(index, table);
+            let compiler = Self::compiler(index, table, &tools);
             let variant = compiler.definition.choose(&kinds).unwrap_or(0);
             let api = (compiler.definition.target == Target::SpirV).then_some(Api::Vulkan);
             let devices =
@@ -296,6 +327,10 @@ impl Machine {
         };
         let mut evaluation = evaluate(subject, &trials, &setup, &self.settings);
         let parties = evaluation.judge();
+        let varied = match self.asks_for_variations {
+            true => evaluation.variations(parties.len() - 1).map(Vec::from),
+            false => None,
+        };
         let all = evaluation
             .results()
             .zip(parties)
@@ -306,6 +341,7 @@ impl Machine {
             });
         let results = Results {
             all: all.collect(),
+            varied,
             observations: Vec::from_iter(evaluation.results().map(|it| it.observation.clone())),
             voters: evaluation.voters().map(String::from).collect(),
             reference: reference.options.lock().unwrap().clone(),

@@ -48,3 +48,24 @@ fn only_spirv_from_an_installed_compiler_must_be_validated() {
         assert_eq!(open(machine, SOURCE) == [[Validation]], is_owed, "{table}");
     }
 }
+
+#[test]
+#[cfg(unix)]
+fn a_missing_validator_stops_a_pass_only_where_validation_is_owed() {
+    if process::which("spirv-val").is_some() {
+        let mut again = std::process::Command::new(std::env::current_exe().unwrap());
+        let output = again
+            .arg("a_missing_validator")
+            .env("PATH", "")
+            .output()
+            .unwrap();
+        let printed = String::from_utf8_lossy(&output.stdout);
+        return assert!(printed.contains("ok. 1 passed"), "{printed}");
+    }
+    for (waives_validation, verdict) in [(false, "UNSUPPORTED"), (true, "PASS")] {
+        let mut machine = Machine::answering(&[], &[]);
+        machine.compilers = vec![copier(0).replace("cat", "/bin/cat")];
+        (machine.settings.no_validate, machine.waives_validation) = (false, waives_validation);
+        assert_eq!(machine.run(SOURCE).verdicts(), [verdict]);
+    }
+}

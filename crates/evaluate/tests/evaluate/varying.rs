@@ -120,3 +120,18 @@ fn a_variation_that_the_device_refuses_is_no_evidence_either_way() {
     machine.unwanted = &["c0/reference"];
     assert_eq!(machine.run(&test("", ONE)).party(0), Some(Party::Driver));
 }
+
+#[test]
+fn a_caller_can_have_the_runs_under_each_variation() {
+    let answers = [Ok(1), Ok(1), Ok(2), Ok(3)];
+    let mut machine = feeling(&[Backward, Fused], &answers, &[Ok(1)]);
+    machine.asks_for_variations = true;
+    machine.settings.retain.contents = true;
+    let varied = machine.run(&test("", ONE)).varied.unwrap();
+    let values =
+        (varied.iter()).map(|it| (it.variation, it.execution().unwrap().reads[0].bytes[0]));
+    assert_eq!(
+        Vec::from_iter(values),
+        [(Some(Backward), 2), (Some(Fused), 3)]
+    );
+}

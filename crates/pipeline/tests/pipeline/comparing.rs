@@ -195,3 +195,11 @@ fn reference_values_are_expected_and_poisoned_like_any_others() {
     values.reads[0].undefined.push(undefined(1..2));
     assert!(pipeline.with_reference(&values).is_none());
 }
+
+#[test]
+fn a_wrong_value_of_an_image_names_its_pixel() {
+    let image = buffer("Format: UInt8, OutputProps: { Width: 2, Height: 2 }, Expect: [1, 2, 3, 4]");
+    let comparison = image.compare(&returning(&[&[1, 2, 9, 4]]), &[]);
+    let message = comparison.mismatches[0].to_string();
+    assert!(message.contains("is wrong, in pixel (0, 1)"), "{message}");
+}

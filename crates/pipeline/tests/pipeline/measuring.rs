@@ -2,7 +2,7 @@
 
 use crosslit_pipeline::Distance::{self, *};
 use crosslit_pipeline::device::Api;
-use crosslit_pipeline::expectation::{Accept, Expectation, Rule, Tolerance};
+use crosslit_pipeline::expectation::{Accept, Expectation, Rectangle, Rule, Tolerance};
 use crosslit_pipeline::resource::Resource;
 use crosslit_pipeline::scalar::{Class, Scalar};
 use crosslit_pipeline::{Builder, Pipeline};
@@ -118,5 +118,65 @@ fn another_buffer_or_an_interval_is_measured_like_a_value() {
         });
         let found = distance(&builder.finish(Vec::new()), Api::Vulkan, &bytes(&[actual]));
         assert_eq!(found, wanted, "{actual}");
+    }
+}
+
+#[test]
+fn six_digits_decide_only_what_the_lost_digits_could_not_change() {
+    for (keys, is_rounded, decides) in [
+        ("Expect: [1000]", false, true),
+        ("Expect: [1000.001]", false, true),
+        ("Expect: [1000]", true, false),
+        ("Expect: [1000.001]", true, false),
+        ("Expect: [1000], Epsilon: 0.01", true, true),
+        ("Expect: [{ Min: 1000, Max: 1001 }]", true, false),
+        ("Expect: [{ Min: 999, Max: 1000 }]", true, false),
+        ("Expect: [2000]", true, true),
+    ] {
+        let mut execution = returning(&[&bytes(&[1000.0])]);
+        execution.rounded.extend(is_rounded.then_some(0));
+        let checked =
+            buffer(&format!("Format: Float32, {keys}")).check_digits(&execution, Api::Vulkan);
+        assert_eq!(checked.is_ok(), decides, "{keys}");
+    }
+}
+
+#[test]
+fn a_rectangle_is_as_far_as_the_worst_element_inside_it() {
+    // Four texels by four, of two floats each. The rectangle is the four texels in the middle.
+    let inside = |element: usize| [5, 6, 9, 10].contains(&(element / 2));
+    let right = |element: usize| [1000.0, 2000.0f32][element % 2];
+    let mut builder = Builder::new("a.amber");
+    let image = builder.add_resource(Resource {
+        bytes: bytes(&[0.0; 32]),
+        poisoned: true,
+        ..Resource::default()
+    });
+    let actual = builder.snapshot(image.unwrap()).unwrap();
+    builder.expect(Expectation {
+        label: None,
+        line: 1,
+        actual,
+        scalar: Scalar::new(Class::Float, 4),
+        rule: Rule::Rectangle(Rectangle {
+            corner: [1, 1],
+            size: [2, 2],
+            width: 4,
+            texel: [0, 1]
+                .map(|it| Accept::Value(right(it).to_bits().into()))
+                .into(),
+            tolerance: Tolerance::Exact,
+        }),
+    });
+    let pipeline = builder.finish(Vec::new());
+    for spoilt in 0..32 {
+        let mut values = Vec::from_iter((0..32).map(|it| right(it) + 0.125));
+        values[spoilt] = 1.0;
+        let wanted = if inside(spoilt) { Far } else { Rounding };
+        assert_eq!(
+            distance(&pipeline, Api::Vulkan, &bytes(&values)),
+            wanted,
+            "{spoilt}"
+        );
     }
 }

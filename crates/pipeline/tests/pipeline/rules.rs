@@ -1,7 +1,7 @@
 //! The rules that only Amber scripts state, through the builder.
 
 use crosslit_pipeline::Builder;
-use crosslit_pipeline::expectation::{Accept, Expectation, Rule, Snapshot, Tolerance};
+use crosslit_pipeline::expectation::{Accept, Expectation, Rectangle, Rule, Snapshot, Tolerance};
 use crosslit_pipeline::resource::Resource;
 use crosslit_pipeline::scalar::{Class, Scalar};
 
@@ -150,4 +150,40 @@ fn histograms_ignore_order_and_go_by_the_worst_channel() {
         judge(&moved, 0.1).unwrap(),
         "the distance between the histograms is 0.125, and at most 0.1 is allowed"
     );
+}
+
+#[test]
+fn a_rectangle_covers_its_own_texels_and_must_be_within_the_image() {
+    // Five texels by four, of three floats each. The first float of a texel is its index.
+    let image = singles(&Vec::from_iter(
+        (0..20u8).flat_map(|it| [it.into(), 0.0, 7.0]),
+    ));
+    let judge = |corner, size, first: Accept| {
+        let texel = vec![first, Accept::Any, Accept::Value(7f32.to_bits().into())];
+        let rule = |_| {
+            Rule::Rectangle(Rectangle {
+                corner,
+                size,
+                width: 5,
+                texel: texel.clone(),
+                tolerance: Tolerance::Exact,
+            })
+        };
+        fault(SINGLE, &image, &[], rule)
+    };
+    let near = |value, distance| Accept::Near { value, distance };
+    assert_eq!(judge([0, 0], [5, 4], near(9.5, 9.5)), None);
+    assert_eq!(judge([3, 2], [2, 2], near(16.0, 3.0)), None);
+    let wrong = judge([3, 2], [2, 2], near(15.5, 2.5)).unwrap();
+    assert!(
+        wrong.starts_with("1 of 8 values is wrong") && wrong.contains("a[57]"),
+        "{wrong}"
+    );
+    for (corner, size) in [([1, 0], [5, 1]), ([0, 1], [1, 4]), ([9, 9], [1, 1])] {
+        let outside = judge(corner, size, Accept::Any).unwrap();
+        assert_eq!(
+            outside.trim_end(),
+            "the rectangle is not within its 5 by 4 texels"
+        );
+    }
 }

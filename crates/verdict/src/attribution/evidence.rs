@@ -82,6 +82,8 @@ pub struct Testimony {
     pub varied: Answer<Vec<Witness>>,
     /// The index of the testimony of this compiler with its optimiser off, which may be this one.
     pub unoptimised: Answer<usize>,
+    /// A run on the reference device without the bounds checks that the compiler adds for WGSL.
+    pub without_bounds_checks: Answer<Witness>,
     /// For each edit that was asked about, the index of the testimony of the chain that it makes.
     pub edited: HashMap<Edit, Answer<usize>>,
     /// The runs on other devices that were made anyway.
@@ -143,6 +145,7 @@ pub enum Topic {
     Plain,
     Varied,
     Unoptimised,
+    WithoutBoundsChecks,
     Edited(Edit),
 }
 
@@ -214,6 +217,13 @@ impl<'a> Attested<'a> {
     pub(super) fn unoptimised(self) -> Result<Option<Self>, Question> {
         let index = self.ask(Topic::Unoptimised, &self.facts().unoptimised)?;
         Ok(index.map(|&index| Self { index, ..self }))
+    }
+
+    pub(super) fn without_bounds_checks(self) -> Result<Option<&'a Witness>, Question> {
+        self.ask(
+            Topic::WithoutBoundsChecks,
+            &self.facts().without_bounds_checks,
+        )
     }
 
     pub(super) fn edited(self, edit: Edit) -> Result<Option<Self>, Question> {

@@ -98,7 +98,12 @@ pub(super) fn may_be_legal(distance: Distance) -> Judgement {
 
 /// The module is wrong on the reference device under every variation.
 fn of_module(own: Attested<'_>, plain: &Witness, varied: &[Witness]) -> Judgement {
-    if let Values::Wrong { is_tied: true, .. } = plain.values {
+    // The index may itself be miscompiled, so the finding does not clear the compiler.
+    if own.without_bounds_checks()?.and_then(|it| it.finding) == Some(FindingKind::OutOfBounds) {
+        let why = "the compiler or the test: the shader makes an access out of bounds, for which \
+                   WGSL allows several results";
+        return blame(Party::Unknown, why);
+    } else if let Values::Wrong { is_tied: true, .. } = plain.values {
         let why = "as many independent compilers give these values as give the expected ones; one \
                    more compiler would decide";
         return blame(Party::Unknown, why);

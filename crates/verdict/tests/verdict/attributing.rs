@@ -453,6 +453,7 @@ fn evidence_is_asked_for_one_question_at_a_time() {
             Topic::Plain => all[compiler].plain = Given(wrong(Far)),
             Topic::Varied => all[compiler].varied = Given(Vec::new()),
             Topic::Unoptimised => all[compiler].unoptimised = Unavailable,
+            Topic::WithoutBoundsChecks => all[compiler].without_bounds_checks = Unavailable,
             Topic::Edited(_) => panic!("no compiler is a chain"),
         }
     }
@@ -461,8 +462,23 @@ fn evidence_is_asked_for_one_question_at_a_time() {
         [
             (0, Topic::Plain),
             (0, Topic::Varied),
+            (0, Topic::WithoutBoundsChecks),
             (1, Topic::Plain),
             (0, Topic::Unoptimised)
         ]
     );
+}
+
+#[test]
+fn an_access_that_only_bounds_checks_keep_inside_names_no_party() {
+    for (unchecked, party, words) in [
+        (finding(OutOfBounds), Unknown, "out of bounds"),
+        (finding(DataRace), Compiler, "is right on"),
+        (wrong(Far), Compiler, "is right on"),
+    ] {
+        let own = with(compiler(0, wrong(Far), &[]), |it| {
+            it.without_bounds_checks = Given(unchecked.clone())
+        });
+        assert_blames(&wrong(Far), &[own, compiler(1, right(), &[])], party, words);
+    }
 }

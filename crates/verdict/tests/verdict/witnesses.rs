@@ -71,6 +71,7 @@ pub(crate) fn compiler(program: usize, plain: Witness, varied: &[Witness]) -> Te
         plain: Given(plain),
         varied: Given(varied.into()),
         unoptimised: Unavailable,
+        without_bounds_checks: Unavailable,
         ..Testimony::default()
     }
 }
