@@ -392,12 +392,16 @@ fn the_pass_of_spirv_opt_that_has_a_fault_is_named() {
 #[ignore = "needs the toolchain"]
 fn an_access_out_of_bounds_in_wgsl_blames_no_compiler_and_is_not_brought_in() {
     let sandbox = Sandbox::with_toolchain();
-    let test = |index: &str, value: &str, expected: u32| {
+    let test = |index: &str, expected: u32| {
         format!(
             "//--- source.wgsl
 @group(0) @binding(0) var<storage> a: array<u32>;
 @group(0) @binding(1) var<storage, read_write> r: array<u32>;
-@compute @workgroup_size(1) fn main() {{ r[0] = a[{index}] + {value}; }}
+@compute @workgroup_size(1) fn main() {{
+  var i = a[0];
+  i = {index};
+  r[0] = a[i];
+}}
 //--- pipeline.yaml
 Buffers:
   - {{ Name: a, Format: UInt32, Data: [128, 4] }}
@@ -405,14 +409,14 @@ Buffers:
         )
     };
     let backends = "--backend naga-dxil/reference --backend naga-spirv/reference";
-    sandbox.file("a.test", test("9", "1", 5));
+    sandbox.file("a.test", test("9u", 4));
     (sandbox.run(&format!("a.test {backends}")).exits(1))
         .says("at fault: unknown")
         .says("WGSL allows several results");
 
-    // Without the fault or the mask, the two backends would still differ.
-    let fault = "select(7u, 11u, unpack4x8snorm(a[0]).x < -1.004)";
-    sandbox.file("a.test", test("a[0] & 1", fault, 135));
+    // Without the statement that has the fault, the two backends would still differ.
+    let fault = "select(0u, 1u, unpack4x8snorm(i).x < -1.004)";
+    sandbox.file("a.test", test(fault, 128));
     (sandbox.crosslit(&format!("reduce a.test -o small.test {backends}")))
         .exits(0)
         .says("at fault: the compiler");

@@ -7,7 +7,7 @@ use crosslit_pipeline::resource::Resource;
 use crosslit_pipeline::scalar::{Class, Scalar};
 use crosslit_pipeline::{Builder, Pipeline};
 
-use crate::{buffer, parse, returning};
+use crate::{buffer, job, parse, returning};
 
 fn distance(pipeline: &Pipeline, api: Api, actual: &[u8]) -> Distance {
     let execution = returning(&[actual, actual]);
@@ -141,14 +141,21 @@ fn six_digits_decide_only_what_the_lost_digits_could_not_change() {
     }
 }
 
-#[test]
-fn a_rectangle_is_as_far_as_the_worst_element_inside_it() {
-    // Four texels by four, of two floats each. The rectangle is the four texels in the middle.
-    let inside = |element: usize| [5, 6, 9, 10].contains(&(element / 2));
-    let right = |element: usize| [1000.0, 2000.0f32][element % 2];
+/// What an element of [`with_a_rectangle`] must be, if it is inside.
+fn right(element: usize) -> f32 {
+    [1000.0, 2000.0][element % 2]
+}
+
+fn is_inside(element: usize) -> bool {
+    [5, 6, 9, 10].contains(&(element / 2))
+}
+
+/// An image of four texels by four, with two floats each. Its four in the middle are compared.
+/// Before it is poisoned, it is right everywhere.
+fn with_a_rectangle() -> Pipeline {
     let mut builder = Builder::new("a.amber");
     let image = builder.add_resource(Resource {
-        bytes: bytes(&[0.0; 32]),
+        bytes: bytes(&Vec::from_iter((0..32).map(right))),
         poisoned: true,
         ..Resource::default()
     });
@@ -168,11 +175,25 @@ fn a_rectangle_is_as_far_as_the_worst_element_inside_it() {
             tolerance: Tolerance::Exact,
         }),
     });
-    let pipeline = builder.finish(Vec::new());
+    builder.finish(Vec::new())
+}
+
+#[test]
+fn every_element_inside_a_rectangle_is_wrong_until_it_is_written() {
+    let pipeline = with_a_rectangle();
+    let untouched = &job(&pipeline, Api::Vulkan).resources[0].bytes;
+    let comparison = pipeline.compare(&returning(&[untouched]), &[]);
+    let message = comparison.mismatches[0].to_string();
+    assert!(message.contains("8 of 8 values are wrong"), "{message}");
+}
+
+#[test]
+fn a_rectangle_is_as_far_as_the_worst_element_inside_it() {
+    let pipeline = with_a_rectangle();
     for spoilt in 0..32 {
         let mut values = Vec::from_iter((0..32).map(|it| right(it) + 0.125));
         values[spoilt] = 1.0;
-        let wanted = if inside(spoilt) { Far } else { Rounding };
+        let wanted = if is_inside(spoilt) { Far } else { Rounding };
         assert_eq!(
             distance(&pipeline, Api::Vulkan, &bytes(&values)),
             wanted,
