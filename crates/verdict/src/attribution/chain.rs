@@ -233,13 +233,9 @@ impl<'a> Chain<'a> {
 
     /// The first module is wrong already, so the source or the test may be at fault too.
     fn at_the_start(&self, culprit: &Culprit<'_>) -> Judgement {
-        let accused = match culprit.compiler.index == self.own.index {
-            true => *self.accused,
-            false => Accused {
-                witness: culprit.wrong,
-                compiler: culprit.compiler.index,
-                ..*self.accused
-            },
+        let accused = Accused {
+            compiler: culprit.compiler.index,
+            ..*self.accused
         };
         let alone = self.at(
             0..=culprit.link,

@@ -3,7 +3,7 @@
 use crosslit_verdict::attribution::Answer::{Given, Unavailable};
 use crosslit_verdict::attribution::Change::{self, Omit, Replace};
 use crosslit_verdict::attribution::{
-    Accused, Edit, LinkFacts, Testimony, Topic, Witness, attribute,
+    Accused, Attribution, Edit, LinkFacts, Testimony, Topic, Witness, attribute,
 };
 use crosslit_verdict::{Cause, Failure, Stage};
 use pipeline::Distance::{Far, Rounding, Small};
@@ -79,6 +79,11 @@ impl Case {
 
     /// The party and the link.
     fn judge(mut self, failure: &Failure, witness: &Witness) -> String {
+        let Attribution { party, link, .. } = self.attribute(failure, witness);
+        format!("{party:?} {}", link.as_deref().unwrap_or("-"))
+    }
+
+    fn attribute(&mut self, failure: &Failure, witness: &Witness) -> Attribution {
         let accused = Accused {
             failure,
             witness,
@@ -86,7 +91,7 @@ impl Case {
         };
         loop {
             match attribute(&accused, &self.all) {
-                Ok(it) => return format!("{:?} {}", it.party, it.link.as_deref().unwrap_or("-")),
+                Ok(attribution) => return attribution,
                 Err(question) => {
                     let Topic::Edited(edit) = question.topic else {
                         panic!("{question:?}");
@@ -110,14 +115,14 @@ impl Case {
     }
 
     fn at(self, stage: Stage, cause: Cause, link: usize, witness: &Witness) -> String {
-        let link = Some(link);
-        self.judge(
-            &Failure {
-                link,
-                ..Failure::new(stage, cause, "")
-            },
-            witness,
-        )
+        self.judge(&in_link(stage, cause, link), witness)
+    }
+}
+
+fn in_link(stage: Stage, cause: Cause, link: usize) -> Failure {
+    Failure {
+        link: Some(link),
+        ..Failure::new(stage, cause, "")
     }
 }
 
@@ -263,6 +268,9 @@ fn before_the_first_module_only_an_unoptimised_witness_clears_the_source() {
         cured(unset, (1, Replace(0))).unoptimised().values(),
         "UndefinedBehaviour -"
     );
+    // A plain run cannot show that a fault of some variations is gone.
+    let sometimes = chain("pA", lucky(wrong(Far))).edited(1, Some((0, Omit)), steady(right()));
+    assert_eq!(sometimes.on(&on_driver(wrong(Far))), "Test -");
     let doubtful = chain("pA", steady(wrong(Far))).edited(1, Some((0, Omit)), lucky(wrong(Far)));
     assert_eq!(doubtful.with_peer().values(), "Compiler p+A");
     let first = chain("AB", steady(wrong(Far))).up_to(0, steady(wrong(Far)));
@@ -351,4 +359,38 @@ fn a_check_line_is_traced_only_through_modules_that_have_it() {
     }
     let replaced = chain("AbC", bad()).edited(2, Some((1, Replace(0))), good());
     assert_eq!(failed(replaced), "Compiler b");
+}
+
+#[test]
+fn the_evidence_is_about_the_link_that_is_named() {
+    let failed = failing(Stage::Compile);
+    for (cause, evidence) in [
+        (Cause::Refused, "C refuses the text that b wrote"),
+        (Cause::Signal(11), "it crashed"),
+        (Cause::TimedOut, "it hung"),
+    ] {
+        let mut case = chain("AbC", steady(failed.clone())).with_peer();
+        let attribution = case.attribute(&in_link(Stage::Compile, cause, 2), &failed);
+        assert_eq!(attribution.evidence, evidence);
+    }
+    let mut case = (chain("ABC", steady(wrong(Far))).up_to(0, steady(right())))
+        .up_to(1, steady(finding(DataRace)));
+    let attribution = case.attribute(&in_link(Stage::Compare, Cause::Mismatch, 2), &wrong(Far));
+    assert!(
+        attribution.evidence.contains("data-race"),
+        "{attribution:?}"
+    );
+}
+
+#[test]
+fn no_link_is_changed_once_one_is_singled_out() {
+    for (stage, failed) in [
+        (Stage::Compare, wrong(Far)),
+        (Stage::Check, failing(Stage::Check)),
+    ] {
+        let mut case = chain("AB", steady(failed.clone())).up_to(0, steady(right()));
+        let attribution = case.attribute(&in_link(stage, Cause::Mismatch, 1), &failed);
+        assert_eq!(attribution.link.as_deref(), Some("B"));
+        assert!(case.all[0].edited.keys().all(|it| it.change.is_none()));
+    }
 }
