@@ -79,7 +79,7 @@ fn an_invalid_output_is_put_down_to_the_link_that_wrote_it() {
 fn a_compiler_that_reads_other_check_lines_is_no_witness() {
     for (line, party) in [
         ("CHECK: good", Party::Compiler),
-        ("CHECK-C0: good", Party::Unknown),
+        ("CHECK-C0: good\n// CHECK-C1: good", Party::Unknown),
     ] {
         let mut machine = chain(&[link("txt", "text", SPOIL)]);
         machine.compilers.push(link("txt", "text", COPY));
