@@ -32,8 +32,10 @@ pub(super) struct Built {
 }
 
 /// What every link wrote, whether usable or not.
-fn all_outputs(modules: &[Module]) -> impl Iterator<Item = &Compiled> {
-    (modules.iter().flat_map(|it| &it.outputs.each)).map(|(output, _)| &**output)
+fn all_outputs<'a>(
+    modules: impl IntoIterator<Item = &'a Module>,
+) -> impl Iterator<Item = &'a Compiled> {
+    (modules.into_iter().flat_map(|it| &it.outputs.each)).map(|(output, _)| &**output)
 }
 
 pub(super) fn run(
@@ -74,11 +76,12 @@ pub(super) fn run(
         seen.outcome.tool_time += ordinary.observation.outcome.tool_time;
         return seen;
     }
-    // The links after the first that differs were given another input.
-    let first_difference = (all_outputs(&built.modules).zip(all_outputs(&ordinary.modules)))
-        .find(|(served, own)| served.bytes != own.bytes);
-    if let Some((served, _)) = first_difference {
-        served.drop_server();
+    for (served, own) in built.modules.iter().zip(&ordinary.modules) {
+        // The links after the first that differs were given another input.
+        let mut pairs = all_outputs([served]).zip(all_outputs([own]));
+        if let Some((served, _)) = pairs.find(|(served, own)| served.bytes != own.bytes) {
+            served.drop_server();
+        }
     }
     *built = ordinary;
     let mut again = observe(context, program, compiler, built);

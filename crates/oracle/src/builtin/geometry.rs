@@ -90,8 +90,13 @@ fn vector(name: &str, form: Form, m: Arithmetic) -> Option<Operation> {
                 match i {
                     1 => diffuse.max(0.0).into(),
                     2 if diffuse < 0.0 || specular < 0.0 => 0.0.into(),
-                    // Whether a surface that is edge-on shines is not settled.
-                    2 => m.pow(x[1][0], x[2][0]).provided(diffuse > 0.0),
+                    2 => {
+                        // HLSL does not say how the power is taken, and clang takes it to base e.
+                        let (base, exponent) = (x[1][0], x[2][0]);
+                        let natural = m.exp(m.mul(exponent, m.log(base)));
+                        // Whether a surface that is edge-on shines is not settled.
+                        m.pow(base, exponent).hull(natural).provided(diffuse > 0.0)
+                    }
                     _ => 1.0.into(),
                 }
             })
