@@ -46,7 +46,9 @@ class Contender:
         seconds = time.perf_counter() - started
         # Status 1 is for tests that fail, and for modules that differ.
         if ended.returncode not in (0, 1):
-            raise SystemExit(f"{self.program} {arguments} exited with {ended.returncode}")
+            raise SystemExit(
+                f"{self.program} {arguments} exited with {ended.returncode}"
+            )
         return seconds
 
 
@@ -88,7 +90,9 @@ def furnish(folder: Path, program: str, corpus: Path, modules: Path) -> Path:
 
 def main(corpus: Path, modules: Path, programs: list[str], scratch: Path) -> None:
     contenders = [
-        Contender(program, furnish(scratch / str(number), programs[-1], corpus, modules))
+        Contender(
+            program, furnish(scratch / str(number), programs[-1], corpus, modules)
+        )
         for number, program in enumerate(programs)
     ]
 
